@@ -1,0 +1,3 @@
+from bystander.cli.main import main
+
+main()

@@ -1,0 +1,45 @@
+"""Handing work to the worker, and watching it."""
+
+from typing import Any
+
+from bystander.errors import BystanderError
+from bystander.jobs import status
+from bystander.jobs.running import PIPELINES
+from bystander.store.folder import AuditFolder
+from bystander.store.runs import Run
+
+
+class Jobs:
+    def __init__(self, folder: AuditFolder) -> None:
+        self._folder = folder
+
+    def start(self, kind: str, **options: Any) -> int:
+        """Queue one of the audit's long verbs, and give the job's number."""
+        from bystander.jobs.queue import enqueue
+
+        if kind not in PIPELINES:
+            raise BystanderError(f"There is no job called {kind!r}. Use one of: {', '.join(PIPELINES)}.")
+        run_id = self._folder.runs.create(kind, options, on_worker=True)
+        enqueue(self._folder, run_id)
+        return run_id
+
+    def recent(self) -> list[Run]:
+        """The newest first."""
+        return status.list_runs(self._folder)
+
+    def cancel(self, run_id: int) -> None:
+        status.cancel_run(self._folder, run_id)
+
+    def retry(self, run_id: int) -> int:
+        run = self._folder.runs.get(run_id)
+        return self.start(run.kind, **run.options)
+
+    def worker_device(self) -> str | None:
+        """None where no worker is alive."""
+        return status.worker_device(self._folder)
+
+    def work(self, device: str | None = None, until_stdin_closes: bool = False) -> None:
+        """Be the worker, until the process is stopped."""
+        from bystander.jobs.worker import work_forever
+
+        work_forever(self._folder, device, until_stdin_closes)

@@ -1,0 +1,89 @@
+"""Stored results, ready to read and to show."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bystander.config import load_config, resolve_path
+from bystander.data.geometry import Frame, Geometry
+from bystander.data.photos import UnusablePhoto, decode_photo
+from bystander.edits.edit import GREY, Picture, edit_from_text, render
+from bystander.store.folder import AuditFolder
+from bystander.store.inputs import changed_inputs, settings_of
+from bystander.store.results import Result
+from bystander.store.thumbnails import decode_thumbnail, thumbnail_key
+
+FRAMES_KEPT = 128
+
+
+class ResultView:
+    def __init__(self, folder: AuditFolder, result: Result) -> None:
+        self._folder = folder
+        self._result = result
+        self._frame = lru_cache(FRAMES_KEPT)(self._read_frame)
+        self.id = result.id
+        self.summary: dict[str, Any] = result.summary
+
+    @cached_property
+    def photos(self) -> pd.DataFrame:
+        """Name, path and split, indexed by the photo's digest."""
+        return self._result.table("photos").drop_duplicates("digest").set_index("digest")
+
+    def changes(self) -> list[str]:
+        """The inputs that are no longer what this result was computed from."""
+        path = self._folder.path
+        same_settings = settings_of(load_config(path), path) == self.summary["settings"]
+        return ([] if same_settings else ["audit.toml"]) + changed_inputs(self._result.table("inputs"), path)
+
+    def picture(self, photo: str, edit: str | None = None) -> Frame:
+        """The very pixels that the model was given; from a thumbnail where the photo is gone or changed."""
+        return render(Picture(photo, edit_from_text(edit) if edit else None), self._frame)
+
+    def _read_frame(self, digest: str) -> Frame:
+        geometry = Geometry(**self.summary["geometry"])
+        try:
+            path = resolve_path(self._folder.path, str(self.photos.at[digest, "path"]))
+            return geometry.fit_photo(decode_photo(path, digest))
+        except UnusablePhoto:
+            for thumbnail in self._folder.thumbnails.get([thumbnail_key(digest, geometry)]).values():
+                return decode_thumbnail(thumbnail)
+        return np.full((geometry.height, geometry.width, 3), GREY, dtype=np.uint8)
+
+
+class Scan(ResultView):
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return self._result.table("patterns")
+
+    def outcomes(self, main: str, spurious: str, probe: str = "hide") -> pd.DataFrame:
+        """What happened on each photo of a pair."""
+        return self._result.table("outcomes", main=main, spurious=spurious, probe=probe)
+
+
+class Repair(ResultView):
+    @property
+    def patterns(self) -> list[dict[str, Any]]:
+        return self.summary["patterns"]
+
+    @property
+    def weights(self) -> Path:
+        return self._result.path / self.summary["weights_file"]
+
+    def table(self) -> pd.DataFrame:
+        """A row for each pattern and each of before, control and after."""
+        return pd.DataFrame(
+            {key: pattern[key] for key in ("main", "spurious", "strategy", "conclusion")}
+            | {"model": model}
+            | {key: value for key, value in pattern[model].items() if key != "intervals"}
+            for pattern in self.patterns
+            for model in ("before", "control", "after")
+        )
+
+    def changed_photos(self, main: str, spurious: str) -> pd.DataFrame:
+        """The scoring photos whose answer the repair changed, for better (`fixed`) or worse."""
+        photos = self._result.table("answers")
+        photos = photos[(photos["main"] == main) & (photos["spurious"] == spurious)]
+        return photos.assign(fixed=photos["after_detected"] == photos["has_main"])

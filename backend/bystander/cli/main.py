@@ -1,0 +1,155 @@
+"""The commands. Heavy imports wait until one runs, so that --help answers at once."""
+
+import logging
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bystander
+from bystander.cli import terminal
+from bystander.cli.options import AsJson, AuditPath, Device
+from bystander.cli.serving import serve
+from bystander.errors import BystanderError
+
+app = typer.Typer(
+    help="Find what an image classifier leans on that it should not, judge it, and repair the model.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+class VerdictWord(StrEnum):
+    spurious = "spurious"
+    valid = "valid"
+    none = "none"
+
+
+@app.command()
+def train(
+    audit: AuditPath,
+    backbone: Annotated[str | None, typer.Option(help="A source, such as timm:resnet18.tv_in1k.")] = None,
+    penalty: Annotated[
+        float | None, typer.Option(min=0, help="L2 penalty; cross-validated if unset.")
+    ] = None,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a baseline, and make it the audited model."""
+    with terminal.progress_bar() as progress:
+        trained = bystander.open(audit, device=device).train(backbone, penalty=penalty, progress=progress)
+    if as_json:
+        return terminal.print_json(trained)
+    from bystander.audit.wording import accuracy_sentence
+
+    terminal.say(f"Trained {trained['weights']}. {accuracy_sentence(trained['accuracy'])}")
+    terminal.say(f"Next: {terminal.command('scan', audit)}")
+
+
+@app.command()
+def scan(audit: AuditPath, device: Device = None, as_json: AsJson = False) -> None:
+    """Test every (Main, Spurious) pair."""
+    with terminal.progress_bar() as progress:
+        bystander.open(audit, device=device).scan(progress=progress)
+    patterns(audit, top=10, as_json=as_json)
+
+
+@app.command()
+def patterns(
+    audit: AuditPath,
+    top: Annotated[int, typer.Option(min=1, help="Rows in the table. JSON has every pair.")] = 25,
+    as_json: AsJson = False,
+) -> None:
+    """List the pairs, the surest pattern first."""
+    from bystander.cli.tables import print_patterns
+
+    opened = bystander.open(audit)
+    scanned = opened.current_scan()
+    table = opened.with_verdicts(scanned.pairs)
+    if as_json:
+        return terminal.print_json(table)
+    print_patterns(table, scanned.summary, top)
+    terminal.say(f"See the photos: {terminal.command('serve', audit)}")
+
+
+@app.command()
+def label(
+    audit: AuditPath,
+    main: Annotated[str, typer.Argument(help="The class that the model predicts.")],
+    spurious: Annotated[str, typer.Argument(help="The object that it leans on.")],
+    verdict: Annotated[VerdictWord, typer.Argument(case_sensitive=False, help="none withdraws yours.")],
+    note: Annotated[str, typer.Option(help="Why.")] = "",
+    author: Annotated[str | None, typer.Option(help="Defaults to your login name.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record a verdict on a pair."""
+    word = None if verdict is VerdictWord.none else verdict.value
+    bystander.open(audit).label(main, spurious, word, note=note, author=author)
+    if as_json:
+        return terminal.print_json({"main": main, "spurious": spurious, "verdict": word})
+    terminal.say(f"({main}, {spurious}): {word or 'verdict withdrawn'}.")
+
+
+@app.command()
+def mitigate(audit: AuditPath, device: Device = None, as_json: AsJson = False) -> None:
+    """Repair all that is labelled spurious, and print before and after."""
+    from bystander.cli.tables import print_repair
+
+    opened = bystander.open(audit, device=device)
+    with terminal.progress_bar() as progress:
+        opened.mitigate(progress=progress)
+    repair = opened.repairs()[0]
+    if as_json:
+        patterns = [{key: each[key] for key in each if key != "curves"} for each in repair.patterns]
+        return terminal.print_json({"repair": repair.id, "patterns": patterns})
+    print_repair(repair.patterns)
+    terminal.say(f"Next: {terminal.command('export', audit, 'repaired' + repair.weights.suffix)}")
+
+
+@app.command()
+def export(
+    audit: AuditPath,
+    out: Annotated[Path, typer.Argument(help="A .safetensors or .pt file, or a folder.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the repaired model's weights."""
+    opened = bystander.open(audit)
+    path = opened.export(out, overwrite=force)
+    if as_json:
+        return terminal.print_json({"path": str(path)})
+    terminal.say(f"Wrote {path}.")
+    for pattern in opened.repairs()[0].patterns:
+        terminal.say(
+            f"({pattern['main']}, {pattern['spurious']}): {pattern['conclusion']}. {pattern['reason']}"
+        )
+
+
+app.command()(serve)
+
+
+@app.command()
+def worker(
+    audit: AuditPath,
+    device: Device = None,
+    until_stdin_closes: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
+    """Run the worker alone."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    log = logging.getLogger("bystander")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    bystander.open(audit).jobs.work(device, until_stdin_closes)
+
+
+def main() -> None:
+    try:
+        app(prog_name="bystander")
+    except BystanderError as error:
+        print(f"Error: {terminal.printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

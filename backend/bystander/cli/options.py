@@ -1,0 +1,10 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+AuditPath = Annotated[Path, typer.Argument(metavar="AUDIT", help="The folder that holds audit.toml.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
+Device = Annotated[str | None, typer.Option(help="cpu, mps or cuda:0. Defaults to the best there is.")]

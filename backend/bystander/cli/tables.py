@@ -1,0 +1,77 @@
+"""Results as tables in the terminal."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from bystander.audit import wording
+from bystander.cli.terminal import printable, say
+
+PIPED_WIDTH = 160
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
+    columns = (
+        Column(header, justify="left" if index < text_columns else "right", overflow="fold")
+        for index, header in enumerate(headers)
+    )
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=PIPED_WIDTH)).print(table)
+
+
+def print_notes(notes: list[dict[str, Any]]) -> None:
+    for note in notes:
+        say(wording.note_sentence(note))
+
+
+def print_patterns(patterns: pd.DataFrame, summary: dict[str, Any], top: int) -> None:
+    tested = patterns[patterns["status"] == "tested"]
+    say(wording.accuracy_sentence(summary["accuracy"]))
+    print_notes(summary["data"]["notes"])
+    if len(tested):
+        print_table(
+            (
+                "Main",
+                "Spurious",
+                "Photos",
+                "Flips",
+                "Equal area",
+                "Control",
+                "Significant",
+                "Unseen",
+                "Verdict",
+            ),
+            (
+                (
+                    row["main"],
+                    row["spurious"],
+                    row["images"],
+                    *(
+                        wording.percent(row[key])
+                        for key in ("flip_rate", "equal_area_flip_rate", "control_rate")
+                    ),
+                    "yes" if row["significant"] else "no",
+                    row["on_unseen"] if row["significant"] else "",
+                    row["verdict"] or "",
+                )
+                for row in tested.head(top).to_dict("records")
+            ),
+            text_columns=2,
+        )
+    say(wording.scan_sentence(patterns))
+
+
+def print_repair(patterns: list[dict[str, Any]]) -> None:
+    for pattern in patterns:
+        say(f"({pattern['main']}, {pattern['spurious']}): {pattern['conclusion']}. {pattern['reason']}")
+        say(wording.plan_sentence(pattern["main"], pattern["spurious"], pattern["plan"]))
+        table = wording.repair_table(pattern)
+        print_table(list(table.columns), table.itertuples(index=False))

@@ -1,0 +1,61 @@
+"""Writing to the terminal. Users' text is printed as text, never as markup or control codes."""
+
+import json
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from bystander.progress import Progress
+
+CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    return CONTROL_CODES.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def command(*words: object) -> str:
+    return shlex.join(["bystander", *map(str, words)])
+
+
+def print_json(value: Any) -> None:
+    if hasattr(value, "to_json"):
+        value = json.loads(value.to_json(orient="records", double_precision=15))
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """On stderr, as is anything that a user's model prints meanwhile."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        rich.TimeRemainingColumn(),
+    )
+    with rich.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+
+        def report(stage: str, done: int, total: int) -> None:
+            nonlocal task
+            stage = printable(stage)
+            if stage != bar.tasks[0].description:
+                bar.remove_task(task)
+                task = bar.add_task(stage, total=total or None)
+                if not console.is_terminal:
+                    print(f"{stage}...", file=sys.stderr, flush=True)
+            bar.update(task, completed=done, total=total or None)
+
+        with redirect_stdout(sys.stderr):
+            yield report

@@ -1,0 +1,133 @@
+"""audit.toml: its schema, and reading and changing it."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomlkit
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic_core import ErrorDetails
+
+from bystander.errors import BystanderError
+from bystander.files import MB, read_text, write_text
+
+FILE_NAME = "audit.toml"
+SPLITS = ("train", "val", "test")
+
+
+def resolve_path(folder: Path, typed: str | Path) -> Path:
+    return Path(os.path.normpath(folder / Path(str(typed).replace("\\", "/")).expanduser()))
+
+
+def _from_audit_folder(path: Path, info: ValidationInfo) -> Path:
+    return resolve_path(info.context["folder"], path) if info.context else path
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+AuditPath = Annotated[Path, AfterValidator(_from_audit_folder)]
+AnyCase = BeforeValidator(_lower)
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+Side = Annotated[int, Field(ge=8, le=2048)]
+Spread = Annotated[float, Field(gt=0)]
+Task = Literal["multilabel", "multiclass"]
+Resize = Literal["pad", "crop", "stretch"]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class DataConfig(_Table):
+    format: Annotated[str, AnyCase]
+    path: AuditPath | None = None
+    images: AuditPath | None = None
+    train: AuditPath | None = None
+    val: AuditPath | None = None
+    test: AuditPath | None = None
+
+    @property
+    def split_paths(self) -> dict[str, Path]:
+        return {split: path for split in SPLITS if (path := getattr(self, split))}
+
+
+class ModelConfig(_Table):
+    source: str
+    weights: AuditPath | None = None
+    classes: list[str] | AuditPath | None = None
+    task: Annotated[Task | None, AnyCase] = None
+    threshold: Fraction | dict[str, Fraction] = 0.5
+    trained_on: list[Annotated[Literal["train", "val", "test"], AnyCase]] | None = None
+    size: Side | tuple[Side, Side] | None = None
+    resize: Annotated[Resize | None, AnyCase] = None
+    crop_fraction: Annotated[float, Field(ge=0.5, le=1)] | None = None
+    interpolation: Annotated[Literal["nearest", "bilinear", "bicubic", "lanczos"] | None, AnyCase] = None
+    mean: tuple[float, float, float] | None = None
+    std: tuple[Spread, Spread, Spread] | None = None
+    outputs: Annotated[Literal["logits", "probabilities"] | None, AnyCase] = None
+
+
+class Config(_Table):
+    data: DataConfig
+    model: ModelConfig | None = None
+
+
+def load_config(folder: Path) -> Config:
+    path = folder / FILE_NAME
+    try:
+        tables = tomllib.loads(read_text(path, MB))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BystanderError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, "
+            "and a path with backslashes needs single quotes."
+        ) from error
+    return parse_config(tables, folder)
+
+
+def parse_config(tables: dict[str, Any], folder: Path) -> Config:
+    try:
+        return Config.model_validate(tables, context={"folder": folder})
+    except ValidationError as error:
+        # A union reports once for each of its members; the first is the usual form.
+        problems = {problem["loc"][:2]: _explain(problem) for problem in reversed(error.errors())}
+        raise BystanderError(f"{folder / FILE_NAME}: {' '.join(problems.values())}") from error
+
+
+def _explain(problem: ErrorDetails) -> str:
+    location = [str(part) for part in problem["loc"][:2]]
+    name = f"`{location[1]}` in [{location[0]}]" if len(location) == 2 else f"`{location[0]}`"
+    if problem["type"] == "extra_forbidden":
+        schemas: dict[str, type[_Table]] = {"data": DataConfig, "model": ModelConfig}
+        known = list((schemas[location[0]] if len(location) == 2 else Config).model_fields)
+        close = difflib.get_close_matches(location[-1].lower(), known, n=1)
+        advice = f"Did you mean `{close[0]}`?" if close else f"Known keys: {', '.join(known)}."
+        return f"unknown key {name}. {advice}"
+    if problem["type"] == "missing" and len(problem["loc"]) <= 2:
+        return f"{name} is missing. Add it."
+    return f"{name}: {problem['msg']}, not {problem['input']!r}."
+
+
+def replace_model_table(folder: Path, table: dict[str, Any]) -> None:
+    """Make `table` the audited model. The user's comments stay, and so does a copy of the old file."""
+    path = folder / FILE_NAME
+    before = read_text(path)
+    document = tomlkit.parse(before)
+    if "model" in document:
+        copies = len(list(folder.glob(f"{FILE_NAME}.*.bak")))
+        while (copy := folder / f"{FILE_NAME}.{copies + 1}.bak").exists():
+            copies += 1
+        write_text(copy, before)
+    document["model"] = table
+    write_text(path, tomlkit.dumps(document))

@@ -1,0 +1,51 @@
+"""Which photos the model has seen, and so which may be used for what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bystander.data.masks import Mask
+from bystander.data.photos import Photo
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Each field is a flag for every photo."""
+
+    # False for all where the model's training data is unknown.
+    unseen: Mask
+    # Photos that also stand in an earlier split, by content or by group.
+    repeated: Mask
+    # A repair is fitted on `fitting`, keeps its operating point on `calibrating`, and is scored on `scoring`.
+    fitting: Mask
+    calibrating: Mask
+    scoring: Mask
+
+
+def find_exposure(photos: Sequence[Photo], trained_on: Sequence[str] | None) -> Exposure:
+    splits = np.array([photo.sample.split for photo in photos])
+    train, val, test = (splits == name for name in ("train", "val", "test"))
+    repeated = (~train & _related(photos, train)) | (test & _related(photos, val))
+    unseen = np.zeros(len(photos), dtype=bool)
+    if trained_on is not None:
+        unseen = ~_related(photos, np.isin(splits, list(trained_on)))
+    held_out = unseen & ~repeated
+    scoring = held_out & (test if (held_out & test).any() else val)
+    spare = held_out & val & ~scoring
+    calibrating = next((flags for flags in (spare, scoring) if flags.any()), train)
+    return Exposure(unseen, repeated, train, calibrating, scoring)
+
+
+def _related(photos: Sequence[Photo], chosen: Mask) -> Mask:
+    """The chosen photos, their copies, and the photos that share a group with one."""
+    members = [photo for photo, flag in zip(photos, chosen, strict=True) if flag]
+    digests = {photo.digest for photo in members}
+    groups = {photo.sample.group for photo in members} - {None}
+    return np.array([photo.digest in digests or photo.sample.group in groups for photo in photos])
+
+
+def group_numbers(photos: Sequence[Photo]) -> np.ndarray:
+    """A number for each photo, shared by those that must stay together."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(photo.sample.group or photo, len(numbers)) for photo in photos])

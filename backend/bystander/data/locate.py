@@ -1,0 +1,92 @@
+"""Finding the photo that an annotation names."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from bystander.errors import BystanderError
+
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".ppm"}
+MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}
+# Label Studio stores an upload under this prefix.
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+SPLIT_WORDS = {
+    "train": "train",
+    "training": "train",
+    "trainval": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "dev": "val",
+    "test": "test",
+    "testing": "test",
+}
+
+
+def split_named_in(name: str) -> str | None:
+    """The split that a name such as `valid` or `instances_train2017` speaks of."""
+    words = re.findall(r"[a-z]+", name.lower())
+    return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), None)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def files_under(root: Path, suffixes: set[str]) -> Iterator[Path]:
+    """Visible files in a fixed order. Linked folders are followed, each once."""
+    visited = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        visited.add(os.path.realpath(folder))
+        subfolders[:] = sorted(
+            name
+            for name in subfolders
+            if not is_hidden(name)
+            and name not in MASK_FOLDERS
+            and os.path.realpath(Path(folder, name)) not in visited
+        )
+        for name in sorted(names):
+            if not is_hidden(name) and PurePosixPath(name).suffix.lower() in suffixes:
+                yield Path(folder, name)
+
+
+class PhotoIndex:
+    """The photos under one root. A name can only ever lead to one of them."""
+
+    def __init__(self, root: Path) -> None:
+        if not root.is_dir():
+            raise BystanderError(f"The image folder {root} does not exist. Check `images` in audit.toml.")
+        self.root = root
+        self.paths = list(files_under(root, PHOTO_SUFFIXES))
+        self._by_name: dict[str, list[Path]] = {}
+        self._by_stem: dict[str, list[Path]] = {}
+        for path in self.paths:
+            self._by_name.setdefault(path.name.casefold(), []).append(path)
+            self._by_stem.setdefault(path.stem.casefold(), []).append(path)
+
+    def matches(self, name: str, split: str | None) -> list[Path]:
+        """The photos that `name` fits best: exactly one, unless it is missing or ambiguous."""
+        typed = PurePosixPath(name.strip().replace("\\", "/"))
+        file_name = typed.name.casefold()
+        found = (
+            self._by_name.get(file_name)
+            or self._by_name.get(UPLOAD_PREFIX.sub("", file_name))
+            or self._by_stem.get(file_name, [])
+        )
+        if self.root / typed in found:
+            return [self.root / typed]
+        fits = {path: self._fit(path.relative_to(self.root), typed, split) for path in found}
+        best = max((fit for fit in fits.values() if fit), default=None)
+        return [path for path, fit in fits.items() if fit and fit == best]
+
+    def _fit(self, path: Path, typed: PurePosixPath, split: str | None) -> tuple[int, bool, bool] | None:
+        folders = [[part.casefold() for part in reversed(each.parts[:-1])] for each in (path, typed)]
+        shared = next(
+            (depth for depth, (a, b) in enumerate(zip(*folders, strict=False)) if a != b),
+            min(map(len, folders)),
+        )
+        # `cats/1.jpg` is missing, and must not be taken for `dogs/1.jpg`.
+        if not shared and folders[1] and not typed.is_absolute() and (self.root / typed.parent).is_dir():
+            return None
+        return shared, split_named_in(str(path.parent)) == split, path.name == typed.name

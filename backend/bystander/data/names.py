@@ -1,0 +1,34 @@
+"""Matching class names that people spell in different ways."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+def plain(name: str) -> str:
+    """`Dining_Table` and `diningtable` are one name."""
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+class NameIndex:
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(names)
+        self._by_plain: dict[str, list[str]] = {}
+        for name in self._names:
+            self._by_plain.setdefault(plain(name), []).append(name)
+
+    def match(self, name: str) -> str | None:
+        if name in self._names:
+            return name
+        found = self._by_plain.get(plain(name), [])
+        return found[0] if len(found) == 1 else None
+
+    def suggestion(self, name: str) -> str:
+        close = difflib.get_close_matches(name, self._names, n=1)
+        return f"Did you mean {close[0]!r}?" if close else f"Known: {listing(sorted(self._names))}."
+
+
+def listing(names: Iterable[str], most: int = 6) -> str:
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,1 @@
+"""Counterfactual edits, as small values that render without torch."""

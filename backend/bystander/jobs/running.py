@@ -1,0 +1,115 @@
+"""Running one pipeline, in a terminal or in the worker, with its record kept up to date."""
+
+import importlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+from filelock import Timeout
+
+from bystander.config import load_config
+from bystander.errors import BystanderError, Cancelled
+from bystander.progress import Progress
+from bystander.store.folder import AuditFolder
+from bystander.store.runs import CANCELLED, DONE, FAILED, RUNNING
+
+# Named, and imported when run, so that nothing which merely lists or queues jobs loads torch.
+PIPELINES = {
+    "train": "bystander.pipelines.train",
+    "scan": "bystander.pipelines.scan",
+    "mitigate": "bystander.pipelines.mitigate",
+}
+WORK_LOCK = "work"
+REPORT_SECONDS = 0.5
+
+
+def run_here(folder: AuditFolder, kind: str, options: dict, device: str | None, progress: Progress) -> Any:
+    return _holding_work_lock(
+        folder,
+        progress,
+        lambda: _run(folder, folder.runs.create(kind, options, on_worker=False), device, progress),
+    )
+
+
+def run_queued(folder: AuditFolder, run_id: int, device: str | None, progress: Progress) -> None:
+    def start() -> None:
+        if folder.runs.get(run_id).active:
+            _run(folder, run_id, device, progress)
+
+    _holding_work_lock(folder, progress, start)
+
+
+def _holding_work_lock(folder: AuditFolder, progress: Progress, action: Callable[[], Any]) -> Any:
+    """One run at a time works on an audit; the others wait."""
+    lock = folder.lock(WORK_LOCK)
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            progress("Waiting for another run on this audit", 0, 0)
+    try:
+        close_abandoned_runs(folder)
+        return action()
+    finally:
+        lock.release()
+
+
+def close_abandoned_runs(folder: AuditFolder) -> None:
+    """The caller holds the work lock, so a terminal's run that still reads as running has lost its process."""
+    for run in folder.runs.recent():
+        if run.active and not run.on_worker:
+            folder.runs.finish(
+                run.id, FAILED, "Its process ended. Retry, and it carries on where it stopped."
+            )
+
+
+def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progress) -> Any:
+    run = folder.runs.get(run_id)
+    try:
+        folder.runs.update(run_id, state=RUNNING)
+        reporter = _Reporter(folder, run_id, progress)
+        config = load_config(folder.path)
+        reporter("Starting", 0, 0)
+        pipeline = getattr(importlib.import_module(PIPELINES[run.kind]), run.kind)
+        from bystander.pipelines.bench import Work
+
+        result = pipeline(Work(folder, config, device, reporter), **run.options)
+    except (Cancelled, KeyboardInterrupt):
+        folder.runs.finish(run_id, CANCELLED)
+        raise
+    except OSError as error:
+        problem = BystanderError(
+            f"Cannot use {error.filename or folder.path}: {error.strerror or error}. Mend that, and run again."
+        )
+        folder.runs.finish(run_id, FAILED, str(problem))
+        raise problem from error
+    except Exception as error:
+        known = isinstance(error, BystanderError)
+        folder.runs.finish(
+            run_id, FAILED, str(error) if known else f"Unexpected {type(error).__name__}: {error}"
+        )
+        raise
+    folder.runs.finish(run_id, DONE)
+    return result
+
+
+class _Reporter:
+    """Passes progress on, writes it to the run's record now and then, and stops the work when asked to."""
+
+    def __init__(self, folder: AuditFolder, run_id: int, progress: Progress) -> None:
+        self._runs, self._run_id, self._progress = folder.runs, run_id, progress
+        self._stage = ""
+        self._stage_began = self._written = 0.0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        self._progress(stage, done, total)
+        now = time.monotonic()
+        if stage != self._stage:
+            self._stage, self._stage_began = stage, now
+        elif now - self._written < REPORT_SECONDS:
+            return
+        self._written = now
+        left = (now - self._stage_began) * (total - done) / done if done else None
+        self._runs.update(self._run_id, stage=stage, done=done, total=total, seconds_left=left)
+        if self._runs.get(self._run_id).cancel_requested:
+            raise Cancelled("The run was cancelled. What it had computed is kept.")

@@ -1,0 +1,1 @@
+"""Repair plans, head retraining and the metrics that score them."""

@@ -1,0 +1,104 @@
+"""Before, control and after for one pattern, with paired intervals and a conclusion."""
+
+from typing import Any
+
+import numpy as np
+
+from bystander.mitigation.metrics import METRICS, bootstrap, curves, interval
+from bystander.mitigation.plans import Counts
+
+MIN_SPLIT_IMAGES = 10
+MODELS = ("before", "control", "after")
+LOWER_IS_BETTER = ("recall_gap", "hallucination_gap")
+BALANCED_METRICS = ("balanced_ap", *LOWER_IS_BETTER)
+SPLIT_WORDS = ("with both", "with only Main", "with only Spurious", "with neither")
+
+IMPROVED, MIXED, UNCLEAR, LEAVE, UNVERIFIED = (
+    "improved",
+    "mixed",
+    "no clear change",
+    "leave as it is",
+    "unverified",
+)
+
+
+def score_pattern(
+    scores: dict[str, np.ndarray],
+    detected: dict[str, np.ndarray],
+    main: np.ndarray,
+    spurious: np.ndarray,
+    groups: np.ndarray,
+) -> dict[str, Any]:
+    """`scores` and `detected` hold each of MODELS' answers on the scoring photos."""
+    counts = Counts.of(main, spurious)
+    verified = min(counts) >= MIN_SPLIT_IMAGES
+    measurable = (
+        METRICS if verified else ("ap",) if min(main.sum(), (~main).sum()) >= MIN_SPLIT_IMAGES else ()
+    )
+    result: dict[str, Any] = {"verified": verified, "test_counts": counts._asdict(), "curves": {}}
+    drawn = bootstrap(scores, main, spurious, groups) if measurable else {}
+    for model in MODELS:
+        result[model] = dict.fromkeys([*METRICS, "precision", "recall"]) | {
+            "intervals": dict.fromkeys(METRICS)
+        }
+        if not measurable:
+            continue
+        own = curves(scores[model], main, spurious)
+        result[model] |= {metric: float(own.areas()[metric][0]) for metric in measurable}
+        result[model] |= operating_point(detected[model], main)
+        result[model]["intervals"] |= {metric: interval(drawn[model][metric]) for metric in measurable}
+        if verified:
+            result["curves"][model] = own.sampled()
+    for other in ("before", "control"):
+        result[f"after_minus_{other}"] = dict.fromkeys(METRICS) | {
+            metric: {
+                "value": result["after"][metric] - result[other][metric],
+                "interval": interval(drawn["after"][metric] - drawn[other][metric]),
+            }
+            for metric in measurable
+        }
+    return result | _conclusion(result, counts)
+
+
+def operating_point(detected: np.ndarray, main: np.ndarray) -> dict[str, float | None]:
+    return {
+        "precision": float(main[detected].mean()) if detected.any() else None,
+        "recall": float(detected[main].mean()),
+    }
+
+
+def _conclusion(result: dict[str, Any], counts: Counts) -> dict[str, str]:
+    if not sum(counts):
+        why = "No photos are known to be unseen by the model. Add a val or test split, and set `trained_on`."
+        return {"conclusion": UNVERIFIED, "reason": why}
+    if not result["verified"]:
+        few = [f"{n} {words}" for n, words in zip(counts, SPLIT_WORDS, strict=True) if n < MIN_SPLIT_IMAGES]
+        why = f"Too few unseen photos to score it: {', '.join(few)}. Each split needs {MIN_SPLIT_IMAGES}."
+        return {"conclusion": UNVERIFIED, "reason": why}
+    against_before, against_control = (
+        _gains(result[f"after_minus_{other}"]) for other in ("before", "control")
+    )
+    better = any(low > 0 for _, low, _ in against_control)
+    worse = any(high < 0 for _, _, high in against_before + against_control)
+    if all(value <= 0 for value, _, _ in against_before) or (worse and not better):
+        return {
+            "conclusion": LEAVE,
+            "reason": "The repair does not beat the model as it is. Keep your model.",
+        }
+    if better and worse:
+        return {
+            "conclusion": MIXED,
+            "reason": "The repair clearly helps on one measure and hurts on another.",
+        }
+    if better:
+        return {"conclusion": IMPROVED, "reason": "The repair clearly beats retraining alone."}
+    return {"conclusion": UNCLEAR, "reason": "The repair is within noise of retraining alone."}
+
+
+def _gains(differences: dict[str, Any]) -> list[tuple[float, float, float]]:
+    """Value, low and high of each balanced metric, signed so that more is better."""
+    gains = []
+    for metric in BALANCED_METRICS:
+        value, (low, high) = differences[metric]["value"], differences[metric]["interval"]
+        gains.append((-value, -high, -low) if metric in LOWER_IS_BETTER else (value, low, high))
+    return gains

@@ -1,0 +1,1 @@
+"""Loaders and batched inference: every source becomes one Classifier."""

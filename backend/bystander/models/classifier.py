@@ -1,0 +1,94 @@
+"""The one shape that every model source is loaded into."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from bystander.config import Task
+from bystander.data.geometry import Geometry
+from bystander.files import digest_of
+
+Rgb = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    geometry: Geometry
+    mean: Rgb = (0.485, 0.456, 0.406)
+    std: Rgb = (0.229, 0.224, 0.225)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a loader is asked for."""
+
+    # The source after its prefix.
+    name: str
+    # Relative paths start here.
+    folder: Path
+    # False where the user's weights will replace the source's own.
+    pretrained: bool
+    # The number of outputs, or None for the source's own head.
+    outputs: int | None
+    # (height, width), where the user set one.
+    size: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Network:
+    """What a loader gives: a module from normalised images to class scores, and what travels with it."""
+
+    module: nn.Module
+    preprocessing: Preprocessing
+    # Stands for all that shapes the outputs and is not in the state dict.
+    identity: str
+    classes: tuple[str, ...] | None = None
+    task: Task | None = None
+    files: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Head:
+    """The final linear layer."""
+
+    name: str
+    weight: np.ndarray
+    bias: np.ndarray | None
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        products = features @ self.weight.T
+        return products if self.bias is None else products + self.bias
+
+
+@dataclass(frozen=True)
+class Classifier:
+    module: nn.Module
+    preprocessing: Preprocessing
+    identity: str
+    classes: tuple[str, ...]
+    # None where neither the user nor the source says.
+    task: Task | None
+    head: Head | None
+    files: tuple[Path, ...]
+    trained_by_bystander: bool = False
+
+    @cached_property
+    def features_digest(self) -> str:
+        """Covers all but the head, so that a retrained head reuses the cached features."""
+        digest = hashlib.sha256(repr((self.identity, self.preprocessing)).encode())
+        digest.update(repr(self.head and self.head.name).encode())
+        for key, tensor in (*self.module.named_parameters(), *self.module.named_buffers()):
+            if self.head is None or key.rpartition(".")[0] != self.head.name:
+                digest.update(f"{key}{tuple(tensor.shape)}".encode())
+                digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+        return digest.hexdigest()
+
+    @cached_property
+    def digest(self) -> str:
+        head = [] if self.head is None else [self.head.weight, self.head.bias]
+        return digest_of(self.features_digest, [part.tobytes() for part in head if part is not None])

@@ -1,0 +1,67 @@
+"""Finding a model's final linear layer by watching it run."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import nn
+
+from bystander.errors import BystanderError
+from bystander.models.classifier import Head, Preprocessing
+
+# What a model may do to its head's logits before it returns them.
+FINAL_STEPS: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (
+    lambda logits: logits,
+    torch.sigmoid,
+    lambda logits: logits.softmax(-1),
+    lambda logits: logits.log_softmax(-1),
+)
+
+
+def scores_of(module: nn.Module, batch: torch.Tensor) -> torch.Tensor:
+    """Run the user's module, and give its class scores as (images, classes)."""
+    try:
+        output: Any = module(batch)
+    except torch.OutOfMemoryError:
+        raise
+    except Exception as error:
+        raise BystanderError(
+            f"The model failed on a batch of shape {list(batch.shape)}: {type(error).__name__}: {error}. "
+            "Check `size` and `source` in audit.toml."
+        ) from error
+    scores = output["logits"] if isinstance(output, dict) and "logits" in output else output
+    scores = scores[0] if isinstance(scores, tuple | list) else scores
+    if (
+        not torch.is_tensor(scores)
+        or scores.numel() % len(batch)
+        or (len(batch) > 1 and len(scores) != len(batch))
+    ):
+        raise BystanderError("The model must return a tensor with one row of class scores for each image.")
+    return scores.reshape(len(batch), -1)
+
+
+def find_head(module: nn.Module, preprocessing: Preprocessing) -> tuple[Head | None, int]:
+    """The linear layer whose outputs the model returns, if there is one, and the number of outputs."""
+    calls: list[tuple[str, torch.Tensor]] = []
+
+    def recorder(name: str) -> Callable[..., None]:
+        return lambda layer, inputs, output: calls.append((name, output.clone()))
+
+    linears = {name: layer for name, layer in module.named_modules() if type(layer) is nn.Linear}
+    hooks = [layer.register_forward_hook(recorder(name)) for name, layer in linears.items()]
+    shape = (2, 3, preprocessing.geometry.height, preprocessing.geometry.width)
+    try:
+        with torch.no_grad():
+            scores = scores_of(module, torch.randn(shape, generator=torch.Generator().manual_seed(0)))
+    finally:
+        for hook in hooks:
+            hook.remove()
+    if calls:
+        name, logits = calls[-1]
+        called_once = [called for called, _ in calls].count(name) == 1
+        fits = called_once and logits.numel() == scores.numel()
+        if fits and any(torch.allclose(step(logits.view_as(scores)), scores) for step in FINAL_STEPS):
+            layer = linears[name]
+            bias = None if layer.bias is None else layer.bias.detach().numpy().copy()
+            return Head(name, layer.weight.detach().numpy().copy(), bias), scores.shape[1]
+    return None, scores.shape[1]

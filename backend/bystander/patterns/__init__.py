@@ -1,0 +1,1 @@
+"""SPIRE identification and its statistics."""

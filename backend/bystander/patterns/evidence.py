@@ -1,0 +1,119 @@
+"""From the outcome on each photo to a ranked table of pairs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import false_discovery_control
+
+from bystander.patterns.statistics import Estimate, paired_difference, rate, sign_test
+
+MIN_IMAGES = 25
+MIN_EXCESS = 0.05
+FALSE_DISCOVERY_RATE = 0.05
+# With fewer flips than this, even a control that never flips leaves p above 0.05.
+MIN_FLIPS = 5
+MIN_UNSEEN = 10
+
+TESTED = "tested"
+HOLDS, DOES_NOT_HOLD, TOO_FEW, UNKNOWN = "holds", "does not hold", "too few to tell", "unknown"
+PAIR = ["main", "spurious", "probe"]
+COUNTS = ["images", "left_out", "compared", "unseen_images"]
+MEASURES = [
+    *(f"{name}{end}" for name in ("flip", "control") for end in ("_rate", "_low", "_high")),
+    *("lost_rate", "gained_rate", "equal_area_flip_rate", "excess", "excess_low", "excess_high"),
+    *("seen_flip_rate", "unseen_flip_rate", "unseen_control_rate", "p_value"),
+]
+
+
+def flips(outcomes: pd.DataFrame, view: str) -> np.ndarray:
+    """`view` is edited, test or control."""
+    return (outcomes[f"{view}_detected"] != outcomes["original_detected"]).to_numpy(dtype=bool)
+
+
+def usable(outcomes: pd.DataFrame) -> pd.DataFrame:
+    return outcomes[outcomes["left_out"].isna()]
+
+
+def needs_control(outcomes: pd.DataFrame) -> bool:
+    """False for a pair that flips too seldom to be significant, whatever its control does."""
+    flipped = flips(usable(outcomes), "edited")
+    return bool(len(flipped) >= MIN_IMAGES and flipped.sum() >= MIN_FLIPS and flipped.mean() >= MIN_EXCESS)
+
+
+def too_few(count: int) -> str:
+    return f"not tested: {count} usable image{'' if count == 1 else 's'}, and {MIN_IMAGES} are needed"
+
+
+def weigh_pair(outcomes: pd.DataFrame, exposure_known: bool) -> dict[str, Any]:
+    """All that one pair's photos say, before other pairs are taken into account."""
+    rows = usable(outcomes)
+    found: dict[str, Any] = {"images": len(rows), "left_out": len(outcomes) - len(rows)}
+    if len(rows) < MIN_IMAGES:
+        return found | {"status": too_few(len(rows))}
+    flipped, unseen = flips(rows, "edited"), rows["unseen"].to_numpy()
+    was_detected = rows["original_detected"].to_numpy(dtype=bool)
+    lost, gained = (flipped & was_detected).mean(), (flipped & ~was_detected).mean()
+    found |= _named("flip", rate(flipped, rows["group"].to_numpy())) | {
+        "status": TESTED,
+        "lost_rate": lost,
+        "gained_rate": gained,
+        "direction": None if not flipped.any() else "positive" if lost >= gained else "negative",
+        "unseen_images": int(unseen.sum()),
+        "unseen_flip_rate": flipped[unseen].mean() if unseen.any() else None,
+        "seen_flip_rate": flipped[~unseen].mean() if exposure_known and not unseen.all() else None,
+        "p_value": 1.0,
+    }
+    compared = rows[rows["control_edit"].notna()]
+    if len(compared):
+        return found | _against_control(compared, exposure_known)
+    if needs_control(outcomes):
+        found |= {"status": "not tested: no photo has room for a control", "p_value": None}
+    return found
+
+
+def _against_control(rows: pd.DataFrame, exposure_known: bool) -> dict[str, Any]:
+    test, control, groups = flips(rows, "test"), flips(rows, "control"), rows["group"].to_numpy()
+    excess, unseen = paired_difference(test, control, groups), rows["unseen"].to_numpy()
+    return _named("control", rate(control, groups)) | {
+        "compared": len(rows),
+        "equal_area_flip_rate": test.mean(),
+        "excess": excess.value,
+        "excess_low": excess.low,
+        "excess_high": excess.high,
+        "p_value": sign_test(test, control, groups),
+        "unseen_control_rate": control[unseen].mean() if unseen.any() else None,
+        "on_unseen": _on_unseen(test[unseen], control[unseen], groups[unseen], excess)
+        if exposure_known
+        else UNKNOWN,
+    }
+
+
+def _on_unseen(test: np.ndarray, control: np.ndarray, groups: np.ndarray, overall: Estimate) -> str:
+    if len(test) < MIN_UNSEEN:
+        return TOO_FEW
+    excess = paired_difference(test, control, groups)
+    if excess.value >= MIN_EXCESS and sign_test(test, control, groups) <= 0.05:
+        return HOLDS
+    # Failing to show an excess is not yet showing that there is none.
+    ruled_out = excess.value < MIN_EXCESS and excess.high < max(overall.value, 3 * MIN_EXCESS)
+    return DOES_NOT_HOLD if ruled_out else TOO_FEW
+
+
+def _named(name: str, estimate: Estimate) -> dict[str, float]:
+    return {f"{name}_rate": estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def rank_pairs(pairs: list[dict[str, Any]]) -> pd.DataFrame:
+    """Decide significance over all tested pairs of each probe, and put the surest excess first."""
+    table = pd.DataFrame(pairs)
+    leading = [*PAIR, "status", *COUNTS, *MEASURES, "direction", "on_unseen"]
+    table = table.reindex(columns=list(dict.fromkeys([*leading, *table.columns])))
+    table[COUNTS] = table[COUNTS].fillna(0).astype(int)
+    table[MEASURES] = table[MEASURES].astype(float)
+    table[["direction", "on_unseen"]] = table[["direction", "on_unseen"]].astype("str")
+    tested = table["status"] == TESTED
+    table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
+    table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & (table["excess"] >= MIN_EXCESS - 1e-9)
+    order = ["excess_low", "flip_rate", "images", *PAIR]
+    return table.sort_values(order, ascending=[False] * 3 + [True] * 3, ignore_index=True)

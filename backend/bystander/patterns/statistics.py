@@ -1,0 +1,43 @@
+"""Intervals and tests for paired yes/no outcomes.
+
+Photos that share a group are not independent, so a sample counts for as many observations as it has groups.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtrc
+
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+def rate(outcomes: np.ndarray, groups: np.ndarray) -> Estimate:
+    """With Wilson's interval."""
+    share, n = float(outcomes.mean()), len(np.unique(groups))
+    centre = (share + Z_95**2 / (2 * n)) / (1 + Z_95**2 / n)
+    half = Z_95 * float(np.sqrt(share * (1 - share) / n + Z_95**2 / (4 * n**2))) / (1 + Z_95**2 / n)
+    return Estimate(share, min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share))
+
+
+def paired_difference(test: np.ndarray, control: np.ndarray, groups: np.ndarray) -> Estimate:
+    """With Bonett and Price's interval, which holds up where few pairs disagree."""
+    n = len(np.unique(groups))
+    only_test, only_control = float((test & ~control).mean()), float((control & ~test).mean())
+    a, b = (only_test * n + 1) / (n + 2), (only_control * n + 1) / (n + 2)
+    half = Z_95 * float(np.sqrt((a + b - (a - b) ** 2) / (n + 2)))
+    return Estimate(only_test - only_control, max(a - b - half, -1.0), min(a - b + half, 1.0))
+
+
+def sign_test(test: np.ndarray, control: np.ndarray, groups: np.ndarray) -> float:
+    """The exact one-sided p-value that the test flips more. Without groups, this is McNemar's test."""
+    _, group_of = np.unique(groups, return_inverse=True)
+    differences = np.bincount(group_of, weights=test.astype(float) - control)
+    wins, losses = int((differences > 0).sum()), int((differences < 0).sum())
+    return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0

@@ -1,0 +1,1 @@
+"""The long tasks, each joining data, model, method and store."""

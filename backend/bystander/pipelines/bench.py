@@ -1,0 +1,152 @@
+"""A model and a data set, loaded and lined up: where every pipeline starts."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from bystander.config import FILE_NAME, Config, ModelConfig, Task
+from bystander.data.dataset import Dataset
+from bystander.data.exposure import Exposure, find_exposure, group_numbers
+from bystander.data.geometry import Geometry
+from bystander.data.photos import Photo
+from bystander.data.readers import read_dataset
+from bystander.edits.edit import Picture
+from bystander.errors import BystanderError
+from bystander.files import file_digest
+from bystander.models.classifier import Classifier
+from bystander.models.decisions import (
+    Decisions,
+    looks_like_probabilities,
+    match_outputs,
+    probabilities_as_logits,
+)
+from bystander.models.devices import choose_device
+from bystander.models.inference import Runner
+from bystander.models.loaders import load_classifier
+from bystander.pipelines.features import Features
+from bystander.pipelines.frames import Frames
+from bystander.pipelines.intake import decodable_photos, inspect_photos
+from bystander.progress import Progress
+from bystander.store.folder import AuditFolder
+
+OUTPUT_SAMPLE = 256
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a pipeline is given."""
+
+    folder: AuditFolder
+    config: Config
+    device: str | None
+    progress: Progress
+
+    @property
+    def model_config(self) -> ModelConfig:
+        if self.config.model is None:
+            raise BystanderError(
+                f"{self.folder.path / FILE_NAME} has no [model]. Add yours, or run `bystander train` for a baseline."
+            )
+        return self.config.model
+
+
+@dataclass(frozen=True)
+class Bench:
+    work: Work
+    model_config: ModelConfig
+    dataset: Dataset
+    classifier: Classifier
+    photos: list[Photo]
+    frames: Frames
+    features: Features
+    # The annotation and model files, hashed as the run began.
+    file_digests: dict[Path, str]
+    began_ns: int
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.classifier.preprocessing.geometry
+
+    @cached_property
+    def task(self) -> Task:
+        return self.classifier.task or task_of(self.dataset)
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        dataset = self.dataset
+        return match_outputs(
+            self.classifier.classes, self.task, self.model_config, dataset.classes, dataset.objects
+        )
+
+    @cached_property
+    def trained_on(self) -> Sequence[str] | None:
+        """None where it is unknown, as it is for splits that were drawn after the model was trained."""
+        stated = self.model_config.trained_on
+        if stated and self.dataset.splits_were_made and not self.classifier.trained_by_bystander:
+            return None
+        return stated
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return find_exposure(self.photos, self.trained_on)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        return group_numbers(self.photos)
+
+    def has_label(self, name: str) -> np.ndarray:
+        return np.array([name in photo.sample.labels for photo in self.photos])
+
+    def has_object(self, name: str) -> np.ndarray:
+        return np.array([name in photo.sample.objects for photo in self.photos])
+
+    def originals(self, chosen: np.ndarray | None = None) -> list[Picture]:
+        indices = range(len(self.photos)) if chosen is None else np.flatnonzero(chosen)
+        return [Picture(self.photos[index].digest) for index in indices]
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        if head := self.classifier.head:
+            return head.logits(features)
+        return probabilities_as_logits(features, self.task) if self._gives_probabilities else features
+
+    @cached_property
+    def _gives_probabilities(self) -> bool:
+        if self.model_config.outputs:
+            return self.model_config.outputs == "probabilities"
+        return looks_like_probabilities(self.features.of(self.originals()[:OUTPUT_SAMPLE]))
+
+
+def task_of(dataset: Dataset) -> Task:
+    one_each = len(dataset.classes) > 1 and all(len(sample.labels) == 1 for sample in dataset.samples)
+    return "multiclass" if one_each else "multilabel"
+
+
+@contextmanager
+def open_bench(work: Work, model_config: ModelConfig | None = None) -> Iterator[Bench]:
+    began_ns = time.time_ns()
+    model_config = model_config or work.model_config
+    work.progress("Reading the annotations", 0, 0)
+    dataset = read_dataset(work.config.data)
+    work.progress("Loading the model", 0, 0)
+    classifier = load_classifier(model_config, work.folder.path)
+    with assemble_bench(work, model_config, dataset, classifier, began_ns) as bench:
+        yield bench
+
+
+@contextmanager
+def assemble_bench(
+    work: Work, model_config: ModelConfig, dataset: Dataset, classifier: Classifier, began_ns: int = 0
+) -> Iterator[Bench]:
+    folder = work.folder
+    digests = {path: file_digest(path) for path in (*dataset.files, *classifier.files)}
+    runner = Runner(classifier, choose_device(work.device))
+    photos = inspect_photos(dataset, work.progress)
+    with closing(Frames(photos, classifier.preprocessing.geometry, folder.cache_path)) as frames:
+        photos = decodable_photos(photos, dataset, frames, folder.thumbnails, work.progress)
+        features = Features(runner, frames, folder.features, [photo.digest for photo in photos])
+        yield Bench(work, model_config, dataset, classifier, photos, frames, features, digests, began_ns)

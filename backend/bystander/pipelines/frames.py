@@ -1,0 +1,47 @@
+"""Photos fitted to a model's input, each decoded once in a run."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from bystander.data.geometry import Frame, Geometry
+from bystander.data.photos import Photo, decode_photo
+
+MAX_SPILL_BYTES = 32 * 1024**3
+
+
+class Frames:
+    """Frames wait in a nameless file: the system keeps what it can in memory, and a crash leaves nothing."""
+
+    def __init__(self, photos: Iterable[Photo], geometry: Geometry, scratch: Path) -> None:
+        self.geometry = geometry
+        self.decodes = 0
+        self._paths = {photo.digest: photo.sample.path for photo in photos}
+        self._shape = (geometry.height, geometry.width, 3)
+        self._size = geometry.height * geometry.width * 3
+        scratch.mkdir(parents=True, exist_ok=True)
+        self._room = min(MAX_SPILL_BYTES, shutil.disk_usage(scratch).free // 4) // self._size
+        self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - lives as long as this object
+        self._slots: dict[str, int] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, digest: str) -> Frame:
+        if (slot := self._slots.get(digest)) is not None:
+            content = os.pread(self._file.fileno(), self._size, slot * self._size)
+            return np.frombuffer(content, dtype=np.uint8).reshape(self._shape)
+        frame = self.geometry.fit_photo(decode_photo(self._paths[digest], digest))
+        with self._lock:
+            self.decodes += 1
+            slot = len(self._slots)
+            has_room = slot < self._room and digest not in self._slots
+            if has_room and os.pwrite(self._file.fileno(), frame.tobytes(), slot * self._size) == self._size:
+                self._slots[digest] = slot
+        return frame
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,119 @@
+"""What every result records of the model and the data behind it."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import average_precision_score
+
+from bystander.config import SPLITS
+from bystander.data.dataset import Notes
+from bystander.files import digest_of
+from bystander.models.decisions import Answers
+from bystander.models.devices import describe_device
+from bystander.pipelines.bench import Bench
+from bystander.store.inputs import settings_of, stamp_inputs, stored_path
+from bystander.store.results import Result
+
+
+def write_provenance(result: Result, bench: Bench, summary: dict[str, Any]) -> None:
+    folder = bench.work.folder.path
+    digests = bench.file_digests | {photo.sample.path: photo.digest for photo in bench.photos}
+    result.write_table("inputs", stamp_inputs(digests, folder, bench.began_ns))
+    result.write_table("photos", _photo_table(bench))
+    common = {
+        "settings": settings_of(bench.work.config, folder),
+        "geometry": asdict(bench.geometry),
+        "model": describe_model(bench),
+        "data": describe_data(bench),
+        "device": describe_device(bench.features.runner.device),
+        "forward_passes": bench.features.runner.passes,
+    }
+    result.write_summary(common | summary)
+
+
+def _photo_table(bench: Bench) -> pd.DataFrame:
+    folder = bench.work.folder.path
+    return pd.DataFrame(
+        {
+            "digest": [photo.digest for photo in bench.photos],
+            "name": [photo.name for photo in bench.photos],
+            "path": [stored_path(photo.sample.path, folder) for photo in bench.photos],
+            "split": [photo.sample.split for photo in bench.photos],
+            "unseen": bench.exposure.unseen,
+        }
+    )
+
+
+def describe_model(bench: Bench) -> dict[str, Any]:
+    classifier, decisions, weights = bench.classifier, bench.decisions, bench.model_config.weights
+    used = {column for columns in decisions.columns.values() for column in columns}
+    return {
+        "source": bench.model_config.source,
+        "weights": weights.name if weights else None,
+        "digest": classifier.digest,
+        "task": bench.task,
+        "classes": list(decisions.classes),
+        "thresholds": dict(decisions.thresholds),
+        "unmatched_outputs": [name for column, name in enumerate(classifier.classes) if column not in used],
+        "unmatched_classes": [name for name in bench.dataset.classes if name not in decisions.columns],
+        "mean": classifier.preprocessing.mean,
+        "std": classifier.preprocessing.std,
+        "trained_on": bench.trained_on,
+        "head": classifier.head and classifier.head.name,
+    }
+
+
+def describe_data(bench: Bench) -> dict[str, Any]:
+    splits = Counter(photo.sample.split for photo in bench.photos)
+    repeats = Notes()
+    for index in np.flatnonzero(bench.exposure.repeated):
+        cause = "Photos kept out of the test figures: they, or their group, are in an earlier split too"
+        repeats.add(cause, bench.photos[index].name)
+    return {
+        "format": bench.work.config.data.format,
+        "digest": digest_of(
+            sorted(bench.file_digests[path] for path in bench.dataset.files),
+            sorted(photo.digest for photo in bench.photos),
+        ),
+        "splits": {split: splits[split] for split in SPLITS if splits[split]},
+        "splits_were_made": bench.dataset.splits_were_made,
+        "objects": list(bench.dataset.objects),
+        "notes": bench.dataset.notes.as_records() + repeats.as_records(),
+    }
+
+
+def label_matrix(names: tuple[str, ...], present: list[frozenset[str]]) -> np.ndarray:
+    columns = {name: column for column, name in enumerate(names)}
+    matrix = np.zeros((len(present), len(names)), dtype=bool)
+    for row, own in enumerate(present):
+        matrix[row, [columns[name] for name in own if name in columns]] = True
+    return matrix
+
+
+def measure_accuracy(bench: Bench, labels: np.ndarray, answers: Answers) -> dict[str, Any]:
+    """On the scoring photos, or on all where none is known to be unseen."""
+    unseen = bool(bench.exposure.scoring.any())
+    chosen = bench.exposure.scoring if unseen else np.ones(len(labels), dtype=bool)
+    labels, probability, detected = labels[chosen], answers.probability[chosen], answers.detected[chosen]
+    classes = [
+        {
+            "name": name,
+            "images": int(truth.sum()),
+            "ap": float(average_precision_score(truth, probability[:, column])),
+            "recall": float(detected[truth, column].mean()),
+        }
+        for column, (name, truth) in enumerate(zip(bench.decisions.classes, labels.T, strict=True))
+        if truth.any()
+    ]
+    labelled = labels.any(axis=1)
+    top_right = (labels & detected).any(axis=1)[labelled]
+    return {
+        "on_unseen": unseen,
+        "images": int(chosen.sum()),
+        "mean_ap": float(np.mean([each["ap"] for each in classes])) if classes else None,
+        "top_1": float(top_right.mean()) if bench.task == "multiclass" and labelled.any() else None,
+        "classes": classes,
+    }

@@ -1,0 +1,103 @@
+"""audit.sqlite: verdicts and runs, the part of an audit that cannot be rebuilt."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+from filelock import FileLock
+
+from bystander.errors import BystanderError
+
+REVISIONS = ("0001",)
+BUSY_SECONDS = 60
+
+metadata = sa.MetaData()
+
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("details", sa.JSON(none_as_null=True)),
+    sa.Column("verdict", sa.Text),
+    sa.Column("author", sa.Text, nullable=False),
+    sa.Column("note", sa.Text, nullable=False),
+    sa.Column("time", sa.Text, nullable=False),
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("on_worker", sa.Boolean, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("cancel_requested", sa.Boolean, nullable=False),
+    sa.Column("stage", sa.Text),
+    sa.Column("done", sa.Integer),
+    sa.Column("total", sa.Integer),
+    sa.Column("seconds_left", sa.Float),
+    sa.Column("error", sa.Text),
+    sa.Column("created", sa.Text, nullable=False),
+    sa.Column("finished", sa.Text),
+)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # No pool, and no implicit transactions: every use opens the file afresh and says when it writes.
+        self._engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(path)),
+            poolclass=sa.NullPool,
+            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+        )
+        if self._revision() != REVISIONS[-1]:
+            self._migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                yield connection
+        except sa.exc.DatabaseError as error:
+            raise BystanderError(
+                f"Cannot use {self._path}: {error.orig}. Check that its folder is writable and its disk "
+                "has room. It holds your verdicts, so do not delete it."
+            ) from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self.reading() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def _revision(self) -> str | None:
+        with self.reading() as connection:
+            if not sa.inspect(connection).has_table("alembic_version"):
+                return None
+            revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if revision not in REVISIONS:
+            raise BystanderError(f"{self._path} was written by a newer Bystander. Upgrade to open it.")
+        return revision
+
+    def _migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+
+        config = Config()
+        config.set_main_option(
+            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+        )
+        # Alembic keeps its context in a global, so threads must take turns as well as processes.
+        with FileLock(self._path.with_suffix(".lock")), self.writing() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")

@@ -1,0 +1,42 @@
+"""Where everything in an audit folder lives."""
+
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bystander.config import FILE_NAME
+from bystander.errors import BystanderError
+from bystander.store.blobs import Blobs
+from bystander.store.database import Database
+from bystander.store.results import Results
+from bystander.store.runs import Runs
+from bystander.store.verdicts import Verdicts
+
+
+class AuditFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        if not (self.path / FILE_NAME).is_file():
+            raise BystanderError(f"{self.path} has no {FILE_NAME}. Check the path, or run `bystander init`.")
+        database = Database(self.path / "audit.sqlite")
+        self.verdicts = Verdicts(database)
+        self.runs = Runs(database)
+        self.scans = Results(self.path / "results" / "scans", keep=2)
+        self.repairs = Results(self.path / "results" / "repairs")
+        self.thumbnails = Blobs(self.path / "results" / "thumbnails.sqlite")
+        self.cache_path = self.path / "cache"
+        self.features = Blobs(self.cache_path / "features.sqlite")
+        self.jobs_path = self.path / "jobs"
+
+    def lock(self, name: str) -> FileLock:
+        """The system frees it when its holder dies, so a held lock is a sign of life."""
+        self.jobs_path.mkdir(exist_ok=True)
+        return FileLock(self.jobs_path / f"{name}.lock")
+
+    def is_locked(self, name: str) -> bool:
+        try:
+            # Long enough to outwait another process that is only looking.
+            with self.lock(name).acquire(timeout=0.02, poll_interval=0.005):
+                return False
+        except Timeout:
+            return True

@@ -1,0 +1,52 @@
+"""The files that a result was computed from, so that a change to any of them is noticed."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bystander.config import Config, resolve_path
+from bystander.files import file_digest
+
+
+def stored_path(path: Path, folder: Path) -> str:
+    """Relative for files inside the audit, which move with it."""
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def settings_of(config: Config, folder: Path) -> dict[str, Any]:
+    """What audit.toml says, less its comments. Paths count by name, so that a moved audit is unchanged."""
+    stated = config.model_dump(exclude_defaults=True)
+    return json.loads(
+        json.dumps(stated, default=lambda path: "/".join(Path(stored_path(path, folder)).parts[-2:]))
+    )
+
+
+def stamp_inputs(digests: Mapping[Path, str], folder: Path, began_ns: int) -> pd.DataFrame:
+    """A file touched since the run began gets no time, so that its content is always checked."""
+    rows = []
+    for path, digest in digests.items():
+        modified = _modified_ns(path)
+        rows.append((stored_path(path, folder), modified if modified and modified < began_ns else 0, digest))
+    return pd.DataFrame(rows, columns=["path", "modified_ns", "digest"])
+
+
+def changed_inputs(stamps: pd.DataFrame, folder: Path) -> list[str]:
+    """A missing file is no change: an audit is often reviewed where its model and photos are not."""
+    changed = []
+    for name, modified_ns, digest in stamps.itertuples(index=False):
+        path = resolve_path(folder, name)
+        if _modified_ns(path) not in (None, modified_ns) and file_digest(path) != digest:
+            changed.append(path.name)
+    return changed
+
+
+def _modified_ns(path: Path) -> int | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # Copying and unpacking can set the modification time back, but not the change time.
+    return max(status.st_mtime_ns, status.st_ctime_ns)

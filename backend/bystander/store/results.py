@@ -1,0 +1,85 @@
+"""Results: each is a folder of tables and a summary, which appears whole or not at all."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from bystander.errors import BystanderError
+from bystander.files import read_json, replacing, write_text
+from bystander.store.database import now
+
+FORMAT = 1
+ROWS_PER_GROUP = 5000
+
+
+@dataclass(frozen=True)
+class Result:
+    path: Path
+
+    @property
+    def id(self) -> int:
+        return int(self.path.name)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        summary = read_json(self.path / "summary.json")
+        if summary["format"] > FORMAT:
+            raise BystanderError(f"{self.path} was written by a newer Bystander. Upgrade to open it.")
+        return summary
+
+    def table(self, name: str, **equal_to: object) -> pd.DataFrame:
+        path = self.path / f"{name}.parquet"
+        filters = [(column, "==", value) for column, value in equal_to.items()]
+        try:
+            return pd.read_parquet(path, filters=filters or None)
+        except (OSError, pa.ArrowException) as error:
+            raise BystanderError(
+                f"{path} is missing or damaged. Run the command that made it again."
+            ) from error
+
+    def write_table(self, name: str, table: pd.DataFrame) -> None:
+        with replacing(self.path / f"{name}.parquet") as temporary:
+            table.to_parquet(temporary, index=False, row_group_size=ROWS_PER_GROUP, compression="zstd")
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        stamped = {"format": FORMAT, "created": now()} | summary
+        write_text(self.path / "summary.json", json.dumps(stamped, indent=1, allow_nan=False))
+
+
+class Results:
+    """The numbered results of one kind."""
+
+    def __init__(self, path: Path, keep: int | None = None) -> None:
+        self._path = path
+        self._keep = keep
+
+    def all(self) -> list[Result]:
+        """The newest first."""
+        found = [Result(path) for path in self._path.glob("[0-9]*") if path.name.isdigit()]
+        return sorted(found, key=lambda result: result.id, reverse=True)
+
+    def latest(self) -> Result | None:
+        return next(iter(self.all()), None)
+
+    @contextmanager
+    def publishing(self) -> Iterator[Result]:
+        """The caller holds the audit's work lock, so one draft folder serves."""
+        draft = self._path / ".draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        try:
+            yield Result(draft)
+            latest = self.latest()
+            draft.rename(self._path / str(latest.id + 1 if latest else 1))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        for old in self.all()[self._keep :] if self._keep else ():
+            shutil.rmtree(old.path)

@@ -1,0 +1,33 @@
+"""Compressed frames, so that an audit can be reviewed without its photos."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from bystander.data.geometry import Frame, Geometry
+from bystander.store.blobs import blob_key
+
+QUALITY = 88
+
+
+def thumbnail_key(digest: str, geometry: Geometry) -> bytes:
+    # Stored audits depend on this key, so it names its parts and not the class that holds them.
+    return blob_key(
+        digest,
+        geometry.width,
+        geometry.height,
+        geometry.resize,
+        geometry.crop_fraction,
+        geometry.interpolation,
+    )
+
+
+def encode_thumbnail(frame: Frame) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(frame).save(buffer, "JPEG", quality=QUALITY)
+    return buffer.getvalue()
+
+
+def decode_thumbnail(content: bytes) -> Frame:
+    return np.asarray(Image.open(io.BytesIO(content)))
