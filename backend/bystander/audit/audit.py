@@ -16,6 +16,7 @@ from bystander.config import Config, load_config
 from bystander.data.names import NameIndex, listing
 from bystander.errors import BystanderError
 from bystander.jobs.running import run_here
+from bystander.mitigation.plans import setting_2
 from bystander.progress import Progress, silent
 from bystander.store.folder import AuditFolder
 from bystander.store.verdicts import SPURIOUS, VALID, Subject, Verdict
@@ -67,9 +68,7 @@ class Audit:
 
     def with_verdicts(self, pairs: pd.DataFrame) -> pd.DataFrame:
         newest = {subject.names: views[0].verdict for subject, views in self.standing_verdicts().items()}
-        verdicts = [
-            newest.get(pair) for pair in zip(pairs["main"].tolist(), pairs["spurious"].tolist(), strict=True)
-        ]
+        verdicts = [newest.get(pair) for pair in zip(pairs["main"].tolist(), pairs["spurious"].tolist(), strict=True)]
         return pairs.assign(verdict=pd.Series(verdicts, index=pairs.index, dtype=object))
 
     def label(
@@ -94,6 +93,21 @@ class Audit:
             for each in self._folder.verdicts.history()
         ]
         return pd.DataFrame(rows, columns=["kind", "main", "spurious", "verdict", "author", "note", "time"])
+
+    def plans(self) -> list[dict[str, Any]]:
+        """What a repair would do for each pair labelled spurious. `plan` is None where no scan counted it."""
+        scan, plans = self.latest_scan(), []
+        for verdict in self._folder.verdicts.labelled_spurious("pair"):
+            main, spurious = verdict.subject.names
+            counts = scan and scan.train_counts(main, spurious)
+            plans.append({"main": main, "spurious": spurious, "plan": counts and setting_2(counts).describe()})
+        return plans
+
+    def needs_repair(self) -> bool:
+        """Whether something is labelled spurious, and the latest repair is not of exactly that."""
+        labelled = {verdict.subject.names for verdict in self._folder.verdicts.labelled_spurious("pair")}
+        repaired = {(each["main"], each["spurious"]) for repair in self.repairs()[:1] for each in repair.patterns}
+        return bool(labelled) and labelled != repaired
 
     def mitigate(self, *, progress: Progress = silent) -> pd.DataFrame:
         """Repair all that is labelled spurious. `repairs()[0]` has the intervals, curves and plans."""

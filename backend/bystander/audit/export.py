@@ -16,9 +16,7 @@ def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -
     if out.is_dir() or not out.suffix:
         out = out / source.name
     if out.suffix.lower() not in SUFFIXES:
-        raise BystanderError(
-            f"Cannot write weights as {out.suffix}. End the name in one of {', '.join(SUFFIXES)}."
-        )
+        raise BystanderError(f"Cannot write weights as {out.suffix}. End the name in one of {', '.join(SUFFIXES)}.")
     if config.model and config.model.weights and out.resolve() == config.model.weights.resolve():
         raise BystanderError(f"{out} is the audited model, which is never written to. Choose another name.")
     try:

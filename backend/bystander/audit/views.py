@@ -11,6 +11,7 @@ from bystander.config import load_config, resolve_path
 from bystander.data.geometry import Frame, Geometry
 from bystander.data.photos import UnusablePhoto, decode_photo
 from bystander.edits.edit import GREY, Picture, edit_from_text, render
+from bystander.mitigation.plans import Counts
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import changed_inputs, settings_of
 from bystander.store.results import Result
@@ -57,6 +58,10 @@ class Scan(ResultView):
     @cached_property
     def pairs(self) -> pd.DataFrame:
         return self._result.table("patterns")
+
+    def train_counts(self, main: str, spurious: str) -> Counts | None:
+        rows = self.pairs[(self.pairs["main"] == main) & (self.pairs["spurious"] == spurious)]
+        return Counts(*(int(rows[f"train_{split}_images"].iloc[0]) for split in Counts._fields)) if len(rows) else None
 
     def outcomes(self, main: str, spurious: str, probe: str = "hide") -> pd.DataFrame:
         """What happened on each photo of a pair."""

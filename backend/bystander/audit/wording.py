@@ -65,9 +65,7 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
         f"{counted(row['images'], 'photo')}"
     )
     if row["unseen_images"] and row["unseen_images"] < row["images"]:
-        sentence += (
-            f" ({percent(row['unseen_flip_rate'])} of the {row['unseen_images']:,} it never trained on)"
-        )
+        sentence += f" ({percent(row['unseen_flip_rate'])} of the {row['unseen_images']:,} it never trained on)"
     if row["status"] != "tested":
         return f"{sentence}, but it was {row['status']}."
     if pd.isna(row["control_rate"]):
@@ -105,10 +103,6 @@ def repair_table(pattern: Mapping[str, Any]) -> pd.DataFrame:
     for key, name in MEASURE_NAMES.items():
         change = pattern["after_minus_control"].get(key)
         low, high = change["interval"] if change else (None, None)
-        versus = (
-            f"{points(change['value'], '+')} ({points(low, '+')} to {points(high, '+')})" if change else ""
-        )
-        rows.append(
-            (name, *(points(pattern[model][key]) for model in ("before", "control", "after")), versus)
-        )
+        versus = f"{points(change['value'], '+')} ({points(low, '+')} to {points(high, '+')})" if change else ""
+        rows.append((name, *(points(pattern[model][key]) for model in ("before", "control", "after")), versus))
     return pd.DataFrame(rows, columns=["Measure", "Before", "Control", "After", "After less control (95%)"])

@@ -32,9 +32,7 @@ class VerdictWord(StrEnum):
 def train(
     audit: AuditPath,
     backbone: Annotated[str | None, typer.Option(help="A source, such as timm:resnet18.tv_in1k.")] = None,
-    penalty: Annotated[
-        float | None, typer.Option(min=0, help="L2 penalty; cross-validated if unset.")
-    ] = None,
+    penalty: Annotated[float | None, typer.Option(min=0, help="L2 penalty; cross-validated if unset.")] = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
@@ -123,9 +121,7 @@ def export(
         return terminal.print_json({"path": str(path)})
     terminal.say(f"Wrote {path}.")
     for pattern in opened.repairs()[0].patterns:
-        terminal.say(
-            f"({pattern['main']}, {pattern['spurious']}): {pattern['conclusion']}. {pattern['reason']}"
-        )
+        terminal.say(f"({pattern['main']}, {pattern['spurious']}): {pattern['conclusion']}. {pattern['reason']}")
 
 
 app.command()(serve)

@@ -54,10 +54,7 @@ def print_patterns(patterns: pd.DataFrame, summary: dict[str, Any], top: int) ->
                     row["main"],
                     row["spurious"],
                     row["images"],
-                    *(
-                        wording.percent(row[key])
-                        for key in ("flip_rate", "equal_area_flip_rate", "control_rate")
-                    ),
+                    *(wording.percent(row[key]) for key in ("flip_rate", "equal_area_flip_rate", "control_rate")),
                     "yes" if row["significant"] else "no",
                     row["on_unseen"] if row["significant"] else "",
                     row["verdict"] or "",

@@ -134,7 +134,5 @@ def _box_of(mask: Polygons | RunLengths) -> tuple[float, float, float, float]:
         points = np.concatenate(mask.parts).reshape(-1, 2)
         (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         return x0, y0, x1, y1
-    x, y, width, height = coco_mask.toBbox(
-        {"size": [mask.height, mask.width], "counts": mask.counts}
-    ).tolist()
+    x, y, width, height = coco_mask.toBbox({"size": [mask.height, mask.width], "counts": mask.counts}).tolist()
     return x, y, x + width, y + height

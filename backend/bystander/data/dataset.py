@@ -49,8 +49,7 @@ class Notes:
 
     def as_records(self) -> list[dict]:
         return [
-            {"cause": cause, "count": count, "examples": self._examples[cause]}
-            for cause, count in self._counts.items()
+            {"cause": cause, "count": count, "examples": self._examples[cause]} for cause, count in self._counts.items()
         ]
 
 

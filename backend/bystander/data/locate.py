@@ -42,9 +42,7 @@ def files_under(root: Path, suffixes: set[str]) -> Iterator[Path]:
         subfolders[:] = sorted(
             name
             for name in subfolders
-            if not is_hidden(name)
-            and name not in MASK_FOLDERS
-            and os.path.realpath(Path(folder, name)) not in visited
+            if not is_hidden(name) and name not in MASK_FOLDERS and os.path.realpath(Path(folder, name)) not in visited
         )
         for name in sorted(names):
             if not is_hidden(name) and PurePosixPath(name).suffix.lower() in suffixes:

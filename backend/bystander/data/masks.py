@@ -69,9 +69,7 @@ class IndexedPng:
             raise BystanderError(f"{self.path} holds colours, not object numbers. Save it as a palette PNG.")
         indices = _at_size(indices, width, height)
         # VOC draws an unlabelled outline over each object's edge, which belongs to the object too.
-        return ndimage.binary_dilation(
-            indices == self.index, iterations=VOC_OUTLINE_WIDTH, mask=indices == VOC_OUTLINE
-        )
+        return ndimage.binary_dilation(indices == self.index, iterations=VOC_OUTLINE_WIDTH, mask=indices == VOC_OUTLINE)
 
 
 def _at_size(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -17,13 +17,9 @@ READERS: dict[str, Callable[[DataConfig, DatasetBuilder], None]] = {
 
 def read_dataset(config: DataConfig) -> Dataset:
     if config.format not in READERS:
-        raise BystanderError(
-            f"audit.toml: unknown data format {config.format!r}. Use one of: {', '.join(READERS)}."
-        )
+        raise BystanderError(f"audit.toml: unknown data format {config.format!r}. Use one of: {', '.join(READERS)}.")
     if bool(config.path) == bool(config.split_paths):
-        raise BystanderError(
-            "audit.toml: [data] needs either `path`, or `train`, `val` and `test`, not both."
-        )
+        raise BystanderError("audit.toml: [data] needs either `path`, or `train`, `val` and `test`, not both.")
     sources = {"path": config.path} if config.path else config.split_paths
     for key, path in sources.items():
         if not path.exists():

@@ -32,9 +32,7 @@ def _annotation_files(config: DataConfig, builder: DatasetBuilder) -> Iterator[t
         if path.is_dir():
             yield from ((split, xml_path) for xml_path in files_under(path, {".xml"}))
             continue
-        folder = next(
-            (up / "Annotations" for up in path.parents if (up / "Annotations").is_dir()), path.parent
-        )
+        folder = next((up / "Annotations" for up in path.parents if (up / "Annotations").is_dir()), path.parent)
         available = {xml_path.stem: xml_path for xml_path in files_under(folder, {".xml"})}
         for stem in _listed(path, builder):
             if stem in available:
@@ -90,9 +88,7 @@ def _read_file(
         builder.files.append(mask_path)
     instances = []
     for number, element in enumerate(document.findall("object"), start=1):
-        x0, y0, x1, y1 = (
-            float(_text(element, f"bndbox/{edge}")) for edge in ("xmin", "ymin", "xmax", "ymax")
-        )
+        x0, y0, x1, y1 = (float(_text(element, f"bndbox/{edge}")) for edge in ("xmin", "ymin", "xmax", "ymax"))
         mask = IndexedPng(mask_path, number) if has_masks else None
         # VOC counts pixels from 1 and includes both ends.
         instances.append(Instance(_text(element, "name"), (x0 - 1, y0 - 1, x1, y1), mask))

@@ -27,9 +27,7 @@ def region_hiding(target: Extent, protected: Mask) -> Mask | None:
     return region if hidden and hidden >= MIN_HIDDEN_SHARE * np.count_nonzero(target.pixels) else None
 
 
-def equal_areas(
-    region: Mask, target: Extent, free: Mask, content: Mask, rng: np.random.Generator
-) -> EqualAreas | None:
+def equal_areas(region: Mask, target: Extent, free: Mask, content: Mask, rng: np.random.Generator) -> EqualAreas | None:
     """Move `region` into `free`. Where only part fits, the test shrinks to a core of that area."""
     control = _best_shift(region, free, content, rng)
     area = int(np.count_nonzero(control))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from filelock import Timeout
+from threadpoolctl import threadpool_limits
 
 from bystander.config import load_config
 from bystander.errors import BystanderError, Cancelled
@@ -58,9 +59,7 @@ def close_abandoned_runs(folder: AuditFolder) -> None:
     """The caller holds the work lock, so a terminal's run that still reads as running has lost its process."""
     for run in folder.runs.recent():
         if run.active and not run.on_worker:
-            folder.runs.finish(
-                run.id, FAILED, "Its process ended. Retry, and it carries on where it stopped."
-            )
+            folder.runs.finish(run.id, FAILED, "Its process ended. Retry, and it carries on where it stopped.")
 
 
 def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progress) -> Any:
@@ -73,7 +72,9 @@ def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progres
         pipeline = getattr(importlib.import_module(PIPELINES[run.kind]), run.kind)
         from bystander.pipelines.bench import Work
 
-        result = pipeline(Work(folder, config, device, reporter), **run.options)
+        # NumPy and SciPy each keep a pool of spinning BLAS threads, which starve each other and torch.
+        with threadpool_limits(1, user_api="blas"):
+            result = pipeline(Work(folder, config, device, reporter), **run.options)
     except (Cancelled, KeyboardInterrupt):
         folder.runs.finish(run_id, CANCELLED)
         raise
@@ -85,9 +86,7 @@ def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progres
         raise problem from error
     except Exception as error:
         known = isinstance(error, BystanderError)
-        folder.runs.finish(
-            run_id, FAILED, str(error) if known else f"Unexpected {type(error).__name__}: {error}"
-        )
+        folder.runs.finish(run_id, FAILED, str(error) if known else f"Unexpected {type(error).__name__}: {error}")
         raise
     folder.runs.finish(run_id, DONE)
     return result

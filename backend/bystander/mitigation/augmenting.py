@@ -36,9 +36,7 @@ class Augmenter:
         pictures: list[Picture] = []
         for photo in sorted(sources, key=lambda photo: seed_of("augment", photo.digest)):
             layout = Layout(photo, self.geometry)
-            edit = (
-                self._pasting(changed, photo, layout, donors) if move.adds else self._hiding(changed, layout)
-            )
+            edit = self._pasting(changed, photo, layout, donors) if move.adds else self._hiding(changed, layout)
             if edit:
                 pictures.append(Picture(photo.digest, edit))
             if len(pictures) == most:

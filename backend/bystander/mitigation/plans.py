@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -67,6 +67,15 @@ class Plan:
         for move in self.probabilities:
             after[move.target] += self.added(move)
         return Counts(**after)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "counts": self.counts._asdict(),
+            "counts_after": self.counts_after._asdict(),
+            "delta": self.delta,
+            "capped": self.capped,
+            "moves": [move._asdict() | {"wanted": self.added(move)} for move in self.probabilities],
+        }
 
 
 def setting_2(counts: Counts) -> Plan:

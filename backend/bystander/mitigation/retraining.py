@@ -28,9 +28,7 @@ def retrain_row(parts: Sequence[Examples], penalty: float) -> LinearFit:
     )
 
 
-def keep_operating_point(
-    fit: LinearFit, features: np.ndarray, detections: int, threshold: float
-) -> LinearFit:
+def keep_operating_point(fit: LinearFit, features: np.ndarray, detections: int, threshold: float) -> LinearFit:
     """Move the bias until the threshold passes as many of these photos as it did before. No labels are used."""
     ranked = np.sort(fit.logits(features)[:, 0].astype(np.float64))[::-1]
     padded = np.concatenate([[ranked[0] + 1], ranked, [ranked[-1] - 1]])

@@ -32,15 +32,11 @@ def score_pattern(
     """`scores` and `detected` hold each of MODELS' answers on the scoring photos."""
     counts = Counts.of(main, spurious)
     verified = min(counts) >= MIN_SPLIT_IMAGES
-    measurable = (
-        METRICS if verified else ("ap",) if min(main.sum(), (~main).sum()) >= MIN_SPLIT_IMAGES else ()
-    )
+    measurable = METRICS if verified else ("ap",) if min(main.sum(), (~main).sum()) >= MIN_SPLIT_IMAGES else ()
     result: dict[str, Any] = {"verified": verified, "test_counts": counts._asdict(), "curves": {}}
     drawn = bootstrap(scores, main, spurious, groups) if measurable else {}
     for model in MODELS:
-        result[model] = dict.fromkeys([*METRICS, "precision", "recall"]) | {
-            "intervals": dict.fromkeys(METRICS)
-        }
+        result[model] = dict.fromkeys([*METRICS, "precision", "recall"]) | {"intervals": dict.fromkeys(METRICS)}
         if not measurable:
             continue
         own = curves(scores[model], main, spurious)
@@ -75,9 +71,7 @@ def _conclusion(result: dict[str, Any], counts: Counts) -> dict[str, str]:
         few = [f"{n} {words}" for n, words in zip(counts, SPLIT_WORDS, strict=True) if n < MIN_SPLIT_IMAGES]
         why = f"Too few unseen photos to score it: {', '.join(few)}. Each split needs {MIN_SPLIT_IMAGES}."
         return {"conclusion": UNVERIFIED, "reason": why}
-    against_before, against_control = (
-        _gains(result[f"after_minus_{other}"]) for other in ("before", "control")
-    )
+    against_before, against_control = (_gains(result[f"after_minus_{other}"]) for other in ("before", "control"))
     better = any(low > 0 for _, low, _ in against_control)
     worse = any(high < 0 for _, _, high in against_before + against_control)
     if all(value <= 0 for value, _, _ in against_before) or (worse and not better):

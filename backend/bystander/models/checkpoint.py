@@ -40,9 +40,7 @@ class Checkpoint:
         expected = module.state_dict()
         tensors = {own: self.tensors[key] for own, key in self._keys_for(module).items()}
         # Batch norm's step counter plays no part in inference, and older files lack it.
-        tensors = {
-            key: each for key, each in expected.items() if key.endswith("num_batches_tracked")
-        } | tensors
+        tensors = {key: each for key, each in expected.items() if key.endswith("num_batches_tracked")} | tensors
         problems = {
             "Missing": [key for key in expected if key not in tensors],
             "Extra": [key for key in tensors if key not in expected],
@@ -81,9 +79,7 @@ class Checkpoint:
         expected = set(module.state_dict())
         keys = {key: key for key in self.tensors}
         while not expected & set(keys):
-            prefix = next(
-                (each for each in WRAPPER_PREFIXES if any(key.startswith(each) for key in keys)), ""
-            )
+            prefix = next((each for each in WRAPPER_PREFIXES if any(key.startswith(each) for key in keys)), "")
             if not prefix:
                 break
             # What stands beside the wrapped model, such as a loss's class weights, is not part of it.
@@ -106,9 +102,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 f"{path} holds pickled objects ({listing(refused, 3)}), which could run code and are "
                 f"never loaded. {HOW_TO_EXPORT}"
             ) from error
-        raise BystanderError(
-            f"{path} is damaged, or is not a file of plain weights. {HOW_TO_EXPORT}"
-        ) from error
+        raise BystanderError(f"{path} is damaged, or is not a file of plain weights. {HOW_TO_EXPORT}") from error
     wrapped = [whole.get(key) for key in WRAPPER_KEYS] if isinstance(whole, dict) else []
     for tensors in (*wrapped, whole):
         if isinstance(tensors, dict) and tensors and all(map(torch.is_tensor, tensors.values())):

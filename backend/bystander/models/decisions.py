@@ -40,17 +40,13 @@ class Decisions:
             return Answers(expit(strongest), strongest >= logit(self.thresholds[name]))
         logits = logits.copy()
         logits[:, self.columns.get(without or "", [])] = -np.inf
-        return Answers(
-            softmax(logits, axis=1)[:, columns].sum(axis=1), np.isin(logits.argmax(axis=1), columns)
-        )
+        return Answers(softmax(logits, axis=1)[:, columns].sum(axis=1), np.isin(logits.argmax(axis=1), columns))
 
     def all_answers(self, logits: np.ndarray) -> Answers:
         """As (pictures, classes)."""
         if self.task == "multilabel":
             each = [self.answers(logits, name) for name in self.classes]
-            return Answers(
-                np.stack([a.probability for a in each], 1), np.stack([a.detected for a in each], 1)
-            )
+            return Answers(np.stack([a.probability for a in each], 1), np.stack([a.detected for a in each], 1))
         shares, top = softmax(logits, axis=1), logits.argmax(axis=1)
         columns = [self.columns[name] for name in self.classes]
         return Answers(
@@ -92,9 +88,7 @@ def _thresholds(
         if name := known.match(typed):
             thresholds[name] = threshold
         elif not own.match(typed):
-            raise BystanderError(
-                f"audit.toml: `threshold` names {typed!r}, no class. {own.suggestion(typed)}"
-            )
+            raise BystanderError(f"audit.toml: `threshold` names {typed!r}, no class. {own.suggestion(typed)}")
     return thresholds
 
 

@@ -7,9 +7,7 @@ from bystander.errors import BystanderError
 
 def choose_device(wanted: str | None) -> torch.device:
     if wanted in (None, "auto"):
-        wanted = (
-            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        )
+        wanted = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
         return torch.zeros(1, device=wanted).device
     except (RuntimeError, AssertionError, ImportError) as error:

@@ -31,11 +31,7 @@ def scores_of(module: nn.Module, batch: torch.Tensor) -> torch.Tensor:
         ) from error
     scores = output["logits"] if isinstance(output, dict) and "logits" in output else output
     scores = scores[0] if isinstance(scores, tuple | list) else scores
-    if (
-        not torch.is_tensor(scores)
-        or scores.numel() % len(batch)
-        or (len(batch) > 1 and len(scores) != len(batch))
-    ):
+    if not torch.is_tensor(scores) or scores.numel() % len(batch) or (len(batch) > 1 and len(scores) != len(batch)):
         raise BystanderError("The model must return a tensor with one row of class scores for each image.")
     return scores.reshape(len(batch), -1)
 

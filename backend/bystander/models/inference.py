@@ -87,9 +87,7 @@ class Runner:
     @torch.inference_mode()
     def _forward(self, frames: Sequence[Frame], precision: torch.dtype) -> np.ndarray:
         pixels = torch.from_numpy(np.stack(frames)).to(self.device).permute(0, 3, 1, 2)
-        batch = (
-            pixels.float().div_(255).sub_(self._mean).div_(self._std).contiguous(memory_format=self._layout)
-        )
+        batch = pixels.float().div_(255).sub_(self._mean).div_(self._std).contiguous(memory_format=self._layout)
         captured: list[torch.Tensor] = []
         head = self.classifier.head
         layer = self._module.get_submodule(head.name) if head else None

@@ -58,9 +58,7 @@ def fit_linear(
     elif task == "multilabel":
         prevalence = np.clip((targets * shares).sum(axis=0), 1e-4, 1 - 1e-4)
         theta[:, -1] = np.log(prevalence / (1 - prevalence))
-    result = minimize(
-        objective, theta.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 300, "ftol": 1e-7}
-    )
+    result = minimize(objective, theta.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 300, "ftol": 1e-7})
     theta = result.x.reshape(theta.shape)
     weight = theta[:, :-1] / scale
     return LinearFit(weight.astype(np.float32), (theta[:, -1] - weight @ centre).astype(np.float32))
@@ -99,9 +97,7 @@ def choose_penalty(
     logits = np.zeros(targets.shape)
     for penalty in tracked(penalties, "Choosing the penalty", progress):
         for number, held in enumerate(folds):
-            fit = fits[number] = fit_linear(
-                features[~held], targets[~held], task, penalty, start=fits[number]
-            )
+            fit = fits[number] = fit_linear(features[~held], targets[~held], task, penalty, start=fits[number])
             logits[held] = fit.logits(features[held])
         if (found := error(logits, targets, task)) > least_error:
             break

@@ -40,17 +40,11 @@ def load_classifier(config: ModelConfig, folder: Path) -> Classifier:
 
 def load_backbone(config: ModelConfig, folder: Path, classes: Sequence[str]) -> Classifier:
     """The source's pretrained layers under a head for `classes` that is yet to be fitted."""
-    backbone = _assemble(
-        _load_network(config, folder, pretrained=True, outputs=len(classes)), config, classes
-    )
+    backbone = _assemble(_load_network(config, folder, pretrained=True, outputs=len(classes)), config, classes)
     if backbone.head is None or backbone.head.bias is None:
-        raise BystanderError(
-            f"{config.source} does not end in a linear layer with a bias. Try another backbone."
-        )
+        raise BystanderError(f"{config.source} does not end in a linear layer with a bias. Try another backbone.")
     # The fresh head is random, and must not sway anything that depends on the model's digest.
-    return replace(
-        backbone, head=replace(backbone.head, weight=backbone.head.weight * 0, bias=backbone.head.bias * 0)
-    )
+    return replace(backbone, head=replace(backbone.head, weight=backbone.head.weight * 0, bias=backbone.head.bias * 0))
 
 
 def _load_network(config: ModelConfig, folder: Path, pretrained: bool, outputs: int | None) -> Network:

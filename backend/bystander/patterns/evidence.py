@@ -83,9 +83,7 @@ def _against_control(rows: pd.DataFrame, exposure_known: bool) -> dict[str, Any]
         "excess_high": excess.high,
         "p_value": sign_test(test, control, groups),
         "unseen_control_rate": control[unseen].mean() if unseen.any() else None,
-        "on_unseen": _on_unseen(test[unseen], control[unseen], groups[unseen], excess)
-        if exposure_known
-        else UNKNOWN,
+        "on_unseen": _on_unseen(test[unseen], control[unseen], groups[unseen], excess) if exposure_known else UNKNOWN,
     }
 
 

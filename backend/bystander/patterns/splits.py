@@ -14,7 +14,7 @@ def split_table(labels: np.ndarray, objects: np.ndarray, detected: np.ndarray) -
         for name, (has_main, has_object) in zip(SPLIT_NAMES, cells, strict=True):
             counts = table[f"{name}_images"] = _together(has_main, has_object)
             table[f"{name}_accuracy"] = _together(has_main & right, has_object) / counts
-        share = objects.mean(axis=0)
+        share = objects.sum(axis=0) / len(objects)
         table["bias"] = (table["both_images"] / labels.sum(axis=0)[:, None] - share) / share
     return table
 

@@ -35,9 +35,7 @@ def hiding_edit(layout: Layout, main: str, spurious: str) -> Edit | LeftOut:
     return LeftOut(CANNOT_HIDE) if region is None else Hide.of(region)
 
 
-def hiding_comparison(
-    layout: Layout, main: str, spurious: str, rng: np.random.Generator
-) -> Comparison | None:
+def hiding_comparison(layout: Layout, main: str, spurious: str, rng: np.random.Generator) -> Comparison | None:
     target, protected = layout.extent(spurious), _protected(layout, main, spurious)
     free = layout.content & ~protected & ~target.boxes
     areas = equal_areas(target.boxes & ~protected, target, free, layout.content, rng)

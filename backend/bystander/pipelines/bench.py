@@ -79,9 +79,7 @@ class Bench:
     @cached_property
     def decisions(self) -> Decisions:
         dataset = self.dataset
-        return match_outputs(
-            self.classifier.classes, self.task, self.model_config, dataset.classes, dataset.objects
-        )
+        return match_outputs(self.classifier.classes, self.task, self.model_config, dataset.classes, dataset.objects)
 
     @cached_property
     def trained_on(self) -> Sequence[str] | None:

@@ -50,9 +50,7 @@ class Features:
         precision = torch.float32 if exact else self.precision
         keys = [self._key(picture, precision) for picture in pictures]
         known = self._cache.get(list(dict.fromkeys(keys)))
-        missing = list(
-            {key: each for key, each in zip(keys, pictures, strict=True) if key not in known}.items()
-        )
+        missing = list({key: each for key, each in zip(keys, pictures, strict=True) if key not in known}.items())
         size = self.runner.batch_size * BATCHES_PER_WRITE
         with ThreadPoolExecutor(1) as renderer:
             ahead = renderer.submit(self._rendered, missing[:size])

@@ -40,9 +40,7 @@ def mitigate(work: Work) -> None:
         fitting = bench.features.of(bench.originals(exposure.fitting), "Running the model", progress)
         # In float32, so that the user's own code gives the very figures that are shown.
         calibrating, scoring = (
-            bench.features.of(
-                bench.originals(chosen), "Running the model on unseen photos", progress, exact=True
-            )
+            bench.features.of(bench.originals(chosen), "Running the model on unseen photos", progress, exact=True)
             for chosen in (exposure.calibrating, exposure.scoring)
         )
         retrained = {
@@ -104,9 +102,7 @@ def _retrain(
     penalty = choose_penalty(fitting, labels[:, None], "multilabel", bench.groups[chosen])
     detections = int(bench.decisions.answers(head.logits(calibrating), main).detected.sum())
     control, after = (
-        keep_operating_point(
-            retrain_row(parts, penalty), calibrating, detections, bench.decisions.thresholds[main]
-        )
+        keep_operating_point(retrain_row(parts, penalty), calibrating, detections, bench.decisions.thresholds[main])
         for parts in ([natural], [natural, *edited])
     )
     return Retrained(control, after, plans)
@@ -118,30 +114,25 @@ def _edited_examples(bench: Bench, main: str, spurious: str) -> tuple[list[Examp
     present = bench.has_label(main)[chosen], bench.has_object(spurious)[chosen]
     plan, splits = setting_2(Counts.of(*present)), four_splits(*present)
     augmenter = Augmenter(main, spurious, photos, bench.geometry)
-    examples, moves = [], []
-    for move in plan.probabilities:
+    examples, described = [], plan.describe()
+    for move, record in zip(plan.probabilities, described["moves"], strict=True):
         sources = [photos[index] for index in np.flatnonzero(splits[move.source])]
         pictures = augmenter.pictures(move, sources, plan.added(move))
+        record["made"] = len(pictures)
         if pictures:
             features = bench.features.of(pictures, f"Editing photos of {main}", bench.work.progress)
             weights = np.full(len(pictures), plan.added(move) / len(pictures))
             examples.append(Examples(features, np.full(len(pictures), has_main(move.target)), weights))
-        moves.append(move._asdict() | {"wanted": plan.added(move), "made": len(pictures)})
-    counts = {"counts": plan.counts._asdict(), "counts_after": plan.counts_after._asdict()}
-    return examples, counts | {"delta": plan.delta, "capped": plan.capped, "moves": moves}
+    return examples, described
 
 
-def _repaired_checkpoint(
-    bench: Bench, head: Head, retrained: dict[str, Retrained]
-) -> tuple[Checkpoint, Head]:
+def _repaired_checkpoint(bench: Bench, head: Head, retrained: dict[str, Retrained]) -> tuple[Checkpoint, Head]:
     module, weights = bench.classifier.module, bench.model_config.weights
     checkpoint = read_checkpoint(weights) if weights else Checkpoint.of(module, {})
     if weights and file_digest(weights) != bench.file_digests[weights]:
         raise BystanderError(f"{weights} changed while the repair ran. Run it again.")
     fits = {bench.decisions.columns[main][0]: each.after for main, each in retrained.items()}
-    weight = checkpoint.set_rows(
-        module, f"{head.name}.weight", {row: fit.weight[0] for row, fit in fits.items()}
-    )
+    weight = checkpoint.set_rows(module, f"{head.name}.weight", {row: fit.weight[0] for row, fit in fits.items()})
     bias = checkpoint.set_rows(module, f"{head.name}.bias", {row: fit.bias[0] for row, fit in fits.items()})
     return checkpoint, Head(head.name, weight, bias)
 

@@ -41,6 +41,9 @@ def scan(work: Work) -> None:
         present = label_matrix(objects, [photo.sample.objects for photo in bench.photos])
         answers = bench.decisions.all_answers(logits)
         splits = split_table(labels, present, answers.detected)
+        for prefix, chosen in (("unseen", bench.exposure.unseen), ("train", bench.exposure.fitting)):
+            part = split_table(labels[chosen], present[chosen], answers.detected[chosen])
+            splits |= {f"{prefix}_{key}": values for key, values in part.items() if key != "bias"}
         pairs = {
             (main, spurious): {key: values[row, column].item() for key, values in splits.items()}
             for row, main in enumerate(classes)
@@ -100,9 +103,7 @@ def _hide(bench: Bench, logits: np.ndarray, indices: Sequence[int], pairs: set[P
     for index in indices:
         photo = bench.photos[index]
         layout, objects = Layout(photo, bench.geometry), photo.sample.objects
-        for main, spurious in sorted(
-            pairs & {(main, each) for main in photo.sample.labels for each in objects}
-        ):
+        for main, spurious in sorted(pairs & {(main, each) for main in photo.sample.labels for each in objects}):
             outcome = {
                 "main": main,
                 "spurious": spurious,

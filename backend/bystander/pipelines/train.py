@@ -32,9 +32,7 @@ def train(work: Work, backbone: str | None = None, penalty: float | None = None)
         features = bench.features.of(bench.originals(), "Running the backbone", work.progress)
         inputs, targets = features[fitting], labels[fitting]
         if penalty is None:
-            penalty = choose_penalty(
-                inputs, targets, bench.task, bench.groups[fitting], decision_error, work.progress
-            )
+            penalty = choose_penalty(inputs, targets, bench.task, bench.groups[fitting], decision_error, work.progress)
         work.progress("Fitting the head", 0, 0)
         fit = fit_linear(inputs, targets, bench.task, penalty)
         weights = _save(bench, fit)
@@ -64,9 +62,7 @@ def _training_photos(bench: Bench, labels: np.ndarray) -> np.ndarray:
             raise BystanderError('Some photos have several classes. Set `task = "multilabel"` in audit.toml.')
         fitting = fitting & labels.any(axis=1)
     if fitting.sum() < 2:
-        raise BystanderError(
-            "There are no photos to train on. Name a `train` split under [data] in audit.toml."
-        )
+        raise BystanderError("There are no photos to train on. Name a `train` split under [data] in audit.toml.")
     return fitting
 
 

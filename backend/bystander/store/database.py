@@ -94,9 +94,7 @@ class Database:
         from alembic.config import Config
 
         config = Config()
-        config.set_main_option(
-            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-        )
+        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         # Alembic keeps its context in a global, so threads must take turns as well as processes.
         with FileLock(self._path.with_suffix(".lock")), self.writing() as connection:
             config.attributes["connection"] = connection

@@ -41,9 +41,7 @@ class Result:
         try:
             return pd.read_parquet(path, filters=filters or None)
         except (OSError, pa.ArrowException) as error:
-            raise BystanderError(
-                f"{path} is missing or damaged. Run the command that made it again."
-            ) from error
+            raise BystanderError(f"{path} is missing or damaged. Run the command that made it again.") from error
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
         with replacing(self.path / f"{name}.parquet") as temporary:

@@ -63,9 +63,7 @@ class Runs:
     def update(self, run_id: int, **values: Any) -> None:
         """A run that has ended stays as it ended."""
         with self._database.writing() as connection:
-            connection.execute(
-                runs.update().where(runs.c.id == run_id, runs.c.state.in_(ACTIVE)).values(values)
-            )
+            connection.execute(runs.update().where(runs.c.id == run_id, runs.c.state.in_(ACTIVE)).values(values))
 
     def finish(self, run_id: int, state: str, error: str | None = None) -> None:
         self.update(run_id, state=state, error=error, finished=now(), seconds_left=None)

@@ -44,9 +44,7 @@ class Verdicts:
     ) -> Verdict | None:
         """Gives the author's previous verdict. Saying the same thing twice in a row adds nothing."""
         key = {"kind": subject.kind, "subject": json.dumps(subject.names, ensure_ascii=False)}
-        newest_first = (
-            sa.select(verdicts).filter_by(**key).order_by(verdicts.c.time.desc(), verdicts.c.id.desc())
-        )
+        newest_first = sa.select(verdicts).filter_by(**key).order_by(verdicts.c.time.desc(), verdicts.c.id.desc())
         with self._database.writing() as connection:
             rows = [_verdict(row) for row in connection.execute(newest_first)]
             previous = next((row for row in rows if row.author == author), None)
@@ -75,9 +73,7 @@ class Verdicts:
     def labelled_spurious(self, kind: str) -> list[Verdict]:
         """Where reviewers disagree, the newest verdict decides."""
         newest = [views[0] for subject, views in self.standing().items() if subject.kind == kind]
-        return sorted(
-            (each for each in newest if each.verdict == SPURIOUS), key=lambda each: each.subject.names
-        )
+        return sorted((each for each in newest if each.verdict == SPURIOUS), key=lambda each: each.subject.names)
 
 
 def _verdict(row: sa.Row) -> Verdict:

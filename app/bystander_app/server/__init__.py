@@ -1,0 +1,1 @@
+"""Starting the dashboard, and guarding it."""

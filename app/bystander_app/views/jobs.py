@@ -1,0 +1,69 @@
+"""Jobs: what runs, what ran, and whether a worker is there to run it."""
+
+import shlex
+from datetime import datetime
+
+import streamlit as st
+
+from bystander.audit import Run
+from bystander_app.session import current_audit
+from bystander_app.widgets.jobs import JOB_NAMES, POLL_SECONDS, progress_of, start_button
+from bystander_app.widgets.text import literal
+
+STATE_BADGES = {
+    "queued": ":gray-badge[queued]",
+    "running": ":blue-badge[running]",
+    "done": ":green-badge[:material/check: done]",
+    "failed": ":red-badge[:material/error: failed]",
+    "cancelled": ":gray-badge[cancelled]",
+}
+RUNS_SHOWN = 20
+
+audit = current_audit()
+
+
+def when(run: Run) -> str:
+    created = datetime.fromisoformat(run.created)
+    words = f"{created:%d %b, %H:%M} UTC"
+    if run.finished:
+        seconds = round((datetime.fromisoformat(run.finished) - created).total_seconds())
+        words += f" · {seconds} s" if seconds < 90 else f" · {round(seconds / 60)} min"
+    return words if run.on_worker else f"{words} · in a terminal"
+
+
+def show_run(run: Run, worker_alive: bool) -> None:
+    with st.container(border=True, key=f"job{run.id}"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f"**{JOB_NAMES[run.kind]}** {STATE_BADGES[run.state]} :gray[:small[{when(run)}]]", width="stretch"
+            )
+            if run.active:
+                st.button("Cancel", key=f"cancel{run.id}", on_click=audit.jobs.cancel, args=(run.id,))
+            elif run.state != "done":
+                st.button("Retry", key=f"retry{run.id}", on_click=audit.jobs.retry, args=(run.id,))
+        if run.active:
+            progress_of(run, worker_alive)
+        if run.error:
+            st.text(run.error)
+
+
+@st.fragment(run_every=POLL_SECONDS)
+def show_jobs() -> None:
+    device, runs = audit.jobs.worker_device(), audit.jobs.recent()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if device:
+            st.markdown(f":green-badge[:material/memory: worker alive] {literal(device)}", width="stretch")
+        else:
+            st.markdown(":orange-badge[:material/power_off: no worker] Jobs wait until one starts.", width="stretch")
+        start_button("Scan", "scan", primary=False)
+    with st.container():
+        if not device:
+            st.code(f"bystander worker {shlex.quote(str(audit.path))}", language="bash")
+        if not runs:
+            st.info("Nothing has run yet. Scans and repairs are listed here as they start.")
+    for run in runs[:RUNS_SHOWN]:
+        show_run(run, device is not None)
+
+
+st.title("Jobs", anchor=False)
+show_jobs()

@@ -1,0 +1,65 @@
+"""The Plotly figures."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from bystander_app.widgets.text import chart_text
+
+PLOT_CONFIG = {"displayModeBar": False}
+MODEL_LINES = {
+    "before": {"color": "#94a3b8", "width": 4},
+    "control": {"color": "#f59e0b", "width": 2, "dash": "dot"},
+    "after": {"color": "#6366f1", "width": 2.5},
+}
+HEAT_SCALE = [[0, "rgba(148,163,184,0.15)"], [0.4, "#a5b4fc"], [1, "#4338ca"]]
+MAX_HEAT_MAINS, MAX_HEAT_OBJECTS = 45, 22
+
+
+def heat_map(tested: pd.DataFrame) -> go.Figure:
+    """Squares as markers, which unlike a heat map's cells can be clicked. `tested` is in ranked order."""
+    mains = tested["main"].unique()[:MAX_HEAT_MAINS].tolist()
+    objects = tested["spurious"].unique()[:MAX_HEAT_OBJECTS].tolist()
+    shown = tested[tested["main"].isin(mains) & tested["spurious"].isin(objects)]
+    shown = shown.drop_duplicates(["main", "spurious"])
+    size = 21 if len(mains) > 15 else 44
+    marker = {
+        "symbol": "square",
+        "size": size,
+        "color": shown["flip_rate"],
+        "colorscale": HEAT_SCALE,
+        "cmin": 0,
+        "cmax": max(float(shown["flip_rate"].max()), 0.2),
+        "colorbar": {"title": "Answers<br>changed", "tickformat": ".0%", "thickness": 12},
+        "line": {"color": "#f59e0b", "width": (shown["significant"] * 2.5).tolist()},
+    }
+    squares = go.Scatter(
+        x=[mains.index(name) for name in shown["main"]],
+        y=[objects.index(name) for name in shown["spurious"]],
+        mode="markers",
+        marker=marker,
+        customdata=shown.index.tolist(),
+        text=[f"{chart_text(row.main)} with {chart_text(row.spurious)}" for row in shown.itertuples()],
+        hovertemplate="%{text}: %{marker.color:.0%}<extra></extra>",
+    )
+    figure = go.Figure(squares)
+    figure.update_xaxes(_named_axis("Main: the class predicted", mains))
+    figure.update_yaxes(_named_axis("Spurious: the object hidden", objects), autorange="reversed")
+    return figure.update_layout(height=200 + (size + 5) * len(objects), margin={"t": 10})
+
+
+def _named_axis(title: str, names: list[str]) -> dict[str, Any]:
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [chart_text(name) for name in names]}
+    return ticks | {"title": title, "showgrid": False, "zeroline": False, "fixedrange": True}
+
+
+def repair_curve(curves: Mapping[str, Mapping[str, list[float]]], name: str) -> go.Figure:
+    figure = go.Figure()
+    for model, line in MODEL_LINES.items():
+        figure.add_scatter(x=curves[model]["recall"], y=curves[model][name], name=model.capitalize(), line=line)
+    figure.update_xaxes(title="Balanced recall", tickformat=".0%")
+    figure.update_yaxes(tickformat=".0%", rangemode="tozero")
+    legend = {"orientation": "h", "y": 1.15}
+    return figure.update_layout(height=260, margin={"t": 10, "b": 0}, legend=legend, hovermode="x unified")

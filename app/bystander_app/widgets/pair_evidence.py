@@ -1,0 +1,124 @@
+"""The evidence for one pair: its badges, its gallery and its four splits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from bystander.audit import Scan
+from bystander.audit.wording import NOT_MEASURED, counted, percent, points
+from bystander_app.widgets.photos import answer, page_of, photo
+from bystander_app.widgets.text import bold, literal
+
+CASES_PER_PAGE = 4
+VIEW_NAMES = {"original": "Original", "edited": "Hidden", "test": "Hidden", "control": "Control"}
+UNSEEN_BADGES = {
+    "holds": ":orange-badge[holds on unseen photos]",
+    "does not hold": ":gray-badge[does not hold on unseen photos]",
+    "too few to tell": ":gray-badge[too few unseen photos to tell]",
+    "unknown": ":gray-badge[training photos unknown]",
+}
+Row = Mapping[Any, Any]
+
+
+def badges(row: Row) -> str:
+    if row["status"] != "tested":
+        return ":gray-badge[not tested]"
+    if not row["significant"]:
+        return ":gray-badge[not significant]"
+    return f":violet-badge[significant] {UNSEEN_BADGES[row['on_unseen']]}"
+
+
+def cases_of(scan: Scan, row: Row) -> pd.DataFrame:
+    """A pair's usable photos in the scan's seeded order, with whether each flipped."""
+    outcomes = scan.outcomes(row["main"], row["spurious"], row["probe"])
+    cases = outcomes[outcomes["left_out"].isna()]
+    return cases.assign(flipped=(cases["edited_detected"] != cases["original_detected"]).astype(bool))
+
+
+def clearest_case(cases: pd.DataFrame) -> Row:
+    moved = {view: (cases[f"{view}_probability"] - cases["original_probability"]).abs() for view in ("test", "control")}
+    return cases.loc[(moved["test"] - moved["control"] + cases["flipped"]).fillna(-1).idxmax()].to_dict()
+
+
+def show_case(scan: Scan, case: Row, views: tuple[str, ...]) -> None:
+    for column, view in zip(st.columns(len(views), gap="xsmall"), views, strict=True):
+        with column, st.container(gap="xxsmall"):
+            if pd.isna(case[f"{view}_probability"]):
+                st.caption("No control was run on this photo.")
+                continue
+            photo(scan.picture(case["photo"], case.get(f"{view}_edit")), f"{VIEW_NAMES[view]} photo")
+            detected = case[f"{view}_detected"]
+            said = answer(case[f"{view}_probability"], detected, detected != case["original_detected"])
+            st.markdown(f":small[{VIEW_NAMES[view]}] {said}")
+
+
+def gallery(scan: Scan, row: Row) -> None:
+    cases, key = cases_of(scan, row), repr((row["main"], row["spurious"], row["probe"]))
+    if cases.empty:
+        return
+    groups = {"Changed": cases[cases["flipped"]], "Unchanged": cases[~cases["flipped"]]}
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        shown = st.segmented_control(
+            "Photos",
+            list(groups),
+            default="Changed" if cases["flipped"].any() else "Unchanged",
+            required=True,
+            format_func=lambda name: f"{name} ({len(groups[name]):,})",
+            key=f"shown:{key}",
+            label_visibility="collapsed",
+        )
+        chosen = groups[shown or "Changed"]
+        if st.toggle("Unseen only", key="unseen_only", help="Photos that the model never trained on."):
+            chosen = chosen[chosen["unseen"]]
+        equal = st.toggle(
+            "Equal areas",
+            key="equal_areas",
+            help="Where the control has too little room, it is compared with an equally small core of the object.",
+        )
+        page = chosen.iloc[page_of(len(chosen), CASES_PER_PAGE, f"page:{key}:{shown}")]
+    if page.empty:
+        st.caption("No photos of this kind.")
+    grid = st.grid(2, min_column_width=360, gap="small")
+    for case in page.to_dict("records"):
+        with grid.container(gap="xxsmall"):
+            hidden = "test" if equal and pd.notna(case["test_edit"]) else "edited"
+            show_case(scan, case, ("original", hidden, "control"))
+            source = scan.photos.loc[case["photo"]]
+            st.caption(f"{literal(source['name'])} · {source['split']}{', unseen' if case['unseen'] else ''}")
+    st.caption(f"Under each picture: whether the model sees {bold(row['main'])} there, and its probability.")
+
+
+def numbers(row: Row) -> None:
+    splits, measures = st.columns([6, 5], gap="medium")
+    main, spurious = literal(row["main"]), literal(row["spurious"])
+    names = {"both": "Both", "just_main": f"Only {main}", "just_spurious": f"Only {spurious}", "neither": "Neither"}
+    with splits:
+        st.markdown(f"**How often the model is right about** {bold(row['main'])}")
+        table = {
+            "Photos with": list(names.values()),
+            "All": [_share(row, split) for split in names],
+            "Unseen": [_share(row, f"unseen_{split}") for split in names],
+        }
+        st.table(pd.DataFrame(table), hide_index=True, border="horizontal")
+    with measures:
+        st.markdown("**The test, with 95% intervals**")
+        found = {
+            "Answers changed": _ranged(row["flip_rate"], row["flip_low"], row["flip_high"]),
+            "Detections lost, gained": f"{percent(row['lost_rate'])}, {percent(row['gained_rate'])}",
+            "Control": _ranged(row["control_rate"], row["control_low"], row["control_high"]),
+            "Excess at equal area": _ranged(row["excess"], row["excess_low"], row["excess_high"]),
+            "Together, against chance": NOT_MEASURED if pd.isna(row["bias"]) else f"{1 + row['bias']:.1f} times",
+            "Left out: cannot be edited": counted(row["left_out"], "photo"),
+        }
+        st.table(found, border="horizontal")
+
+
+def _share(row: Row, split: str) -> str:
+    count = row[f"{split}_images"]
+    return f"{percent(row[f'{split}_accuracy'])} of {count:,}" if count else "no photos"
+
+
+def _ranged(value: float, low: float, high: float) -> str:
+    return NOT_MEASURED if pd.isna(value) else f"{percent(value)} ({points(low)} to {points(high)})"

@@ -1,0 +1,105 @@
+"""The dashboard in Chromium, against a real server and worker."""
+
+import subprocess
+import sys
+
+from playwright.sync_api import expect
+from safetensors.torch import load_file
+
+import bystander
+from processes import serving, wait_for
+from worlds import shortcut_audit
+
+# Notes the heading that is on the screen as each key goes down.
+KEY_LOG = """
+window.pressed = [];
+addEventListener("keydown", event => pressed.push([event.key, document.querySelector("h2")?.textContent]), true);
+"""
+
+
+def heading(row):
+    return f"{row.main} with {row.spurious}"
+
+
+def settled_on(page, row):
+    expect(page.get_by_role("heading", name=heading(row))).to_be_visible()
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def test_the_whole_loop_and_a_restart(tmp_path, page):
+    audit = bystander.open(shortcut_audit(tmp_path / "audit"))
+    with serving(audit.path, SECONDS_PER_BATCH="0.02") as server:
+        page.goto(server.url)
+        page.get_by_role("button", name="Start the scan").click()
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        expect(page.get_by_text("Strongest findings")).to_be_visible()
+        first, second, third = audit.patterns().head(3).itertuples()
+        page.get_by_role("button", name="Next: Review").click()
+        settled_on(page, first)
+        expect(page.get_by_alt_text("Control photo")).to_have_count(4)
+        page.get_by_placeholder("Note").fill("no person needed")
+        page.get_by_role("button", name="Spurious").click()
+        for key, lands_on in (("s", third), ("u", second), ("v", third)):
+            settled_on(page, second if lands_on is third else third)
+            page.keyboard.press(key)
+            settled_on(page, lands_on)
+        assert f"main={third.main}" in page.url
+        page.get_by_role("link", name="Mitigate").click()
+        page.get_by_role("button", name="Start the repair").click()
+        expect(page.get_by_text("clearly beats retraining alone")).to_be_visible()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download the weights").click()
+        assert "1.weight" in load_file(download.value.path())
+        page.get_by_role("link", name="Jobs").click()
+        expect(page.get_by_text("worker alive")).to_be_visible()
+    assert server.process.returncode == 0
+    assert audit.jobs.worker_device() is None
+    assert "Traceback" not in server.log.read_text()
+
+    with serving(audit.path, "--no-worker") as server:
+        page.goto(f"{server.url}patterns?main={first.main}&spurious={first.spurious}")
+        settled_on(page, first)
+        expect(page.get_by_text("no person needed")).to_be_visible()
+        page.locator(".dvn-scroller").click(position={"x": 80, "y": 35 * 2 + 15})
+        settled_on(page, second)
+    assert audit.patterns()["verdict"].tolist()[:3] == ["spurious", "valid", None]
+
+
+def test_fast_keys_never_judge_a_pair_that_was_not_on_the_screen(tmp_path, page):
+    audit = bystander.open(shortcut_audit(tmp_path / "audit"))
+    ranked = audit.scan()
+    page.add_init_script(KEY_LOG)
+    with serving(audit.path, "--no-worker") as server:
+        page.goto(f"{server.url}patterns?show=All")
+        settled_on(page, next(ranked.itertuples()))
+        for pause in (0, 10, 30, 60, 100, 150) * 40:
+            if len(audit.verdicts()) >= 12:
+                break
+            for key in "svs":
+                page.keyboard.press(key)
+                page.wait_for_timeout(pause)
+        wait_for(lambda: page.get_by_test_id("stApp").get_attribute("data-test-script-state") == "notRunning")
+        pressed = {tuple(each) for each in page.evaluate("pressed")}
+    verdicts = audit.verdicts()
+    assert len(verdicts) >= 12
+    assert {(row.verdict[0], heading(row)) for row in verdicts.itertuples()} <= pressed
+    assert list(map(heading, verdicts.itertuples())) == list(map(heading, ranked.head(len(verdicts)).itertuples()))
+
+
+def test_no_page_loads_torch_or_fails_empty_or_full(tmp_path):
+    empty, full = (bystander.open(shortcut_audit(tmp_path / name)) for name in ("empty", "full"))
+    full.scan()
+    full.label("racket", "person", "spurious")
+    full.mitigate()
+    code = """
+import os, sys, pathlib, bystander_app
+from streamlit.testing.v1 import AppTest
+package = pathlib.Path(bystander_app.__file__).parent
+for os.environ["BYSTANDER_SERVED"] in sys.argv[1:]:
+    app = AppTest.from_file(package / "main.py", default_timeout=60).run()
+    for view in package.glob("views/[a-z]*.py"):
+        assert not app.switch_page(f"views/{view.name}").run().exception, (view, app.exception)
+assert "torch" not in sys.modules
+"""
+    result = subprocess.run([sys.executable, "-c", code, empty.path, full.path], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr

@@ -1,0 +1,66 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import bystander
+from bystander import BystanderError
+from worlds import make_audit, pair
+
+
+@pytest.fixture
+def audit(tmp_path):
+    return bystander.open(make_audit(tmp_path / "audit"))
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+def test_verdicts_are_appended_once_each_and_cannot_be_rewritten(audit):
+    audit.scan()
+    for verdict in ("spurious", "spurious", "valid", None):
+        audit.label("Racket", "person", verdict, note="why", author="first")
+        assert pair(audit.patterns()).verdict == verdict
+    assert audit.verdicts()["verdict"].fillna("withdrawn").tolist() == ["spurious", "valid", "withdrawn"]
+    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+        execute(audit.path / "audit.sqlite", "DELETE FROM verdicts")
+
+
+def test_one_reviewer_does_not_erase_another(audit):
+    audit.label("racket", "person", "spurious", author="first")
+    audit.label("racket", "person", "valid", author="second")
+    audit.label("racket", "person", None, author="second")
+    assert [[each.author for each in views] for views in audit.standing_verdicts().values()] == [["first"]]
+
+
+def test_an_audit_from_a_newer_version_is_refused_untouched(audit):
+    path = audit.path / "audit.sqlite"
+    execute(path, "UPDATE alembic_version SET version_num = '9999'")
+    content = path.read_bytes()
+    with pytest.raises(BystanderError, match="newer Bystander"):
+        bystander.open(audit.path)
+    assert path.read_bytes() == content
+
+
+def test_a_damaged_cache_never_changes_a_result(audit):
+    expected, path = audit.scan(), audit.path / "cache" / "features.sqlite"
+    execute(path, "UPDATE blobs SET value = zeroblob(length(value))")
+    assert audit.scan().equals(expected)
+    path.write_bytes(b"not a database" * 999)
+    with pytest.raises(BystanderError, match="has been cleared"):
+        audit.scan()
+    assert audit.scan().equals(expected)
+
+
+def test_a_moved_audit_opens_for_review_without_its_model_or_photos(audit, tmp_path):
+    expected = audit.scan()
+    case = audit.latest_scan().outcomes("racket", "person").iloc[0]
+    picture = audit.latest_scan().picture(case.photo, case.edited_edit)
+    folder = audit.path.rename(tmp_path / "moved")
+    (folder / "models.py").unlink()
+    (folder / "images").rename(tmp_path / "gone")
+    moved = bystander.open(folder)
+    assert moved.patterns().equals(expected)
+    assert abs(moved.latest_scan().picture(case.photo, case.edited_edit) - picture.astype(int)).mean() < 20
