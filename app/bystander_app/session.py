@@ -6,8 +6,8 @@ import streamlit as st
 
 import bystander
 from bystander.audit import Audit, Repair, Scan, default_author
+from bystander_app import SERVED_VARIABLE
 
-SERVED_VARIABLE = "BYSTANDER_SERVED"
 CHANGE_CHECK_SECONDS = 20
 
 

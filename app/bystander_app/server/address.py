@@ -14,7 +14,6 @@ from bystander import BystanderError
 from bystander.audit import default_author
 from bystander_app.server.guard import host_of
 
-DEFAULT_PORT = 8501
 MIN_TOKEN_LENGTH = 16
 
 

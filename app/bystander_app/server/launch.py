@@ -10,9 +10,9 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
+from bystander_app import SERVED_VARIABLE
 from bystander_app.server.address import Address
 from bystander_app.server.guard import Guard
-from bystander_app.session import SERVED_VARIABLE
 
 PACKAGE = Path(__file__).parent.parent
 

@@ -39,8 +39,8 @@ def show_run(run: Run, worker_alive: bool) -> None:
             )
             if run.active:
                 st.button("Cancel", key=f"cancel{run.id}", on_click=audit.jobs.cancel, args=(run.id,))
-            elif run.state != "done":
-                st.button("Retry", key=f"retry{run.id}", on_click=audit.jobs.retry, args=(run.id,))
+            elif run.state != "done" and st.button("Retry", key=f"retry{run.id}"):
+                audit.jobs.retry(run.id)
         if run.active:
             progress_of(run, worker_alive)
         if run.error:

@@ -116,7 +116,7 @@ with heading.container(gap=None):
         model = scan.summary["model"]
         parts = [model["source"], model["weights"], f"{len(model['classes']):,} classes", model["task"]]
         st.caption(" · ".join(literal(part) for part in parts if part))
-running = live_progress("train", "scan")
+running = live_progress("demo", "train", "scan")
 if scan is None:
     if running:
         st.markdown("Findings appear here when the scan ends. You can close this tab; the work goes on.")

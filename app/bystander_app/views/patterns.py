@@ -19,7 +19,9 @@ KEY = ["main", "spurious", "probe"]
 
 audit = current_audit()
 review = Review(
-    "pair", tuple(KEY), lambda item, verdict, note, author: audit.label(*item[:2], verdict, note=note, author=author)
+    "pair",
+    tuple(KEY),
+    lambda item, verdict, note, author: audit.label(item[0], item[1], verdict, note=note, author=author),
 )
 
 
@@ -100,7 +102,7 @@ def show_heat_map(tested: pd.DataFrame) -> None:
         st.rerun()
 
 
-running = live_progress("train", "scan")
+running = live_progress("demo", "train", "scan")
 scan = audit.latest_scan()
 if scan is None:
     st.title("Patterns")

@@ -14,8 +14,8 @@ MODEL_LINES = {
     "control": {"color": "#f59e0b", "width": 2, "dash": "dot"},
     "after": {"color": "#6366f1", "width": 2.5},
 }
-HEAT_SCALE = [[0, "rgba(148,163,184,0.15)"], [0.4, "#a5b4fc"], [1, "#4338ca"]]
-MAX_HEAT_MAINS, MAX_HEAT_OBJECTS = 45, 22
+HEAT_SCALE = [[0, "rgba(99,102,241,0.08)"], [1, "rgba(99,102,241,1)"]]
+MAX_HEAT_MAINS, MAX_HEAT_OBJECTS = 32, 16
 
 
 def heat_map(tested: pd.DataFrame) -> go.Figure:
@@ -45,7 +45,7 @@ def heat_map(tested: pd.DataFrame) -> go.Figure:
         hovertemplate="%{text}: %{marker.color:.0%}<extra></extra>",
     )
     figure = go.Figure(squares)
-    figure.update_xaxes(_named_axis("Main: the class predicted", mains))
+    figure.update_xaxes(_named_axis("Main: the class predicted", mains), side="top", tickangle=-45)
     figure.update_yaxes(_named_axis("Spurious: the object hidden", objects), autorange="reversed")
     return figure.update_layout(height=200 + (size + 5) * len(objects), margin={"t": 10})
 

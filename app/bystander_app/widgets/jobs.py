@@ -9,7 +9,7 @@ from bystander.data.names import listing
 from bystander_app.session import changes_since, current_audit
 from bystander_app.widgets.text import literal, problem
 
-JOB_NAMES = {"train": "Training", "scan": "Scan", "mitigate": "Repair"}
+JOB_NAMES = {"demo": "Demo", "train": "Training", "scan": "Scan", "mitigate": "Repair"}
 POLL_SECONDS = 1
 
 

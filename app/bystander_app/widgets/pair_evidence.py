@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Scan
-from bystander.audit.wording import NOT_MEASURED, counted, percent, points
+from bystander.audit.wording import NOT_MEASURED, counted, percent
 from bystander_app.widgets.photos import answer, page_of, photo
 from bystander_app.widgets.text import bold, literal
 
@@ -121,4 +121,4 @@ def _share(row: Row, split: str) -> str:
 
 
 def _ranged(value: float, low: float, high: float) -> str:
-    return NOT_MEASURED if pd.isna(value) else f"{percent(value)} ({points(low)} to {points(high)})"
+    return NOT_MEASURED if pd.isna(value) else f"{percent(value)} ({percent(low)} to {percent(high)})"

@@ -14,9 +14,9 @@ CONCLUSION_COLOURS = {"improved": "green", "mixed": "orange", "leave as it is": 
 PHOTOS_PER_PAGE = 6
 # The measure, its curve, whether more is better, and what it means.
 HEADLINES = (
-    ("balanced_ap", "balanced_precision", True, "How well {main} is found, if {spurious} were no clue to it."),
-    ("recall_gap", "recall_gap", False, "How much finding {main} depends on {spurious}."),
-    ("hallucination_gap", "hallucination_gap", False, "How much false alarms of {main} depend on {spurious}."),
+    ("balanced_ap", "balanced_precision", True, "Finding {main} when {spurious} is no clue."),
+    ("recall_gap", "recall_gap", False, "How misses depend on {spurious}."),
+    ("hallucination_gap", "hallucination_gap", False, "How false alarms depend on {spurious}."),
 )
 
 
@@ -29,12 +29,13 @@ def show_pattern(repair: Repair, pattern: dict[str, Any]) -> None:
     st.markdown(f"{conclusion_badge(pattern)} {literal(pattern['reason'])}")
     if pattern["verified"]:
         for column, (metric, curve, more_is_better, meaning) in zip(st.columns(3, border=True), HEADLINES, strict=True):
+            low, high = pattern["after_minus_control"][metric]["interval"]
             with column:
                 st.metric(
                     MEASURE_NAMES[metric],
                     f"{points(pattern['before'][metric])} → {points(pattern['after'][metric])}",
                     points(pattern["after_minus_control"][metric]["value"], "+"),
-                    delta_color="normal" if more_is_better else "inverse",
+                    delta_color="off" if low <= 0 <= high else "normal" if more_is_better else "inverse",
                     delta_description="against the control",
                 )
                 st.caption(f"{meaning.format(**names)} {'Higher' if more_is_better else 'Lower'} is better.")

@@ -15,7 +15,6 @@ from bystander.audit.views import Repair, ResultView, Scan
 from bystander.config import Config, load_config
 from bystander.data.names import NameIndex, listing
 from bystander.errors import BystanderError
-from bystander.jobs.running import run_here
 from bystander.mitigation.plans import setting_2
 from bystander.progress import Progress, silent
 from bystander.store.folder import AuditFolder
@@ -27,10 +26,9 @@ VIEWS_KEPT = 4
 class Audit:
     def __init__(self, path: str | PathLike[str], *, device: str | None = None) -> None:
         self._folder = AuditFolder(Path(path))
-        self._device = device
         self._view = lru_cache(VIEWS_KEPT)(lambda kind, result: kind(self._folder, result))
         self.path = self._folder.path
-        self.jobs = Jobs(self._folder)
+        self.jobs = Jobs(self._folder, device)
 
     def __repr__(self) -> str:
         return f"Audit({str(self.path)!r})"
@@ -43,10 +41,10 @@ class Audit:
         self, backbone: str | None = None, *, penalty: float | None = None, progress: Progress = silent
     ) -> dict[str, Any]:
         """Fit a head on a pretrained backbone, and make that the audited model."""
-        return self._run("train", progress, backbone=backbone, penalty=penalty)
+        return self.jobs.run("train", progress, backbone=backbone, penalty=penalty)
 
     def scan(self, *, progress: Progress = silent) -> pd.DataFrame:
-        self._run("scan", progress)
+        self.jobs.run("scan", progress)
         return self.patterns()
 
     def patterns(self) -> pd.DataFrame:
@@ -64,7 +62,7 @@ class Audit:
     def latest_scan(self) -> Scan | None:
         """The stored scan, whether or not its inputs have changed since."""
         result = self._folder.scans.latest()
-        return result and self._view(Scan, result)
+        return self._view(Scan, result) if result else None
 
     def with_verdicts(self, pairs: pd.DataFrame) -> pd.DataFrame:
         newest = {subject.names: views[0].verdict for subject, views in self.standing_verdicts().items()}
@@ -111,7 +109,7 @@ class Audit:
 
     def mitigate(self, *, progress: Progress = silent) -> pd.DataFrame:
         """Repair all that is labelled spurious. `repairs()[0]` has the intervals, curves and plans."""
-        self._run("mitigate", progress)
+        self.jobs.run("mitigate", progress)
         return self.repairs()[0].table()
 
     def repairs(self) -> list[Repair]:
@@ -125,9 +123,6 @@ class Audit:
             raise BystanderError(f"{self.path} has no repair to export. Run `bystander mitigate` first.")
         _require_current(repairs[0], "mitigate")
         return export_weights(repairs[0], Path(out).expanduser(), self.config, overwrite)
-
-    def _run(self, kind: str, progress: Progress, **options: Any) -> Any:
-        return run_here(self._folder, kind, options, self._device, progress)
 
     def _known_pair(self, main: str, spurious: str) -> Subject:
         if scan := self.latest_scan():

@@ -4,14 +4,16 @@ from typing import Any
 
 from bystander.errors import BystanderError
 from bystander.jobs import status
-from bystander.jobs.running import PIPELINES
+from bystander.jobs.running import PIPELINES, run_here
+from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 from bystander.store.runs import Run
 
 
 class Jobs:
-    def __init__(self, folder: AuditFolder) -> None:
+    def __init__(self, folder: AuditFolder, device: str | None) -> None:
         self._folder = folder
+        self._device = device
 
     def start(self, kind: str, **options: Any) -> int:
         """Queue one of the audit's long verbs, and give the job's number."""
@@ -22,6 +24,10 @@ class Jobs:
         run_id = self._folder.runs.create(kind, options, on_worker=True)
         enqueue(self._folder, run_id)
         return run_id
+
+    def run(self, kind: str, progress: Progress, **options: Any) -> Any:
+        """Run one in this process, and wait for it."""
+        return run_here(self._folder, kind, options, self._device, progress)
 
     def recent(self) -> list[Run]:
         """The newest first."""
@@ -38,8 +44,8 @@ class Jobs:
         """None where no worker is alive."""
         return status.worker_device(self._folder)
 
-    def work(self, device: str | None = None, until_stdin_closes: bool = False) -> None:
+    def work(self, until_stdin_closes: bool = False) -> None:
         """Be the worker, until the process is stopped."""
         from bystander.jobs.worker import work_forever
 
-        work_forever(self._folder, device, until_stdin_closes)
+        work_forever(self._folder, self._device, until_stdin_closes)

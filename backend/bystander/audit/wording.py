@@ -71,8 +71,8 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     if pd.isna(row["control_rate"]):
         return f"{sentence}: too seldom to need a control."
     sentence += f"; the same grey elsewhere, in {percent(row['control_rate'])}"
-    if percent(row["equal_area_flip_rate"]) != percent(row["flip_rate"]):
-        sentence += f", against {percent(row['equal_area_flip_rate'])} at equal area"
+    if abs(row["equal_area_flip_rate"] - row["flip_rate"]) >= 0.05:
+        sentence += f". Hiding only as much as that control does changes {percent(row['equal_area_flip_rate'])}"
     return f"{sentence}."
 
 

@@ -11,7 +11,7 @@ import typer
 import bystander
 from bystander.cli import terminal
 from bystander.cli.options import AsJson, AuditPath, Device
-from bystander.cli.serving import serve
+from bystander.cli.serving import demo, serve
 from bystander.errors import BystanderError
 
 app = typer.Typer(
@@ -26,6 +26,9 @@ class VerdictWord(StrEnum):
     spurious = "spurious"
     valid = "valid"
     none = "none"
+
+
+app.command()(demo)
 
 
 @app.command()
@@ -62,15 +65,9 @@ def patterns(
     as_json: AsJson = False,
 ) -> None:
     """List the pairs, the surest pattern first."""
-    from bystander.cli.tables import print_patterns
+    from bystander.cli.tables import show_patterns
 
-    opened = bystander.open(audit)
-    scanned = opened.current_scan()
-    table = opened.with_verdicts(scanned.pairs)
-    if as_json:
-        return terminal.print_json(table)
-    print_patterns(table, scanned.summary, top)
-    terminal.say(f"See the photos: {terminal.command('serve', audit)}")
+    show_patterns(bystander.open(audit), top, as_json)
 
 
 @app.command()
@@ -140,7 +137,7 @@ def worker(
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    bystander.open(audit).jobs.work(device, until_stdin_closes)
+    bystander.open(audit, device=device).jobs.work(until_stdin_closes)
 
 
 def main() -> None:

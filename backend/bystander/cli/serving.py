@@ -1,4 +1,4 @@
-"""`serve`: the dashboard, with a worker beside it."""
+"""`serve` and `demo`: the dashboard, with a worker beside it."""
 
 import os
 import subprocess
@@ -7,13 +7,19 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import bystander
-from bystander.cli.options import AuditPath, Device
+from bystander.cli import terminal
+from bystander.cli.options import AsJson, AuditPath, Device
 
+if TYPE_CHECKING:
+    from bystander_app.server.address import Address
+
+DEFAULT_PORT = 8501
+LOOPBACK = "127.0.0.1"
 RESTART_SECONDS = 2
 BAD_INPUT = 2
 
@@ -26,8 +32,8 @@ Browser = Annotated[bool, typer.Option(help="Open the dashboard, where this mach
 
 def serve(
     audit: AuditPath,
-    port: Port = 8501,
-    host: Host = "127.0.0.1",
+    port: Port = DEFAULT_PORT,
+    host: Host = LOOPBACK,
     base_path: BasePath = "",
     allow_host: AllowHost = None,
     worker: Annotated[bool, typer.Option(help="Run a worker beside the dashboard.")] = True,
@@ -37,11 +43,42 @@ def serve(
     """Open the dashboard, with a worker beside it."""
     from bystander.config import load_config
     from bystander_app.server.address import choose_address
-    from bystander_app.server.launch import run_dashboard
 
     folder = bystander.open(audit).path
     load_config(folder)
-    address = choose_address(host, port, base_path, tuple(allow_host or ()))
+    _serve(folder, choose_address(host, port, base_path, tuple(allow_host or ())), worker, browser, device)
+
+
+def demo(
+    audit: Annotated[Path, typer.Argument(metavar="[AUDIT]", help="A new folder.")] = Path("demo-audit"),
+    serve: Annotated[bool, typer.Option(help="Open the dashboard, and build the audit behind it.")] = True,
+    port: Port = DEFAULT_PORT,
+    host: Host = LOOPBACK,
+    base_path: BasePath = "",
+    allow_host: AllowHost = None,
+    browser: Browser = True,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw some scenes, train a classifier on them, and audit it."""
+    from bystander.audit.demo import build_demo, open_demo, queue_demo
+    from bystander.cli.tables import show_patterns
+    from bystander_app.server.address import choose_address
+
+    if serve:
+        address = choose_address(host, port, base_path, tuple(allow_host or ()))
+        opened = open_demo(audit, device)
+        queue_demo(opened)
+        return _serve(opened.path, address, True, browser, device)
+    opened = open_demo(audit, device)
+    with terminal.progress_bar() as progress:
+        build_demo(opened, progress)
+    show_patterns(opened, top=10, as_json=as_json)
+
+
+def _serve(folder: Path, address: "Address", worker: bool, browser: bool, device: str | None) -> None:
+    from bystander_app.server.launch import run_dashboard
+
     with _worker_beside(folder, device) if worker else nullcontext():
         run_dashboard(folder, address, browser and _has_screen())
 

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bystander.audit import wording
-from bystander.cli.terminal import printable, say
+from bystander.audit import Audit, wording
+from bystander.cli.terminal import command, print_json, printable, say
 
 PIPED_WIDTH = 160
 
@@ -32,7 +31,11 @@ def print_notes(notes: list[dict[str, Any]]) -> None:
         say(wording.note_sentence(note))
 
 
-def print_patterns(patterns: pd.DataFrame, summary: dict[str, Any], top: int) -> None:
+def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
+    scan = audit.current_scan()
+    patterns, summary = audit.with_verdicts(scan.pairs), scan.summary
+    if as_json:
+        return print_json(patterns)
     tested = patterns[patterns["status"] == "tested"]
     say(wording.accuracy_sentence(summary["accuracy"]))
     print_notes(summary["data"]["notes"])
@@ -64,6 +67,7 @@ def print_patterns(patterns: pd.DataFrame, summary: dict[str, Any], top: int) ->
             text_columns=2,
         )
     say(wording.scan_sentence(patterns))
+    say(f"See the photos: {command('serve', audit.path)}")
 
 
 def print_repair(patterns: list[dict[str, Any]]) -> None:

@@ -68,7 +68,7 @@ class Layout:
         fit = self._geometry.fit_mask
         pixels = self._on_photo(masked | bare_boxes)
         x0, y0, x1, y1 = self._geometry.visible_xyxy(self._photo.size)
-        visible = np.count_nonzero(pixels[y0:y1, x0:x1]) / max(np.count_nonzero(pixels), 1)
+        visible = int(np.count_nonzero(pixels[y0:y1, x0:x1])) / max(int(np.count_nonzero(pixels)), 1)
         framed = fit(pixels)
         if not masked.any():
             return Extent(framed, framed, self.nothing, visible)

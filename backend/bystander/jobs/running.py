@@ -16,6 +16,7 @@ from bystander.store.runs import CANCELLED, DONE, FAILED, RUNNING
 
 # Named, and imported when run, so that nothing which merely lists or queues jobs loads torch.
 PIPELINES = {
+    "demo": "bystander.pipelines.demo",
     "train": "bystander.pipelines.train",
     "scan": "bystander.pipelines.scan",
     "mitigate": "bystander.pipelines.mitigate",

@@ -39,7 +39,7 @@ def hiding_comparison(layout: Layout, main: str, spurious: str, rng: np.random.G
     target, protected = layout.extent(spurious), _protected(layout, main, spurious)
     free = layout.content & ~protected & ~target.boxes
     areas = equal_areas(target.boxes & ~protected, target, free, layout.content, rng)
-    return areas and Comparison(Hide.of(areas.test), Hide.of(areas.control))
+    return Comparison(Hide.of(areas.test), Hide.of(areas.control)) if areas else None
 
 
 def _protected(layout: Layout, main: str, spurious: str) -> Mask:

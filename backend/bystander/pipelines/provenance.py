@@ -108,12 +108,13 @@ def measure_accuracy(bench: Bench, labels: np.ndarray, answers: Answers) -> dict
         for column, (name, truth) in enumerate(zip(bench.decisions.classes, labels.T, strict=True))
         if truth.any()
     ]
+    precisions = np.array([each["ap"] for each in classes])
     labelled = labels.any(axis=1)
     top_right = (labels & detected).any(axis=1)[labelled]
     return {
         "on_unseen": unseen,
         "images": int(chosen.sum()),
-        "mean_ap": float(np.mean([each["ap"] for each in classes])) if classes else None,
+        "mean_ap": float(precisions.mean()) if classes else None,
         "top_1": float(top_right.mean()) if bench.task == "multiclass" and labelled.any() else None,
         "classes": classes,
     }

@@ -1,0 +1,20 @@
+"""The demo's work: draw the scenes, then train and scan as for any other audit."""
+
+from dataclasses import replace
+
+from bystander.config import load_config
+from bystander.demo.scenes import write_scenes
+from bystander.pipelines.bench import Work
+from bystander.pipelines.scan import scan
+from bystander.pipelines.train import train
+
+# Strong, as the weight decay of a hurried training run often is. It makes the head take shortcuts.
+PENALTY = 0.3
+
+
+def demo(work: Work) -> None:
+    if not all(path.exists() for path in work.config.data.split_paths.values()):
+        write_scenes(work.folder.path / "scenes", work.progress)
+    if work.model_config.weights is None:
+        train(work, penalty=PENALTY)
+    scan(replace(work, config=load_config(work.folder.path)))
