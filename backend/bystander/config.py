@@ -1,6 +1,7 @@
 """audit.toml: its schema, and reading and changing it."""
 
 import difflib
+import itertools
 import os
 import tomllib
 from pathlib import Path
@@ -57,6 +58,8 @@ class DataConfig(_Table):
     train: AuditPath | None = None
     val: AuditPath | None = None
     test: AuditPath | None = None
+    labels: AuditPath | None = None
+    captions: list[AuditPath] | AuditPath | None = None
 
     @property
     def split_paths(self) -> dict[str, Path]:
@@ -67,6 +70,9 @@ class ModelConfig(_Table):
     source: str
     weights: AuditPath | None = None
     classes: list[str] | AuditPath | None = None
+    # From the model's names to the data's. An empty name leaves an output out.
+    class_map: dict[str, str] = {}
+    head: str | None = None
     task: Annotated[Task | None, AnyCase] = None
     threshold: Fraction | dict[str, Fraction] = 0.5
     trained_on: list[Annotated[Literal["train", "val", "test"], AnyCase]] | None = None
@@ -121,13 +127,13 @@ def _explain(problem: ErrorDetails) -> str:
 
 def replace_model_table(folder: Path, table: dict[str, Any]) -> None:
     """Make `table` the audited model. The user's comments stay, and so does a copy of the old file."""
-    path = folder / FILE_NAME
-    before = read_text(path)
-    document = tomlkit.parse(before)
+    document = tomlkit.parse(read_text(folder / FILE_NAME))
     if "model" in document:
-        copies = len(list(folder.glob(f"{FILE_NAME}.*.bak")))
-        while (copy := folder / f"{FILE_NAME}.{copies + 1}.bak").exists():
-            copies += 1
-        write_text(copy, before)
+        keep_copy(folder)
     document["model"] = table
-    write_text(path, tomlkit.dumps(document))
+    write_text(folder / FILE_NAME, tomlkit.dumps(document))
+
+
+def keep_copy(folder: Path) -> None:
+    copies = (folder / f"{FILE_NAME}.{number}.bak" for number in itertools.count(1))
+    write_text(next(copy for copy in copies if not copy.exists()), read_text(folder / FILE_NAME))

@@ -25,6 +25,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise BystanderError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+def first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MB)
+
+
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
         return read_bytes(path, limit).decode("utf-8-sig")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bystander.config import load_config, resolve_path
 from bystander.data.geometry import Frame, Geometry
-from bystander.data.photos import UnusablePhoto, decode_photo
+from bystander.data.photos import UnusablePhoto
 from bystander.edits.edit import GREY, Picture, edit_from_text, render
 from bystander.mitigation.plans import Counts
 from bystander.store.folder import AuditFolder
@@ -47,7 +47,7 @@ class ResultView:
         geometry = Geometry(**self.summary["geometry"])
         try:
             path = resolve_path(self._folder.path, str(self.photos.at[digest, "path"]))
-            return geometry.fit_photo(decode_photo(path, digest))
+            return geometry.read_frame(path, digest)
         except UnusablePhoto:
             for thumbnail in self._folder.thumbnails.get([thumbnail_key(digest, geometry)]).values():
                 return decode_thumbnail(thumbnail)

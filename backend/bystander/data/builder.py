@@ -7,12 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from bystander.data.dataset import Dataset, Instance, Notes, Sample
-from bystander.data.locate import PhotoIndex
+from bystander.data.locate import NO_SPLIT, PhotoIndex
 from bystander.data.photos import MAX_PIXELS, upright_size
 from bystander.errors import BystanderError
 from bystander.files import seed_of
 
-NO_SPLIT = ""
 MADE_SPLIT_PERCENT = {"train": 70, "val": 85, "test": 100}
 
 
@@ -20,7 +19,7 @@ class DatasetBuilder:
     def __init__(self) -> None:
         self.notes = Notes()
         self.files: list[Path] = []
-        self._samples: list[Sample] = []
+        self.samples: list[Sample] = []
         self._indexes: dict[Path, PhotoIndex] = {}
         self._listed: set[Path] = set()
         self._not_found: list[str] = []
@@ -29,6 +28,10 @@ class DatasetBuilder:
         if root not in self._indexes:
             self._indexes[root] = PhotoIndex(root)
         return self._indexes[root]
+
+    def photos_named(self, name: str, split: str) -> list[Path]:
+        """Among all the folders that have been looked in."""
+        return list({path: None for index in self._indexes.values() for path in index.matches(name, split)})
 
     def find_photo(self, root: Path, name: str, split: str) -> Path | None:
         found = self.index(root).matches(name, split)
@@ -61,7 +64,7 @@ class DatasetBuilder:
 
     def add(self, sample: Sample) -> None:
         self._listed.add(sample.path)
-        self._samples.append(sample)
+        self.samples.append(sample)
 
     def _clipped(self, instance: Instance, size: tuple[int, int], path: Path) -> Instance | None:
         x0, y0, x1, y1 = instance.box_xyxy
@@ -74,13 +77,13 @@ class DatasetBuilder:
         return instance if box == instance.box_xyxy else replace(instance, box_xyxy=box)
 
     def build(self, source: Path) -> Dataset:
-        self._require_photos(source)
+        self.require_photos(source)
         for path in sorted({path for index in self._indexes.values() for path in index.paths} - self._listed):
             self.notes.add("Photos left out: the annotations do not list them", path.name)
-        root = Path(os.path.commonpath({sample.path.parent for sample in self._samples}))
-        splits_were_made = all(sample.split == NO_SPLIT for sample in self._samples)
+        root = Path(os.path.commonpath({sample.path.parent for sample in self.samples}))
+        splits_were_made = all(sample.split == NO_SPLIT for sample in self.samples)
         samples = []
-        for sample in self._samples:
+        for sample in self.samples:
             if splits_were_made:
                 samples.append(replace(sample, split=_made_split(sample.group or sample.path.name)))
             elif sample.split == NO_SPLIT:
@@ -97,15 +100,16 @@ class DatasetBuilder:
             notes=self.notes,
         )
 
-    def _require_photos(self, source: Path) -> None:
-        if len(self._not_found) > len(self._samples):
-            total = len(self._not_found) + len(self._samples)
+    def require_photos(self, source: Path) -> None:
+        if len(self._not_found) > len(self.samples):
+            total = len(self._not_found) + len(self.samples)
             raise BystanderError(
                 f"{len(self._not_found):,} of the {total:,} photos that {source} lists have no single match "
                 f"under {', '.join(map(str, self._indexes))}, such as {self._not_found[0]!r}. "
                 "Set `images` in audit.toml to the folder that holds them."
             )
-        if not self._samples:
+        self._not_found.clear()
+        if not self.samples:
             raise BystanderError(f"{source} holds no labelled photos. Check the path and the format.")
 
 

@@ -7,15 +7,16 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from bystander.config import DataConfig
-from bystander.data.builder import NO_SPLIT, DatasetBuilder
+from bystander.data.builder import DatasetBuilder
 from bystander.data.dataset import Instance, Notes
-from bystander.data.locate import files_under, split_named_in
+from bystander.data.locate import NO_SPLIT, files_under, split_named_in
 from bystander.data.masks import Polygons, RunLengths
 from bystander.data.photos import MAX_PIXELS
 from bystander.errors import BystanderError
-from bystander.files import read_json
+from bystander.files import first_bytes, read_json
 
 OTHER_COCO_TASKS = ("captions", "person_keypoints", "image_info", "stuff", "panoptic")
+COCO_MARKS = (b'"images"', b'"annotations"', b'"categories"')
 
 
 def read_coco(config: DataConfig, builder: DatasetBuilder) -> None:
@@ -38,10 +39,14 @@ def _annotation_files(config: DataConfig) -> list[tuple[str, Path]]:
         return list(config.split_paths.items())
     if not config.path.is_dir():
         return [(NO_SPLIT, config.path)]
+    return annotation_files_in(config.path)
+
+
+def annotation_files_in(folder: Path) -> list[tuple[str, Path]]:
     found = [
-        (split_named_in(str(path.relative_to(config.path))) or NO_SPLIT, path)
-        for path in files_under(config.path, {".json"})
-        if not path.name.startswith(OTHER_COCO_TASKS)
+        (split_named_in(str(path.relative_to(folder))) or NO_SPLIT, path)
+        for path in files_under(folder, {".json"})
+        if not path.name.startswith(OTHER_COCO_TASKS) and any(mark in first_bytes(path) for mark in COCO_MARKS)
     ]
     return [(split, path) for split, path in found if split] or found
 

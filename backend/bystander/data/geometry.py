@@ -1,6 +1,7 @@
 """How a photo is fitted to a model's input. Masks go through the same function, so they line up."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 
 from bystander.config import Resize
 from bystander.data.masks import Mask
+from bystander.data.photos import decode_photo
 
 # A photo as the model sees it before normalisation: height by width by RGB.
 Frame: TypeAlias = NDArray[np.uint8]
@@ -22,6 +24,16 @@ class Geometry:
     # For crop and stretch: the share of the resized photo that the centre crop keeps.
     crop_fraction: float = 1.0
     interpolation: str = "bilinear"
+    # Where a crop cannot be centred, torchvision rounds its corner to even, and transformers rounds it down.
+    rounds_down: bool = False
+
+    @property
+    def longest_side(self) -> int:
+        """A photo whose shorter side is this long loses nothing by being fitted."""
+        return round(max(self.width, self.height) / self.crop_fraction)
+
+    def read_frame(self, path: Path, digest: str) -> Frame:
+        return self.fit_photo(decode_photo(path, digest, self.longest_side))
 
     def fit_photo(self, photo: Image.Image) -> Frame:
         return np.asarray(self._fit(photo, Image.Resampling[self.interpolation.upper()]))
@@ -65,4 +77,5 @@ class Geometry:
         return int(height * size[0] / size[1]), height
 
     def _crop_corner(self, resized: tuple[int, int]) -> tuple[int, int]:
-        return round((resized[0] - self.width) / 2), round((resized[1] - self.height) / 2)
+        left, top = (resized[0] - self.width) / 2, (resized[1] - self.height) / 2
+        return (int(left), int(top)) if self.rounds_down else (round(left), round(top))

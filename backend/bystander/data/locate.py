@@ -11,6 +11,7 @@ PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".t
 MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}
 # Label Studio stores an upload under this prefix.
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+NO_SPLIT = ""
 SPLIT_WORDS = {
     "train": "train",
     "training": "train",

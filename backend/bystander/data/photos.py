@@ -17,6 +17,8 @@ from bystander.files import MB, read_bytes
 MAX_PIXELS = 120_000_000
 MAX_PHOTO_BYTES = 512 * MB
 ASPECT_TOLERANCE = 0.02
+# The resize that follows still does most of the shrinking, so the frame hardly differs.
+DRAFT_MARGIN = 3
 QUARTER_TURNS = {
     5: Image.Transpose.TRANSPOSE,
     6: Image.Transpose.ROTATE_270,
@@ -65,11 +67,14 @@ def upright_size(path: Path) -> tuple[int, int]:
         return 1, 1
 
 
-def decode_photo(path: Path, digest: str) -> Image.Image:
+def decode_photo(path: Path, digest: str, side: int | None = None) -> Image.Image:
+    """Given the `side` that it will be shrunk to, a far larger JPEG is decoded at a reduced size."""
     content = _content(path)
     if hashlib.sha256(content).hexdigest() != digest:
         raise UnusablePhoto(path, "it changed after it was first read")
     with _opened(content, path) as image:
+        if side:
+            image.draft(None, (DRAFT_MARGIN * side,) * 2)
         return _to_rgb(ImageOps.exif_transpose(image))
 
 

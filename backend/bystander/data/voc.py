@@ -5,9 +5,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from bystander.config import DataConfig
-from bystander.data.builder import NO_SPLIT, DatasetBuilder
+from bystander.data.builder import DatasetBuilder
 from bystander.data.dataset import Instance
-from bystander.data.locate import files_under, split_named_in
+from bystander.data.locate import NO_SPLIT, files_under, split_named_in
 from bystander.data.masks import IndexedPng
 from bystander.errors import BystanderError
 from bystander.files import MB, read_bytes, read_lines

@@ -37,6 +37,8 @@ class Request:
     outputs: int | None
     # (height, width), where the user set one.
     size: tuple[int, int] | None
+    # The user's classes, or else the data's, for a model that is built from their names.
+    classes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class Network:
     classes: tuple[str, ...] | None = None
     task: Task | None = None
     files: tuple[Path, ...] = ()
+    # For a model that lives in a folder: its weights, and the files that an export needs beside them.
+    own_weights: Path | None = None
+    companions: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,10 @@ class Classifier:
     head: Head | None
     files: tuple[Path, ...]
     trained_by_bystander: bool = False
+    # True where Bystander trained the head alone, so that the features of every photo are those of an unseen one.
+    frozen_backbone: bool = False
+    weights: Path | None = None
+    companions: tuple[Path, ...] = ()
 
     @cached_property
     def features_digest(self) -> str:

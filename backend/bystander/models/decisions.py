@@ -8,7 +8,7 @@ from scipy.special import expit, logit, softmax
 
 from bystander.config import ModelConfig, Task
 from bystander.data.masks import Mask
-from bystander.data.names import NameIndex, listing
+from bystander.data.names import NameIndex, listing, plain
 from bystander.errors import BystanderError
 
 DEFAULT_THRESHOLD = 0.5
@@ -64,17 +64,36 @@ def match_outputs(
     outputs: Sequence[str], task: Task, config: ModelConfig, classes: Sequence[str], objects: Sequence[str]
 ) -> Decisions:
     known = NameIndex([*classes, *objects])
+    mapped = _mapped_outputs(outputs, config.class_map, known)
     columns: dict[str, list[int]] = {}
     for column, output in enumerate(outputs):
-        if name := known.match(output):
+        if name := mapped.get(column, next(filter(None, map(known.match, _synonyms(output))), None)):
             columns.setdefault(name, []).append(column)
     matched = tuple(name for name in classes if name in columns)
     if not matched:
         raise BystanderError(
             f"None of the model's classes ({listing(outputs)}) is a class of the data ({listing(classes)}). "
-            "Check `classes` in audit.toml, or run `bystander train` to fit a head for this data."
+            "Check `classes` and `class_map` in audit.toml, or run `bystander train` to fit a head for this data."
         )
     return Decisions(task, columns, _thresholds(config, outputs, columns, known), matched, len(outputs))
+
+
+def _synonyms(output: str) -> list[str]:
+    """ImageNet names an output `racket, racquet`."""
+    return [output, *output.split(", ")]
+
+
+def _mapped_outputs(outputs: Sequence[str], class_map: Mapping[str, str], known: NameIndex) -> dict[int, str]:
+    mapped: dict[int, str] = {}
+    for typed, target in class_map.items():
+        columns = [at for at, output in enumerate(outputs) if plain(typed) in map(plain, _synonyms(output))]
+        if not columns:
+            own = NameIndex(name for output in outputs for name in _synonyms(output))
+            raise BystanderError(f"audit.toml: `class_map` names {typed!r}, no output. {own.suggestion(typed)}")
+        if target and not known.match(target):
+            raise BystanderError(f"audit.toml: `class_map` leads to {target!r}, no class. {known.suggestion(target)}")
+        mapped |= dict.fromkeys(columns, known.match(target) or "")
+    return mapped
 
 
 def _thresholds(

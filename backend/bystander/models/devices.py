@@ -34,4 +34,4 @@ def half_precision_of(device: torch.device) -> torch.dtype | None:
 
 def batch_size_for(device: torch.device) -> int:
     # Small batches stay in a CPU's cache.
-    return {"cpu": 16, "cuda": 256}.get(device.type, 64)
+    return {"cpu": 8, "cuda": 256}.get(device.type, 64)

@@ -12,21 +12,18 @@ from bystander.models.head import scores_of
 
 
 @torch.no_grad()
-def folded(module: nn.Module, batch: torch.Tensor) -> nn.Module:
-    """A copy that gives the same scores, or the module itself where there is nothing safe to fold."""
+def fold_batch_norm(module: nn.Module, batch: torch.Tensor) -> nn.Module:
+    """A copy that gives the same scores. The module itself is left as it is."""
+    twin = copy.deepcopy(module)
+    if not any(type(layer) is nn.BatchNorm2d for layer in module.modules()):
+        return twin
     pairs, expected = _watch(module, batch)
-    if not pairs:
-        return module
-    try:
-        twin = copy.deepcopy(module)
-    except (TypeError, RuntimeError):
-        return module
     for convolution, norm in pairs:
         twin.set_submodule(convolution, fuse_conv_bn_eval(twin.get_submodule(convolution), twin.get_submodule(norm)))
         twin.set_submodule(norm, nn.Identity())
     # Watching cannot see a second use of a convolution's output, such as a skip connection.
     same = torch.linalg.vector_norm(scores_of(twin, batch) - expected) <= 1e-3 * torch.linalg.vector_norm(expected)
-    return twin.requires_grad_(False) if same else module
+    return twin.requires_grad_(False) if same else copy.deepcopy(module)
 
 
 def _watch(module: nn.Module, batch: torch.Tensor) -> tuple[list[tuple[str, str]], torch.Tensor]:

@@ -1,6 +1,7 @@
 """The table of model sources, and what is done alike for all of them."""
 
-from collections.abc import Callable, Sequence
+import importlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,57 +11,72 @@ from bystander.files import read_lines
 from bystander.models.checkpoint import read_checkpoint
 from bystander.models.classifier import Classifier, Network, Preprocessing, Request
 from bystander.models.head import find_head
-from bystander.models.python_source import load_python
-from bystander.models.timm_source import load_timm
 
-LOADERS: dict[str, Callable[[Request], Network]] = {
-    "timm": load_timm,
-    "python": load_python,
+# The module that holds load_<prefix>. Each is imported when it is asked for, since its library takes seconds.
+LOADERS = {
+    "timm": "timm_source",
+    "torchvision": "torchvision_source",
+    "hf": "hf_source",
+    "clip": "clip",
+    "onnx": "onnx_source",
+    "python": "python_source",
 }
 # In the metadata of weights that `train` wrote.
 TRAINED_BY = {"trained_by": "bystander"}
+ALL_LAYERS = {"layers": "all"}
 
 
-def load_classifier(config: ModelConfig, folder: Path) -> Classifier:
+def load_classifier(
+    config: ModelConfig, folder: Path, data_classes: Sequence[str] = (), given: Network | None = None
+) -> Classifier:
+    """`given` stands in for the source."""
     listed = read_lines(config.classes) if isinstance(config.classes, Path) else config.classes
     checkpoint = read_checkpoint(config.weights) if config.weights else None
     # With no weights of the user's, a head of another size would be a random one.
     outputs = len(listed) if listed and checkpoint else None
-    network = _load_network(config, folder, pretrained=checkpoint is None, outputs=outputs)
+    network = given or _load_network(config, folder, checkpoint is None, outputs, listed or data_classes)
     if checkpoint and config.weights:
         checkpoint.load_into(network.module, config.weights)
-    classifier = _assemble(network, config, listed or network.classes)
+    classifier = assemble(network, config, listed or network.classes)
     named_files = tuple(path for path in (config.weights, config.classes) if isinstance(path, Path))
+    metadata = checkpoint.metadata.items() if checkpoint else set()
     return replace(
         classifier,
         files=classifier.files + named_files,
-        trained_by_bystander=checkpoint is not None and TRAINED_BY.items() <= checkpoint.metadata.items(),
+        trained_by_bystander=TRAINED_BY.items() <= metadata,
+        frozen_backbone=TRAINED_BY.items() <= metadata and not ALL_LAYERS.items() <= metadata,
+        weights=config.weights or network.own_weights,
+        companions=network.companions,
     )
 
 
 def load_backbone(config: ModelConfig, folder: Path, classes: Sequence[str]) -> Classifier:
     """The source's pretrained layers under a head for `classes` that is yet to be fitted."""
-    backbone = _assemble(_load_network(config, folder, pretrained=True, outputs=len(classes)), config, classes)
+    backbone = assemble(_load_network(config, folder, True, len(classes), classes), config, classes)
     if backbone.head is None or backbone.head.bias is None:
         raise BystanderError(f"{config.source} does not end in a linear layer with a bias. Try another backbone.")
     # The fresh head is random, and must not sway anything that depends on the model's digest.
     return replace(backbone, head=replace(backbone.head, weight=backbone.head.weight * 0, bias=backbone.head.bias * 0))
 
 
-def _load_network(config: ModelConfig, folder: Path, pretrained: bool, outputs: int | None) -> Network:
+def _load_network(
+    config: ModelConfig, folder: Path, pretrained: bool, outputs: int | None, classes: Sequence[str]
+) -> Network:
     prefix, _, name = config.source.strip().partition(":")
-    if prefix.lower() not in LOADERS or not name:
+    prefix = prefix.lower()
+    if prefix not in LOADERS or not (name or prefix == "clip"):
         raise BystanderError(
             f"Unknown model source {config.source!r}. Start it with one of "
             f"{', '.join(f'{known}:' for known in LOADERS)}, as in timm:resnet18.tv_in1k."
         )
-    return LOADERS[prefix.lower()](Request(name.strip(), folder, pretrained, outputs, _size(config)))
+    load = getattr(importlib.import_module(f"bystander.models.{LOADERS[prefix]}"), f"load_{prefix}")
+    return load(Request(name.strip(), folder, pretrained, outputs, _size(config), tuple(classes)))
 
 
-def _assemble(network: Network, config: ModelConfig, classes: Sequence[str] | None) -> Classifier:
+def assemble(network: Network, config: ModelConfig, classes: Sequence[str] | None) -> Classifier:
     module = network.module.cpu().float().eval().requires_grad_(False)
     preprocessing = _preprocessing(network.preprocessing, config)
-    head, outputs = find_head(module, preprocessing)
+    head, outputs = find_head(module, preprocessing, config.head)
     if classes is None:
         raise BystanderError(
             f"{config.source} does not name its classes. List all {outputs} as `classes` in audit.toml, "

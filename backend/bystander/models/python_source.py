@@ -29,7 +29,7 @@ def load_python(request: Request) -> Network:
     with _importing_from(path.parent) as imported:
         module = _build(code, path, function)
     files = (path, *imported)
-    identity = digest_of(function, [file_digest(file) for file in files], _settings(module))
+    identity = digest_of(function, [file_digest(file) for file in files], plain_settings(module))
     config = getattr(module, "pretrained_cfg", None)
     preprocessing = timm_preprocessing(config) if config else Preprocessing(Geometry(224, 224, "stretch"))
     return Network(module, preprocessing, identity, files=files)
@@ -73,7 +73,7 @@ def _importing_from(folder: Path) -> Iterator[list[Path]]:
                 del sys.modules[name]
 
 
-def _settings(module: nn.Module) -> list[object]:
+def plain_settings(module: nn.Module) -> list[object]:
     """Plain attributes shape the outputs too, and a factory may have read them from anywhere."""
     settings: list[object] = []
     for name, layer in module.named_modules():

@@ -131,7 +131,7 @@ def open_bench(work: Work, model_config: ModelConfig | None = None) -> Iterator[
     work.progress("Reading the annotations", 0, 0)
     dataset = read_dataset(work.config.data)
     work.progress("Loading the model", 0, 0)
-    classifier = load_classifier(model_config, work.folder.path)
+    classifier = load_classifier(model_config, work.folder.path, dataset.classes)
     with assemble_bench(work, model_config, dataset, classifier, began_ns) as bench:
         yield bench
 

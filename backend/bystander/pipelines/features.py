@@ -15,7 +15,7 @@ from bystander.progress import Progress, chunks, silent
 from bystander.store.blobs import Blobs, blob_key
 
 PRECISION_SAMPLE = 16
-BATCHES_PER_WRITE = 4
+BATCHES_PER_WRITE = 8
 
 
 class Features:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from bystander.data.geometry import Frame, Geometry
-from bystander.data.photos import Photo, decode_photo
+from bystander.data.photos import Photo
 
 MAX_SPILL_BYTES = 32 * 1024**3
 
@@ -34,7 +34,7 @@ class Frames:
         if (slot := self._slots.get(digest)) is not None:
             content = os.pread(self._file.fileno(), self._size, slot * self._size)
             return np.frombuffer(content, dtype=np.uint8).reshape(self._shape)
-        frame = self.geometry.fit_photo(decode_photo(self._paths[digest], digest))
+        frame = self.geometry.read_frame(self._paths[digest], digest)
         with self._lock:
             self.decodes += 1
             slot = len(self._slots)

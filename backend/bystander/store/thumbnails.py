@@ -20,6 +20,7 @@ def thumbnail_key(digest: str, geometry: Geometry) -> bytes:
         geometry.resize,
         geometry.crop_fraction,
         geometry.interpolation,
+        geometry.rounds_down,
     )
 
 

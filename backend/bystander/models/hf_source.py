@@ -1,0 +1,73 @@
+"""`hf:` image classifiers, from the Hugging Face hub or a folder. Code that comes with a model is never run."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from bystander.config import Task, resolve_path
+from bystander.data.names import listing
+from bystander.errors import BystanderError
+from bystander.files import digest_of
+from bystander.models.classifier import Network, Request
+from bystander.models.downloads import downloading, quiet_transformers
+from bystander.models.transforms import preprocessing_of
+
+WEIGHTS = "model.safetensors"
+COMPANIONS = ("config.json", "preprocessor_config.json")
+# Keys of the configuration that do not shape the features.
+LABEL_KEYS = ("id2label", "label2id", "_name_or_path", "transformers_version", "problem_type")
+
+
+def load_hf(request: Request) -> Network:
+    transformers = quiet_transformers()
+    folder = resolve_path(request.folder, request.name)
+    place = str(folder) if folder.is_dir() else request.name
+    with downloading(f"hf:{request.name}"):
+        config = transformers.AutoConfig.from_pretrained(place, trust_remote_code=False)
+        own_head = request.outputs in (None, config.num_labels)
+        config.num_labels = request.outputs or config.num_labels
+        processor = transformers.AutoImageProcessor.from_pretrained(place, trust_remote_code=False)
+        module, missing = _module(transformers.AutoModelForImageClassification, place, config, request)
+        found = {name: _file(transformers, place, name) for name in (WEIGHTS, *COMPANIONS)[not request.pretrained :]}
+    if missing and request.outputs is None:
+        raise BystanderError(
+            f"hf:{request.name} lacks the weights {listing(sorted(missing), 3)}, so it is no trained classifier. "
+            "Fit a head on it with `bystander train --backbone`."
+        )
+    names = tuple(config.id2label[number] for number in range(config.num_labels))
+    task: Task = "multilabel" if config.problem_type == "multi_label_classification" or len(names) == 1 else "multiclass"
+    is_trained = request.outputs is None
+    shape = {key: value for key, value in config.to_dict().items() if key not in LABEL_KEYS}
+    return Network(
+        module,
+        preprocessing_of(lambda photo: processor(photo, return_tensors="pt")["pixel_values"]),
+        digest_of("hf", json.dumps(shape, sort_keys=True, default=str)),
+        names if is_trained and names[0] != "LABEL_0" else None,
+        task if is_trained else None,
+        files=tuple(path for path in found.values() if path and folder.is_dir()),
+        own_weights=found.get(WEIGHTS),
+        companions=tuple(path for name in COMPANIONS if (path := found[name]) and own_head),
+    )
+
+
+def _module(kind: Any, place: str, config: Any, request: Request) -> tuple[Any, set[str]]:
+    if not request.pretrained:
+        return kind.from_config(config, trust_remote_code=False), set()
+    module, report = kind.from_pretrained(
+        place,
+        config=config,
+        trust_remote_code=False,
+        weights_only=True,
+        dtype="float32",
+        ignore_mismatched_sizes=request.outputs is not None,
+        output_loading_info=True,
+    )
+    return module, set(report["missing_keys"])
+
+
+def _file(transformers: Any, place: str, name: str) -> Path | None:
+    try:
+        found = transformers.utils.cached_file(place, name)
+    except OSError:
+        return None
+    return Path(found) if found else None
