@@ -20,12 +20,21 @@ COCO_MARKS = (b'"images"', b'"annotations"', b'"categories"')
 
 
 def read_coco(config: DataConfig, builder: DatasetBuilder) -> None:
-    for split, path in _annotation_files(config):
+    files = _annotation_files(config)
+    for at, (split, path) in enumerate(files):
         document = read_json(path)
         builder.files.append(path)
         beside = path.parent.parent if path.parent.name.lower() == "annotations" else path.parent
+        root = config.images or beside
         try:
-            _read_file(document, path, split, config.images or beside, builder)
+            # COCO ships the annotations of all its splits in one archive, and people fetch the photos of one.
+            is_optional = config.path and (builder.samples or at + 1 < len(files))
+            if is_optional and not any(
+                builder.index(root).matches(each["file_name"], split) for each in document["images"]
+            ):
+                builder.notes.add("Annotation files left out: none of their photos is there", path.name)
+            else:
+                _read_file(document, path, split, root, builder)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             cause = f"an entry has no {error}" if isinstance(error, KeyError) else error
             raise BystanderError(

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,6 +26,8 @@ ROLES = {
     "group": "group groupid patient patientid video videoid",
 }
 LABEL_SEPARATORS = re.compile(r"[;|]")
+# How R, pandas, databases and spreadsheets write a cell with no value.
+NO_VALUE = re.compile(r"NA|(?i:n/a|nan|null)|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 
 
 @dataclass(frozen=True)
@@ -51,18 +54,20 @@ def read_label_table(path: Path) -> list[Row]:
         given = {role: cells[at] for role, at in columns.items()}
         labels = _labels(given["label"]) if "label" in given else _ticks(cells, ticked)
         attributes = {name: cells[at] for at, name in others.items() if cells[at] and at not in ticked}
-        row = Row(given["image"], labels, _split(given.get("split", ""), line, path), given.get("group") or None, attributes)
+        row = Row(
+            given["image"], labels, _split(given.get("split", ""), line, path), given.get("group") or None, attributes
+        )
         if (earlier := rows.get((row.image, row.split))) and earlier.labels is not None:
             row = replace(earlier, labels=earlier.labels | (labels or set()))
         if row.image:
             rows[row.image, row.split] = row
-    return _one_spelling(list(rows.values()))
+    return _one_spelling(_commas_split(list(rows.values())))
 
 
 def _records(text: str, path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     def cells_of(delimiter: str) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        return ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+        return ((reader.line_num, [_tidy(cell) for cell in cells]) for cells in reader)
 
     headers = [
         (len(_columns(cells)), -line, delimiter, cells)
@@ -84,6 +89,11 @@ def _records(text: str, path: Path) -> tuple[list[str], list[tuple[int, list[str
     return header, records
 
 
+def _tidy(cell: str) -> str:
+    cell = cell.replace("\0", "").strip()
+    return "" if NO_VALUE.fullmatch(cell) else cell
+
+
 def _columns(header: list[str]) -> dict[str, int]:
     names = [plain(cell) for cell in header]
     found = {role: [names.index(word) for word in words.split() if word in names] for role, words in ROLES.items()}
@@ -92,9 +102,18 @@ def _columns(header: list[str]) -> dict[str, int]:
 
 def _tick_columns(others: dict[int, str], records: list[tuple[int, list[str]]], path: Path) -> dict[int, str]:
     """With no label column, each column of ones and zeros is a class."""
-    allowed = YES | NO | {""}
-    ticked = {at: name for at, name in others.items() if all(cells[at].lower() in allowed for _, cells in records)}
-    if not ticked:
+    ticked = {}
+    for at, name in others.items():
+        filled = [(line, cells[at]) for line, cells in records if cells[at]]
+        strays = [(line, cell) for line, cell in filled if cell.lower() not in YES | NO]
+        if filled and not strays:
+            ticked[at] = name
+        elif 2 * len(strays) < len(filled):
+            raise BystanderError(
+                f"{path}, line {strays[0][0]}: {strays[0][1]!r} stands among the ones and zeros of the class {name!r}. "
+                "Write 1 or 0, or leave it empty. If this is no class, give the table a `label` column."
+            )
+    if records and not ticked:
         raise BystanderError(f"{path} has no `label` column, nor columns of 0 and 1. Call the classes' column `label`.")
     return ticked
 
@@ -105,8 +124,9 @@ def _ticks(cells: list[str], ticked: dict[int, str]) -> frozenset[str] | None:
 
 
 def _labels(cell: str) -> frozenset[str] | None:
+    parts = LABEL_SEPARATORS.split(unicodedata.normalize("NFKC", cell))
     # A column of whole numbers with a gap in it is often saved as 1.0, 2.0.
-    names = (re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(part.split())) for part in LABEL_SEPARATORS.split(cell))
+    names = (re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(part.split())) for part in parts)
     return frozenset(filter(None, names)) or None
 
 
@@ -114,6 +134,18 @@ def _split(cell: str, line: int, path: Path) -> str:
     if cell and cell.lower() not in SPLIT_WORDS:
         raise BystanderError(f"{path}, line {line}: the split {cell!r} is unknown. Write train, val or test.")
     return SPLIT_WORDS.get(cell.lower(), NO_SPLIT)
+
+
+def _commas_split(rows: list[Row]) -> list[Row]:
+    """`cat, dog` is two classes where either also stands alone. Elsewhere the comma is part of a name."""
+    labels = {label for row in rows for label in row.labels or ()}
+    parts = {label: {part.strip() for part in label.split(",")} - {""} for label in labels}
+    if not any(own & labels for label, own in parts.items() if "," in label):
+        return rows
+    return [
+        replace(row, labels=frozenset().union(*(parts[label] for label in row.labels))) if row.labels else row
+        for row in rows
+    ]
 
 
 def _one_spelling(rows: list[Row]) -> list[Row]:

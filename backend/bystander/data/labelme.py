@@ -18,6 +18,7 @@ from bystander.errors import BystanderError
 from bystander.files import read_json
 
 NOT_OBJECTS = ("__ignore__", "_background_")
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, OSError, Image.DecompressionBombError)
 CIRCLE = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 
 
@@ -32,7 +33,7 @@ def read_labelme(config: DataConfig, builder: DatasetBuilder) -> None:
             own = split or split_named_in(str(path.parent.relative_to(folder))) or NO_SPLIT
             try:
                 _read_file(document, path, own, config.images or folder, builder)
-            except (KeyError, TypeError, ValueError, IndexError, OverflowError, OSError) as error:
+            except MALFORMED as error:
                 raise BystanderError(f"{path} has a shape that cannot be read ({error!r}). Save it again.") from error
 
 
@@ -42,7 +43,9 @@ def is_labelme(document: Any) -> bool:
 
 def _read_file(document: dict, path: Path, split: str, root: Path, builder: DatasetBuilder) -> None:
     # Renaming photos leaves imagePath behind, so the photo beside the file comes first.
-    beside = [each for each in builder.index(root).matches(str(path.with_suffix("")), split) if each.parent == path.parent]
+    beside = [
+        each for each in builder.index(root).matches(str(path.with_suffix("")), split) if each.parent == path.parent
+    ]
     photo = beside[0] if len(beside) == 1 else builder.find_photo(root, str(document["imagePath"]), split)
     if photo is None:
         return

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
+from bystander.data.names import folded
 from bystander.errors import BystanderError
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".ppm"}
@@ -61,31 +63,32 @@ class PhotoIndex:
         self._by_name: dict[str, list[Path]] = {}
         self._by_stem: dict[str, list[Path]] = {}
         for path in self.paths:
-            self._by_name.setdefault(path.name.casefold(), []).append(path)
-            self._by_stem.setdefault(path.stem.casefold(), []).append(path)
+            self._by_name.setdefault(folded(path.name), []).append(path)
+            self._by_stem.setdefault(folded(path.stem), []).append(path)
 
     def matches(self, name: str, split: str | None) -> list[Path]:
         """The photos that `name` fits best: exactly one, unless it is missing or ambiguous."""
         typed = PurePosixPath(name.strip().replace("\\", "/"))
-        file_name = typed.name.casefold()
+        file_name = folded(typed.name)
         found = (
             self._by_name.get(file_name)
-            or self._by_name.get(UPLOAD_PREFIX.sub("", file_name))
+            or self._by_name.get(UPLOAD_PREFIX.sub("", folded(unquote(typed.name))))
             or self._by_stem.get(file_name, [])
         )
         if self.root / typed in found:
             return [self.root / typed]
+        # `train/cats/1.jpg` is missing, and must not be taken for `test/cats/1.jpg`.
+        folder = Path(os.path.normpath(self.root / typed.parent))
+        if len(typed.parts) > 1 and folder.is_relative_to(self.root) and found and folder.is_dir():
+            found = [path for path in found if path.is_relative_to(folder)]
         fits = {path: self._fit(path.relative_to(self.root), typed, split) for path in found}
-        best = max((fit for fit in fits.values() if fit), default=None)
-        return [path for path, fit in fits.items() if fit and fit == best]
+        best = max(fits.values(), default=None)
+        return [path for path, fit in fits.items() if fit == best]
 
-    def _fit(self, path: Path, typed: PurePosixPath, split: str | None) -> tuple[int, bool, bool] | None:
+    def _fit(self, path: Path, typed: PurePosixPath, split: str | None) -> tuple[int, bool, bool]:
         folders = [[part.casefold() for part in reversed(each.parts[:-1])] for each in (path, typed)]
         shared = next(
             (depth for depth, (a, b) in enumerate(zip(*folders, strict=False)) if a != b),
             min(map(len, folders)),
         )
-        # `cats/1.jpg` is missing, and must not be taken for `dogs/1.jpg`.
-        if not shared and folders[1] and not typed.is_absolute() and (self.root / typed.parent).is_dir():
-            return None
         return shared, split_named_in(str(path.parent)) == split, path.name == typed.name

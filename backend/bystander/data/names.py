@@ -2,12 +2,18 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
+
+
+def folded(name: str) -> str:
+    """Without letter case, and with accents in one form, since macOS stores them apart from their letters."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def plain(name: str) -> str:
     """`Dining_Table` and `diningtable` are one name."""
-    return re.sub(r"[\s_-]+", "", name.casefold())
+    return re.sub(r"[\s_-]+", "", folded(name))
 
 
 class NameIndex:

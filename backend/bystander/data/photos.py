@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from bystander.data.dataset import Sample
 from bystander.errors import BystanderError
@@ -16,6 +16,8 @@ from bystander.files import MB, read_bytes
 
 MAX_PIXELS = 120_000_000
 MAX_PHOTO_BYTES = 512 * MB
+# A thin strip is small on disk, and vast once its short side is resized to the model's.
+MAX_ASPECT = 100
 ASPECT_TOLERANCE = 0.02
 # The resize that follows still does most of the shrinking, so the frame hardly differs.
 DRAFT_MARGIN = 3
@@ -25,6 +27,13 @@ QUARTER_TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+} | QUARTER_TURNS
+# Scanners and medical cameras store 12 bits in a 16-bit file.
+GREY_DEPTHS = (8, 12, 16)
 
 
 class UnusablePhoto(BystanderError):
@@ -75,7 +84,9 @@ def decode_photo(path: Path, digest: str, side: int | None = None) -> Image.Imag
     with _opened(content, path) as image:
         if side:
             image.draft(None, (DRAFT_MARGIN * side,) * 2)
-        return _to_rgb(ImageOps.exif_transpose(image))
+        # Pillow turns a TIFF as it loads it.
+        turn = None if image.format == "TIFF" else TURNS.get(_orientation(image))
+        return _to_rgb(image if turn is None else image.transpose(turn))
 
 
 def _content(path: Path) -> bytes:
@@ -92,6 +103,8 @@ def _opened(content: bytes, path: Path) -> Iterator[Image.Image]:
         with Image.open(io.BytesIO(content)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
+            if max(image.size) > MAX_ASPECT * min(image.size):
+                raise UnusablePhoto(path, f"it is over the limit of {MAX_ASPECT} times as long as it is wide")
             yield image
     except Image.DecompressionBombError as error:
         raise too_large from error
@@ -99,10 +112,14 @@ def _opened(content: bytes, path: Path) -> Iterator[Image.Image]:
         raise UnusablePhoto(path, "it is truncated, damaged or not an image") from error
 
 
-def _upright(image: Image.Image) -> tuple[tuple[int, int], Image.Transpose | None]:
+def _orientation(image: Image.Image) -> int:
     # For a PNG, getexif() decodes every pixel in search of a trailing chunk that cameras do not write.
     has_exif = image.format != "PNG" or "exif" in image.info
-    turn = QUARTER_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1)) if has_exif else None
+    return image.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
+
+
+def _upright(image: Image.Image) -> tuple[tuple[int, int], Image.Transpose | None]:
+    turn = QUARTER_TURNS.get(_orientation(image))
     # Pillow reports a TIFF's size already turned.
     turned = turn is not None and image.format != "TIFF"
     return (image.size[::-1] if turned else image.size), turn
@@ -116,5 +133,9 @@ def _same_shape(declared: tuple[int, int], actual: tuple[int, int]) -> bool:
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):
         # A plain conversion clips 16-bit grey to white.
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+        levels = np.asarray(image).clip(0, 65535)
+        depth = next(bits for bits in GREY_DEPTHS if int(levels.max()) < 2**bits)
+        image = Image.fromarray((levels >> (depth - 8)).astype(np.uint8))
+    elif image.mode == "F" and np.nanmax(np.asarray(image)) <= 1:
+        image = image.point(lambda level: level * 255 + 0.5)
     return image.convert("RGB")

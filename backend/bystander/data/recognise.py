@@ -52,7 +52,8 @@ def _folder(path: Path) -> dict[str, Any] | None:
     classes = {each.name for each in folders if each != path and not split_named_in(each.name)}
     if tables and (len(classes) < 2 or any("label" in each.stem.lower() for each in tables)):
         return {"format": "csv"} | _tables(tables, path)
-    return {"format": "folders", "path": path} if len({each.name for each in folders - {path}}) > 1 else None
+    has_classes = classes and len({each.name for each in folders - {path}}) > 1
+    return {"format": "folders", "path": path} if has_classes else None
 
 
 def _tables(tables: list[Path], folder: Path) -> dict[str, Path]:

@@ -1,18 +1,18 @@
 """Pascal VOC: an XML file for each photo, with masks where SegmentationObject has them."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
-from bystander.config import DataConfig
+from bystander.config import SPLITS, DataConfig
 from bystander.data.builder import DatasetBuilder
 from bystander.data.dataset import Instance
-from bystander.data.locate import NO_SPLIT, files_under, split_named_in
+from bystander.data.locate import NO_SPLIT, PHOTO_SUFFIXES, SPLIT_WORDS, files_under, split_named_in
 from bystander.data.masks import IndexedPng
 from bystander.errors import BystanderError
 from bystander.files import MB, read_bytes, read_lines
 
-MAX_XML_BYTES = 64 * MB
+MAX_XML_BYTES = 16 * MB
 
 
 def read_voc(config: DataConfig, builder: DatasetBuilder) -> None:
@@ -52,19 +52,19 @@ def _whole_folder(root: Path, builder: DatasetBuilder) -> Iterator[tuple[str, Pa
 
 
 def _split_lists(folder: Path, builder: DatasetBuilder) -> dict[str, str]:
-    # Later lists win, so that train and val divide trainval.
-    lists = {"trainval": "train", "test": "test", "val": "val", "train": "train"}
-    return {
-        stem: split
-        for name, split in lists.items()
-        if (path := folder / f"{name}.txt").is_file()
-        for stem in _listed(path, builder)
-    }
+    lists = {path: SPLIT_WORDS[path.stem.lower()] for path in folder.glob("*.txt") if path.stem.lower() in SPLIT_WORDS}
+    # Later lists win, so that train and val divide trainval, and a photo that was trained on is never held out.
+    order = sorted(lists, key=lambda path: (path.stem.lower() != "trainval", -SPLITS.index(lists[path]), path))
+    return {stem: lists[path] for path in order for stem in _listed(path, builder)}
 
 
 def _listed(path: Path, builder: DatasetBuilder) -> list[str]:
     builder.files.append(path)
-    return list(dict.fromkeys(read_lines(path)))
+    # Lists are often made from a listing of the photos, with their folders and suffixes.
+    names = (PureWindowsPath(line) for line in read_lines(path))
+    return list(
+        dict.fromkeys(name.stem if name.suffix.lower() in {".xml", *PHOTO_SUFFIXES} else name.name for name in names)
+    )
 
 
 def _base(xml_path: Path) -> Path:
@@ -74,6 +74,8 @@ def _base(xml_path: Path) -> Path:
 def _read_file(
     document: ElementTree.Element, xml_path: Path, split: str, images: Path | None, builder: DatasetBuilder
 ) -> None:
+    if document.tag == "annotations":
+        raise BystanderError(f"{xml_path} is CVAT's own XML, which is not read. Export the task as COCO or Pascal VOC.")
     base = _base(xml_path)
     root = images or base
     # Renaming photos leaves <filename> behind, so the XML file's own name comes first.

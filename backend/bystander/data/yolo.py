@@ -29,10 +29,11 @@ def read_yolo(config: DataConfig, builder: DatasetBuilder) -> None:
     names = _names(settings.get("names"), path)
     builder.files.append(path)
     builder.index(root)
+    base = settings["path"] if isinstance(settings.get("path"), str) else ""
     seen, labelled = set(), False
     for split in ("train", "val", "test"):
         entries = [settings[word] for word, meaning in SPLIT_WORDS.items() if meaning == split and word in settings]
-        for photo in (photo for entry in entries for photo in _photos(entry, split, root, path, builder)):
+        for photo in (photo for entry in entries for photo in _photos(entry, base, split, root, path, builder)):
             # Data with one split often lists it as both train and val.
             if photo not in seen:
                 seen.add(photo)
@@ -65,16 +66,16 @@ def _names(listed: Any, path: Path) -> dict[int, str]:
     pairs = list(listed.items() if isinstance(listed, dict) else enumerate(listed) if isinstance(listed, list) else ())
     if not pairs or not all(str(number).isdecimal() and isinstance(name, str) and name for number, name in pairs):
         raise BystanderError(f"{path} needs `names`: a list of classes, or a table from numbers to classes.")
-    return {int(number): name.strip() for number, name in pairs}
+    return {int(number): " ".join(name.split()) for number, name in pairs}
 
 
-def _photos(entry: Any, split: str, root: Path, yaml_path: Path, builder: DatasetBuilder) -> Iterator[Path]:
+def _photos(entry: Any, base: str, split: str, root: Path, yaml_path: Path, builder: DatasetBuilder) -> Iterator[Path]:
     for typed in entry if isinstance(entry, list) else [entry]:
         if not isinstance(typed, str):
             raise BystanderError(f"{yaml_path}: `{split}` must be a path, or a list of paths.")
         if typed in ("", "null", "~"):
             continue
-        place = _under(root, typed)
+        place = _under(root, PureWindowsPath(base, typed)) or _under(root, PureWindowsPath(typed))
         if place is None and split == "test":
             builder.notes.add("Splits left out: the YAML file names them, and they are not there", typed)
         elif place is None:
@@ -89,9 +90,8 @@ def _photos(entry: Any, split: str, root: Path, yaml_path: Path, builder: Datase
             yield from filter(None, (builder.find_photo(root, name, split) for name in read_lines(place)))
 
 
-def _under(root: Path, typed: str) -> Path | None:
+def _under(root: Path, path: PureWindowsPath) -> Path | None:
     """The longest end of a path, perhaps another machine's, that exists under the root."""
-    path = PureWindowsPath(typed)
     parts = [part for part in path.parts if part not in ("..", path.anchor)]
     ends = [parts[start:] for start in range(len(parts))] or [[]]
     # `valid/images` is missing, and must not be taken for the `images` that holds another split.
@@ -110,7 +110,7 @@ def _instances(path: Path, names: dict[int, str], size: tuple[int, int], has_key
     for line in read_lines(path):
         try:
             number, *values = map(float, line.split())
-            name = names[int(number)]
+            name = names[int(number) if number.is_integer() else -1]
             # A box may be followed by a confidence, or by keypoints.
             is_box = has_keypoints or len(values) in (4, 5)
             points = np.array(values[:4] if is_box else values).reshape(-1, 2)
