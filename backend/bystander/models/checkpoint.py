@@ -1,6 +1,8 @@
 """Weight files: read without unpickling, loaded strictly, and written back in the user's own layout."""
 
 import pickle
+import re
+import struct
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +19,20 @@ from bystander.errors import BystanderError
 
 WRAPPER_KEYS = ("state_dict", "model_state_dict", "model", "net")
 WRAPPER_PREFIXES = ("module.", "_orig_mod.", "model.")
+# An attribute that a loader may give a module: from the keys that its library saves to the module's own.
+SAVED_KEYS = "bystander_saved_keys"
 SAFETENSORS = ".safetensors"
 TORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".bin")
+UNREADABLE = (
+    pickle.UnpicklingError,
+    SafetensorError,
+    struct.error,
+    RuntimeError,
+    OSError,
+    EOFError,
+    LookupError,
+    ValueError,
+)
 HOW_TO_EXPORT = (
     "Where you trust the file, load the model in your own code and save plain weights with "
     "`safetensors.torch.save_model(model, 'model.safetensors')`."
@@ -84,7 +98,8 @@ class Checkpoint:
                 break
             # What stands beside the wrapped model, such as a loss's class weights, is not part of it.
             keys = {own.removeprefix(prefix): key for own, key in keys.items() if own.startswith(prefix)}
-        return keys
+        renamed = getattr(module, SAVED_KEYS, {})
+        return {renamed.get(own, own): key for own, key in keys.items()}
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -96,8 +111,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 keys = file.keys()
                 return Checkpoint({key: file.get_tensor(key).clone() for key in keys}, file.metadata() or {})
         whole = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, SafetensorError, RuntimeError, OSError, EOFError, LookupError) as error:
-        if refused := _pickled_objects(path):
+    except UNREADABLE as error:
+        if refused := _pickled_objects(path) or re.findall(r"GLOBAL ([\w.]+)", str(error)):
             raise BystanderError(
                 f"{path} holds pickled objects ({listing(refused, 3)}), which could run code and are "
                 f"never loaded. {HOW_TO_EXPORT}"

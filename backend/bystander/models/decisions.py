@@ -63,6 +63,8 @@ class Decisions:
 def match_outputs(
     outputs: Sequence[str], task: Task, config: ModelConfig, classes: Sequence[str], objects: Sequence[str]
 ) -> Decisions:
+    # A softmax over one output is always 1.
+    task = "multilabel" if len(outputs) == 1 else task
     known = NameIndex([*classes, *objects])
     mapped = _mapped_outputs(outputs, config.class_map, known)
     columns: dict[str, list[int]] = {}
@@ -83,10 +85,14 @@ def _synonyms(output: str) -> list[str]:
     return [output, *output.split(", ")]
 
 
+def _columns_named(typed: str, outputs: Sequence[str]) -> list[int]:
+    return [at for at, output in enumerate(outputs) if plain(typed) in map(plain, _synonyms(output))]
+
+
 def _mapped_outputs(outputs: Sequence[str], class_map: Mapping[str, str], known: NameIndex) -> dict[int, str]:
     mapped: dict[int, str] = {}
     for typed, target in class_map.items():
-        columns = [at for at, output in enumerate(outputs) if plain(typed) in map(plain, _synonyms(output))]
+        columns = _columns_named(typed, outputs)
         if not columns:
             own = NameIndex(name for output in outputs for name in _synonyms(output))
             raise BystanderError(f"audit.toml: `class_map` names {typed!r}, no output. {own.suggestion(typed)}")
@@ -106,7 +112,9 @@ def _thresholds(
     for typed, threshold in config.threshold.items():
         if name := known.match(typed):
             thresholds[name] = threshold
-        elif not own.match(typed):
+        elif named := _columns_named(typed, outputs):
+            thresholds |= {name: threshold for name, its in columns.items() if set(its) & set(named)}
+        else:
             raise BystanderError(f"audit.toml: `threshold` names {typed!r}, no class. {own.suggestion(typed)}")
     return thresholds
 
@@ -122,4 +130,4 @@ def probabilities_as_logits(probabilities: np.ndarray, task: Task) -> np.ndarray
             'Set `outputs = "logits"` under [model] in audit.toml.'
         )
     clipped = probabilities.astype(np.float64).clip(1e-45, 1 - 1e-12)
-    return logit(clipped) if task == "multilabel" else np.log(clipped)
+    return logit(clipped) if task == "multilabel" or clipped.shape[-1] == 1 else np.log(clipped)

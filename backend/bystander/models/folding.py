@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import nn
@@ -19,7 +20,8 @@ def fold_batch_norm(module: nn.Module, batch: torch.Tensor) -> nn.Module:
         return twin
     pairs, expected = _watch(module, batch)
     for convolution, norm in pairs:
-        twin.set_submodule(convolution, fuse_conv_bn_eval(twin.get_submodule(convolution), twin.get_submodule(norm)))
+        layers: Any = twin.get_submodule(convolution), twin.get_submodule(norm)
+        twin.set_submodule(convolution, fuse_conv_bn_eval(*layers))
         twin.set_submodule(norm, nn.Identity())
     # Watching cannot see a second use of a convolution's output, such as a skip connection.
     same = torch.linalg.vector_norm(scores_of(twin, batch) - expected) <= 1e-3 * torch.linalg.vector_norm(expected)
@@ -27,10 +29,10 @@ def fold_batch_norm(module: nn.Module, batch: torch.Tensor) -> nn.Module:
 
 
 def _watch(module: nn.Module, batch: torch.Tensor) -> tuple[list[tuple[str, str]], torch.Tensor]:
-    calls: list[tuple[str, nn.Module, torch.Tensor, torch.Tensor]] = []
+    calls: list[tuple[str, nn.Module, torch.Tensor, torch.Tensor, torch.Tensor]] = []
 
     def recorder(name: str) -> Callable[..., None]:
-        return lambda layer, inputs, output: calls.append((name, layer, inputs[0], output))
+        return lambda layer, inputs, output: calls.append((name, layer, inputs[0], output, output.sum()))
 
     layers = {name: layer for name, layer in module.named_modules() if type(layer) in (nn.Conv2d, nn.BatchNorm2d)}
     hooks = [layer.register_forward_hook(recorder(name)) for name, layer in layers.items()]
@@ -40,10 +42,15 @@ def _watch(module: nn.Module, batch: torch.Tensor) -> tuple[list[tuple[str, str]
         for hook in hooks:
             hook.remove()
     times = Counter(name for name, *_ in calls)
-    made_by = {id(output): name for name, layer, _, output in calls if type(layer) is nn.Conv2d and times[name] == 1}
+    # A changed sum shows a step in place between the two, such as a ReLU.
+    made_by = {
+        id(output): name
+        for name, layer, _, output, total in calls
+        if type(layer) is nn.Conv2d and times[name] == 1 and output.sum() == total
+    }
     pairs = [
         (made_by[id(given)], name)
-        for name, layer, given, _ in calls
+        for name, layer, given, *_ in calls
         if type(layer) is nn.BatchNorm2d and layer.track_running_stats and times[name] == 1 and id(given) in made_by
     ]
     return pairs, scores

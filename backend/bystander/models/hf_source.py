@@ -8,6 +8,7 @@ from bystander.config import Task, resolve_path
 from bystander.data.names import listing
 from bystander.errors import BystanderError
 from bystander.files import digest_of
+from bystander.models.checkpoint import SAVED_KEYS
 from bystander.models.classifier import Network, Request
 from bystander.models.downloads import downloading, quiet_transformers
 from bystander.models.transforms import preprocessing_of
@@ -34,8 +35,11 @@ def load_hf(request: Request) -> Network:
             f"hf:{request.name} lacks the weights {listing(sorted(missing), 3)}, so it is no trained classifier. "
             "Fit a head on it with `bystander train --backbone`."
         )
+    setattr(module, SAVED_KEYS, _saved_keys(module))
     names = tuple(config.id2label[number] for number in range(config.num_labels))
-    task: Task = "multilabel" if config.problem_type == "multi_label_classification" or len(names) == 1 else "multiclass"
+    task: Task = (
+        "multilabel" if config.problem_type == "multi_label_classification" or len(names) == 1 else "multiclass"
+    )
     is_trained = request.outputs is None
     shape = {key: value for key, value in config.to_dict().items() if key not in LABEL_KEYS}
     return Network(
@@ -63,6 +67,18 @@ def _module(kind: Any, place: str, config: Any, request: Request) -> tuple[Any, 
         output_loading_info=True,
     )
     return module, set(report["missing_keys"])
+
+
+def _saved_keys(module: Any) -> dict[str, str]:
+    """transformers saves some architectures, such as ViT, under the keys of its older versions."""
+    from transformers.core_model_loading import revert_weight_conversion
+
+    tensors = module.state_dict()
+    own = {tensor.data_ptr(): key for key, tensor in tensors.items()}
+    saved = revert_weight_conversion(module, dict(tensors))
+    return {
+        key: own[tensor.data_ptr()] for key, tensor in saved.items() if key not in tensors and tensor.data_ptr() in own
+    }
 
 
 def _file(transformers: Any, place: str, name: str) -> Path | None:

@@ -17,7 +17,9 @@ from bystander.models.transforms import preprocessing_of
 
 def network_of(module: Any, transform: Callable | None) -> Network:
     if not isinstance(module, nn.Module) or transform is None:
-        raise BystanderError("Give `model` as an nn.Module, with `transform`: its function from a PIL image to a tensor.")
+        raise BystanderError(
+            "Give `model` as an nn.Module, with `transform`: its function from a PIL image to a tensor."
+        )
     unwrapped = module.module if isinstance(module, nn.DataParallel) else getattr(module, "_orig_mod", module)
     # A copy, so that the user's own stays on its device and in its mode.
     own, preprocessing = copy.deepcopy(unwrapped).cpu().float().eval(), preprocessing_of(transform)

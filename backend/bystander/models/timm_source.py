@@ -66,7 +66,7 @@ def timm_preprocessing(config: dict[str, Any]) -> Preprocessing:
 
 def _classes(config: dict[str, Any]) -> tuple[str, ...] | None:
     if names := config.get("label_names"):
-        return tuple(names.values() if isinstance(names, dict) else names)
+        return tuple(map(str, [names[key] for key in sorted(names, key=int)] if isinstance(names, dict) else names))
     return imagenet_names(subset) if (subset := infer_imagenet_subset(config)) else None
 
 

@@ -11,6 +11,12 @@ from bystander.models.classifier import Network, Request
 from bystander.models.downloads import downloading
 from bystander.models.transforms import preprocessing_of
 
+# torchvision builds these differently when it loads its own weights, and fine-tuned weights descend from those.
+AS_PRETRAINED = {
+    "googlenet": {"transform_input": True, "init_weights": False, "aux_logits": False},
+    "inception_v3": {"transform_input": True, "init_weights": False},
+}
+
 
 def load_torchvision(request: Request) -> Network:
     name, tag, *_ = (*re.split(r"[./:]", request.name), "DEFAULT")
@@ -27,7 +33,9 @@ def load_torchvision(request: Request) -> Network:
         if request.outputs:
             _replace_head(module, request.outputs, name)
     else:
-        module = models.get_model(name, num_classes=request.outputs or len(categories))
+        module = models.get_model(
+            name, num_classes=request.outputs or len(categories), **AS_PRETRAINED.get(name.lower(), {})
+        )
     classes = None if request.outputs else categories
     task: Any = "multiclass" if classes else None
     return Network(module, preprocessing_of(weights.transforms()), f"torchvision:{name.lower()}", classes, task)
@@ -37,4 +45,6 @@ def _replace_head(module: nn.Module, outputs: int, name: str) -> None:
     linears = [(path, layer) for path, layer in module.named_modules() if isinstance(layer, nn.Linear)]
     if not linears:
         raise BystanderError(f"torchvision:{name} does not end in a linear layer. Try another backbone.")
-    module.set_submodule(linears[-1][0], nn.Linear(linears[-1][1].in_features, outputs))
+    for path, layer in linears:
+        if path in (linears[-1][0], "AuxLogits.fc"):
+            module.set_submodule(path, nn.Linear(layer.in_features, outputs))

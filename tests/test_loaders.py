@@ -1,0 +1,292 @@
+"""Each source of models, built small on the spot, against its library's own answers."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import timm
+import torch
+import torchvision
+import transformers
+from PIL import Image
+from safetensors.torch import save_file
+from torch import nn
+from torchvision import transforms
+
+from bystander import BystanderError
+from bystander.config import ModelConfig
+from bystander.models.checkpoint import read_checkpoint
+from bystander.models.decisions import match_outputs
+from bystander.models.folding import fold_batch_norm
+from bystander.models.inference import Runner
+from bystander.models.loaders import load_classifier
+from bystander.models.module_source import network_of
+
+CLASSES = ["cat", "dog", "bird"]
+# Four widths in a row meet every way of rounding a centre crop.
+PHOTOS = [
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (9, 9, 3), dtype=np.uint8)).resize(size)
+    for size in [(50, 77), (44, 40), (45, 40), (46, 40), (47, 40)]
+]
+NORMALISE = [transforms.ToTensor(), transforms.Normalize((0.5, 0.4, 0.3), (0.2, 0.3, 0.25))]
+CROP = transforms.Compose([transforms.Resize(40), transforms.CenterCrop(32), *NORMALISE])
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def used(module):
+    """With batch norm statistics that are not those of a fresh layer."""
+    for layer in module.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.running_mean.normal_(0, 0.1)
+            layer.running_var.uniform_(0.5, 2)
+    return module.eval()
+
+
+def small(*between, last=()):
+    body = [nn.Conv2d(3, 4, 3), *between, nn.BatchNorm2d(4), nn.ReLU(), nn.AdaptiveAvgPool2d(3), nn.Flatten()]
+    return used(nn.Sequential(*body, nn.Linear(36, 3), *last))
+
+
+def load(folder, source="module", given=None, **settings):
+    return load_classifier(ModelConfig(source=source, **settings), folder, given=given)
+
+
+def assert_same_logits(classifier, module, transform):
+    frames = [classifier.preprocessing.geometry.fit_photo(photo) for photo in PHOTOS]
+    features = Runner(classifier, torch.device("cpu")).features(frames)
+    with torch.no_grad():
+        theirs = module(torch.stack([transform(photo) for photo in PHOTOS]))
+    ours = classifier.head.logits(features) if classifier.head else features
+    np.testing.assert_allclose(ours, theirs, atol=1e-4 * float(theirs.abs().max()))
+
+
+@pytest.mark.parametrize("names", [CLASSES, {"2": "bird", "0": "cat", "1": "dog"}])
+def test_a_timm_folder(tmp_path, names):
+    module = used(timm.create_model("test_resnet", num_classes=3))
+    timm.models.save_for_hf(module, tmp_path / "model", {"label_names": names}, safe_serialization=True)
+    classifier = load(tmp_path, "timm:model")
+    assert (classifier.classes, classifier.head.name) == (tuple(CLASSES), "fc")
+    assert_same_logits(classifier, module, timm.data.create_transform(**timm.data.resolve_model_data_config(module)))
+
+
+@pytest.mark.parametrize("weights", [False, True], ids=["its own weights", "named weights"])
+@pytest.mark.parametrize("kind", ["resnet", "vit"])
+def test_a_hugging_face_folder(tmp_path, kind, weights):
+    if kind == "resnet":
+        shape = {"embedding_size": 8, "hidden_sizes": [8], "depths": [1]}
+        processor = transformers.ConvNextImageProcessor(size={"shortest_edge": 32}, crop_pct=0.8)
+    else:
+        shape = {"hidden_size": 12, "intermediate_size": 8, "num_hidden_layers": 1, "image_size": 32}
+        processor = transformers.ViTImageProcessor(size={"height": 32, "width": 32})
+    config = transformers.AutoConfig.for_model(kind, id2label=dict(enumerate(CLASSES)), **shape)
+    module = used(transformers.AutoModelForImageClassification.from_config(config))
+    module.save_pretrained(tmp_path / "model")
+    processor.save_pretrained(tmp_path / "model")
+    classifier = load(tmp_path, "hf:model", weights=tmp_path / "model" / "model.safetensors" if weights else None)
+    assert (classifier.classes, classifier.task) == (tuple(CLASSES), "multiclass")
+    assert_same_logits(
+        classifier,
+        lambda batch: module(batch).logits,
+        lambda photo: processor(photo, return_tensors="pt")["pixel_values"][0],
+    )
+
+
+def test_torchvision_with_weights_and_a_class_list_from_windows(tmp_path):
+    module = used(torchvision.models.shufflenet_v2_x0_5(num_classes=3))
+    torch.save(module.state_dict(), tmp_path / "model.pth")
+    (tmp_path / "classes.txt").write_bytes(b"\xef\xbb\xbfcat \r\ndog\r\nbird\r\n\r\n")
+    files = {"weights": tmp_path / "model.pth", "classes": tmp_path / "classes.txt"}
+    classifier = load(tmp_path, "torchvision:shufflenet_v2_x0_5", **files)
+    assert classifier.classes == tuple(CLASSES)
+    assert_same_logits(classifier, module, torchvision.models.ShuffleNet_V2_X0_5_Weights.DEFAULT.transforms())
+
+
+@pytest.mark.parametrize(("batch", "channels_last"), [(1, False), (4, False), ("any", True)])
+def test_an_onnx_graph(tmp_path, batch, channels_last):
+    weight, make = torch.randn(3 * 8 * 12, 3), onnx.helper
+    shape = [batch, 8, 12, 3] if channels_last else [batch, 3, 8, 12]
+    graph = make.make_graph(
+        [make.make_node("Flatten", ["x"], ["flat"]), make.make_node("MatMul", ["flat", "w"], ["y"])],
+        "linear",
+        [make.make_tensor_value_info("x", onnx.TensorProto.FLOAT, shape)],
+        [make.make_tensor_value_info("y", onnx.TensorProto.FLOAT, [batch, 3])],
+        [onnx.numpy_helper.from_array(weight.numpy(), "w")],
+    )
+    onnx.save(make.make_model(graph, opset_imports=[make.make_opsetid("", 17)], ir_version=8), tmp_path / "a.onnx")
+    classifier = load(tmp_path, "onnx:a.onnx", classes=CLASSES, mean=(0, 0, 0), std=(1, 1, 1))
+    assert classifier.head is None
+    assert_same_logits(
+        classifier,
+        lambda images: (images.permute(0, 2, 3, 1) if channels_last else images).flatten(1) @ weight,
+        transforms.Compose([transforms.Resize((8, 12)), transforms.ToTensor()]),
+    )
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [transforms.Resize(40), transforms.CenterCrop(32)],
+        [transforms.Resize(33, transforms.InterpolationMode.BICUBIC), transforms.CenterCrop(33)],
+        [transforms.Resize((24, 36))],
+        [transforms.Resize((40, 40)), transforms.CenterCrop(32)],
+    ],
+)
+def test_a_module_with_its_transform(tmp_path, steps):
+    module, transform = small().train(), transforms.Compose([*steps, *NORMALISE])
+    classifier = load(tmp_path, given=network_of(module, transform), classes=CLASSES)
+    assert module.training
+    assert_same_logits(classifier, module.eval(), transform)
+
+
+@pytest.mark.parametrize(
+    "steps", [[transforms.Resize(32)], [transforms.RandomCrop(32)], [CROP.transforms[1], transforms.Grayscale(3)]]
+)
+def test_a_transform_that_masks_cannot_follow_is_refused(steps):
+    with pytest.raises(BystanderError, match="masks cannot follow"):
+        network_of(small(), transforms.Compose([*steps, *NORMALISE]))
+
+
+def test_the_head_is_found_or_named(tmp_path):
+    def head(last, **settings):
+        return load(tmp_path, given=network_of(small(last=[last]), CROP), classes=CLASSES, **settings).head
+
+    assert head(nn.Softmax(1)).name == "5"
+    assert head(nn.Tanh()) is None
+    assert head(nn.Tanh(), head="5").weight.shape == (3, 36)
+    with pytest.raises(BystanderError, match=r"no linear layer called 'fc'\. Its last ones are 5"):
+        head(nn.Tanh(), head="fc")
+
+
+@pytest.mark.parametrize(
+    ("source", "settings", "message"),
+    [
+        ("resnet18", {}, "Unknown model source"),
+        ("timm:resnet_18", {}, "timm has no model"),
+        ("torchvision:resnet18.V9", {}, "no weights called 'V9'"),
+        ("onnx:absent.onnx", {}, r"Cannot load .*absent\.onnx"),
+        ("python:model.py", {}, "python:file.py:function"),
+        ("python:model.py:absent", {}, r"calling absent\(\) failed"),
+        ("python:model.py:make", {}, "List all 3 as `classes`"),
+        ("python:model.py:make", {"classes": ["cat"]}, "3 outputs, but there are 1 classes"),
+    ],
+)
+def test_a_source_that_cannot_be_used_says_why(tmp_path, source, settings, message):
+    (tmp_path / "model.py").write_text("from torch import nn\ndef make(): return nn.AdaptiveAvgPool2d(1)")
+    with pytest.raises(BystanderError, match=message):
+        load(tmp_path, source, **settings)
+
+
+@pytest.mark.parametrize("prefix", ["", "module.", "_orig_mod.", "model.", "model._orig_mod.module."])
+@pytest.mark.parametrize("name", ["a.safetensors", "a.pt", "lightning.ckpt"])
+def test_wrapped_weights_load(tmp_path, name, prefix):
+    trained, fresh, path = small(), small(), tmp_path / name
+    tensors = {prefix + key: tensor for key, tensor in trained.state_dict().items()}
+    save = save_file if name.endswith("safetensors") else torch.save
+    save({"state_dict": tensors, "epoch": 3} if name.endswith("ckpt") else tensors, path)
+    read_checkpoint(path).load_into(fresh, path)
+    torch.testing.assert_close(fresh.state_dict(), trained.state_dict(), rtol=0, atol=0)
+
+
+def test_weights_of_another_architecture_are_refused(tmp_path):
+    tensors = small().state_dict() | {"0.bias": torch.zeros(7)}
+    tensors["fc.bias"] = tensors.pop("5.bias")
+    save_file(tensors, path := tmp_path / "a.safetensors")
+    with pytest.raises(BystanderError, match=r"Missing: 5.bias. Extra: fc.bias. Of another shape: 0.bias \(\[7\]"):
+        read_checkpoint(path).load_into(small(), path)
+
+
+class Callback:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_pickled_objects_are_named_and_never_loaded(tmp_path, zipped):
+    whole = {"state_dict": small().state_dict(), "args": argparse.Namespace(), "callback": Callback(tmp_path / "ran")}
+    torch.save(whole, tmp_path / "a.ckpt", _use_new_zipfile_serialization=zipped)
+    with pytest.raises(BystanderError, match=r"pickled objects \(.*argparse.Namespace.*save_model"):
+        read_checkpoint(tmp_path / "a.ckpt")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["a.pt", "a.safetensors"])
+@pytest.mark.parametrize("content", [b"", b"version https://git-lfs", b"PK\x03\x04", b"J\x01", b"X\x01\0\0\0\xff"])
+def test_a_damaged_weights_file_is_refused(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(BystanderError, match="is damaged"):
+        read_checkpoint(tmp_path / name)
+
+
+def decide(outputs, classes, task="multiclass", **settings):
+    return match_outputs(outputs, task, ModelConfig(source="module", **settings), classes, ())
+
+
+@pytest.mark.parametrize(
+    ("outputs", "classes", "columns"),
+    [
+        (["2", "10", "1"], ["1", "10", "2"], {"2": [0], "10": [1], "1": [2]}),
+        (["Dining_Table", "CAT", "bird"], ["cat", "diningtable", "fish"], {"diningtable": [0], "cat": [1]}),
+        (["hotdog, hot dog, red hot", "tench"], ["hot dog"], {"hot dog": [0]}),
+    ],
+)
+def test_classes_match_by_name(outputs, classes, columns):
+    assert decide(outputs, classes).columns == columns
+
+
+def test_many_outputs_map_to_one_class():
+    class_map = {"tabby": "cat", "Siamese": "Cat", "kite": ""}
+    decisions = decide(["tabby, tabby cat", "kite", "siamese", "dog"], ["cat", "dog", "kite"], class_map=class_map)
+    answers = decisions.all_answers(np.log([[0.1, 0.2, 0.4, 0.3]]))
+    assert (decisions.classes, answers.detected.tolist()) == (("cat", "dog"), [[True, False]])
+    assert answers.probability[0] == pytest.approx([0.5, 0.3])
+
+
+def test_a_threshold_may_use_the_name_of_a_mapped_output():
+    decisions = decide(["tabby", "dog"], CLASSES, "multilabel", class_map={"tabby": "cat"}, threshold={"tabby": 0.2})
+    assert decisions.thresholds == {"cat": 0.2, "dog": 0.5}
+
+
+def test_a_single_output_gets_no_softmax():
+    assert decide(["cat"], CLASSES).answers(np.array([[-2.0], [2.0]]), "cat").detected.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("outputs", "settings", "message"),
+    [
+        (["LABEL_0", "LABEL_1"], {}, r"None of the model's classes \(LABEL_0, LABEL_1\)"),
+        (["tabby"], {"class_map": {"taby": "cat"}}, "Did you mean 'tabby'"),
+        (["tabby"], {"class_map": {"tabby": "cats"}}, "Did you mean 'cat'"),
+        (["cat"], {"threshold": {"cats": 0.2}}, "Did you mean 'cat'"),
+    ],
+)
+def test_names_with_no_match_are_shown(outputs, settings, message):
+    with pytest.raises(BystanderError, match=message):
+        decide(outputs, CLASSES, **settings)
+
+
+class Skip(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convolution, self.norm = nn.Conv2d(4, 4, 1), nn.BatchNorm2d(4)
+
+    def forward(self, images):
+        return self.norm(between := self.convolution(images)) + between
+
+
+@pytest.mark.parametrize(
+    ("between", "norms_left"), [((), 0), ((nn.ReLU(inplace=True),), 1), ((Skip(),), 2)], ids=["plain", "ReLU", "skip"]
+)
+def test_folding_batch_norm_changes_no_output(between, norms_left):
+    module, batch = small(*between), torch.randn(3, 3, 16, 16)
+    folded = fold_batch_norm(module, torch.randn(2, 3, 16, 16))
+    assert sum(isinstance(layer, nn.BatchNorm2d) for layer in folded.modules()) == norms_left
+    torch.testing.assert_close(folded(batch), module(batch))
