@@ -33,6 +33,7 @@ SAVED = {
     "accents apart": CLEAN.replace("é", "e\u0301"),
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,,\n\n"),
     "a title": "Image labels, March,,\n\n" + CLEAN,
+    "formatted numbers": CLEAN.replace(",1\n", ",1.00\n").replace(",0\n", ",0.0E+00\n"),
     "two files joined": CLEAN + CLEAN,
     "R's missing value": CLEAN.replace("test,", "test,NA"),
     "a failed lookup": CLEAN.replace("test,", "test,#N/A"),
@@ -58,6 +59,7 @@ def test_a_saved_table_reads_as_the_clean_one(tmp_path, way):
         ("image,label\na,cat\nb,cat\na,dog", [{"cat", "dog"}, {"cat"}]),
         ("image,label\na,1.0\nb,1\nc,nan", [{"1"}, {"1"}, None]),
         ("image,cat,dog,note,\na,1,TRUE,x,\nb,0.0,no,y,\nc,1,n/a,z,", [{"cat", "dog"}, set(), None]),
+        ("image,cat,5 µm\na,1.00,0\nb,0.00,1", [{"cat"}, {"5 µm"}]),
         ("image,cat,remarks\na,1,\nb,0,", [{"cat"}, set()]),
     ],
 )

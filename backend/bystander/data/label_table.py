@@ -26,6 +26,8 @@ ROLES = {
     "group": "group groupid patient patientid video videoid",
 }
 LABEL_SEPARATORS = re.compile(r"[;|]")
+# A column that is formatted with decimals holds 1.00, or 1.0E+00.
+ZERO_OR_ONE = re.compile(r"^([01])([.,]0+)?(e[+-]?0+)?$", re.IGNORECASE)
 # How R, pandas, databases and spreadsheets write a cell with no value.
 NO_VALUE = re.compile(r"NA|(?i:n/a|nan|null)|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 
@@ -48,6 +50,9 @@ def read_label_table(path: Path) -> list[Row]:
         raise BystanderError(f"{path} is not a readable table: {error}. Check its quotes.") from error
     columns = _columns(header)
     others = {at: name for at, name in enumerate(header) if name and at not in columns.values()}
+    for _, cells in records:
+        for at in others:
+            cells[at] = ZERO_OR_ONE.sub(r"\1", cells[at])
     ticked = {} if "label" in columns else _tick_columns(others, records, path)
     rows: dict[tuple[str, str], Row] = {}
     for line, cells in records:
@@ -124,7 +129,7 @@ def _ticks(cells: list[str], ticked: dict[int, str]) -> frozenset[str] | None:
 
 
 def _labels(cell: str) -> frozenset[str] | None:
-    parts = LABEL_SEPARATORS.split(unicodedata.normalize("NFKC", cell))
+    parts = LABEL_SEPARATORS.split(unicodedata.normalize("NFC", cell))
     # A column of whole numbers with a gap in it is often saved as 1.0, 2.0.
     names = (re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(part.split())) for part in parts)
     return frozenset(filter(None, names)) or None
