@@ -1,6 +1,6 @@
 """Train a ResNet-18 head on COCO photos, scan it, and compare the top pairs with SPIRE's."""
 
-from common import arguments, audit_of, coco_data, report
+from common import arguments, coco_data, report, trained_audit
 
 # The 29 pairs that Plumb, Ribeiro and Talwalkar identified, by Spurious.
 PAPER = {
@@ -16,9 +16,7 @@ PAPER = {
 
 if __name__ == "__main__":
     options = arguments(__doc__).parse_args()
-    audit = audit_of(options.audit, coco_data(options.data))
-    if audit.config.model is None:
-        audit.train()
+    audit = trained_audit(options.audit, coco_data(options.data))
     patterns = audit.scan()
     hidden = patterns[patterns["probe"] == "hide"]
     top = hidden.head(10)

@@ -3,12 +3,18 @@
 import argparse
 import json
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import tomlkit
+from threadpoolctl import threadpool_limits
 
 import bystander
 from bystander.audit import Audit
+from bystander.pipelines.bench import Bench, Work, open_bench
+from bystander.progress import silent
+from bystander.store.folder import AuditFolder
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -24,6 +30,23 @@ def audit_of(folder: Path, data: dict, model: dict | None = None) -> Audit:
         tables = {"data": {key: str(value) for key, value in data.items()}} | ({"model": model} if model else {})
         (folder / "audit.toml").write_text(tomlkit.dumps(tables))
     return bystander.open(folder)
+
+
+def trained_audit(folder: Path, data: dict) -> Audit:
+    audit = audit_of(folder, data)
+    if audit.config.model is None:
+        audit.train()
+    return audit
+
+
+@contextmanager
+def bench_of(audit: Audit) -> Iterator[Bench]:
+    """For the benchmarks that run a method on arrays, beside its rivals."""
+    with (
+        threadpool_limits(1, user_api="blas"),
+        open_bench(Work(AuditFolder(audit.path), audit.config, None, silent)) as bench,
+    ):
+        yield bench
 
 
 def coco_data(folder: Path) -> dict:

@@ -10,7 +10,7 @@ from PIL import Image
 from sklearn.metrics import average_precision_score
 from torchvision.transforms import functional
 
-from common import arguments, audit_of, report
+from common import arguments, report, trained_audit
 
 
 def prepared(path: Path) -> torch.Tensor:
@@ -42,9 +42,7 @@ def rescore(voc: Path, weights: Path, classes: list[str]) -> dict[str, float]:
 
 if __name__ == "__main__":
     options = arguments(__doc__).parse_args()
-    audit = audit_of(options.audit, {"format": "voc", "path": options.data})
-    if audit.config.model is None:
-        audit.train()
+    audit = trained_audit(options.audit, {"format": "voc", "path": options.data})
     audit.label("chair", "diningtable", "spurious")
     print(audit.mitigate().round(4).to_string())
     (pattern,) = audit.repairs()[0].patterns

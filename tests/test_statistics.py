@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 
 from bystander.models.linear import fit_linear
-from bystander.patterns.statistics import paired_difference, rate, sign_test
+from bystander.statistics import paired_difference, rate, sign_test
 
 
 def test_rate_and_sign_test_agree_with_scipy():

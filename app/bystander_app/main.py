@@ -15,6 +15,7 @@ page = st.navigation(
     [
         st.Page("views/overview.py", title="Overview", icon=":material/dashboard:", default=True),
         st.Page("views/patterns.py", title="Patterns", icon=":material/compare:"),
+        st.Page("views/slices.py", title="Slices", icon=":material/scatter_plot:"),
         st.Page("views/mitigate.py", title="Mitigate", icon=":material/build:"),
         st.Page("views/jobs.py", title="Jobs", icon=":material/pending_actions:"),
     ],

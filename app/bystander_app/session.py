@@ -5,7 +5,7 @@ import os
 import streamlit as st
 
 import bystander
-from bystander.audit import Audit, Repair, Scan, default_author
+from bystander.audit import Audit, ResultView, default_author
 from bystander_app import SERVED_VARIABLE
 
 CHANGE_CHECK_SECONDS = 20
@@ -29,10 +29,10 @@ def just_arrived() -> bool:
     return st.session_state["page"] != st.session_state["previous_page"]
 
 
-def changes_since(result: Scan | Repair) -> list[str]:
+def changes_since(result: ResultView) -> list[str]:
     return _changes(str(current_audit().path), result.summary["created"], result)
 
 
 @st.cache_data(ttl=CHANGE_CHECK_SECONDS, show_spinner=False)
-def _changes(audit: str, created: str, _result: Scan | Repair) -> list[str]:
+def _changes(audit: str, created: str, _result: ResultView) -> list[str]:
     return _result.changes()

@@ -63,3 +63,27 @@ def repair_curve(curves: Mapping[str, Mapping[str, list[float]]], name: str) -> 
     figure.update_yaxes(tickformat=".0%", rangemode="tozero")
     legend = {"orientation": "h", "y": 1.15}
     return figure.update_layout(height=260, margin={"t": 10, "b": 0}, legend=legend, hovermode="x unified")
+
+
+def class_map(points: pd.DataFrame) -> go.Figure:
+    """`points` has x, y, correct and member, by digest."""
+    figure = go.Figure()
+    for member in (False, True):
+        for correct, colour, symbol in ((True, "#6366f1", "circle"), (False, "#ef4444", "x")):
+            own = points[(points["member"] == member) & (points["correct"] == correct)]
+            figure.add_scatter(
+                x=own["x"],
+                y=own["y"],
+                customdata=own.index.tolist(),
+                mode="markers",
+                name=f"{'Slice' if member else 'Rest'}, {'right' if correct else 'wrong'}",
+                marker={
+                    "color": colour,
+                    "symbol": symbol,
+                    "size": 9 if member else 6,
+                    "opacity": 1 if member else 0.25,
+                },
+                hoverinfo="name",
+            )
+    figure.update_xaxes(visible=False).update_yaxes(visible=False)
+    return figure.update_layout(height=420, margin={"t": 10, "b": 0}, legend={"orientation": "h"}, dragmode="lasso")

@@ -4,20 +4,30 @@ from typing import Any
 
 import streamlit as st
 
-from bystander.audit import Repair, Run, Scan
+from bystander.audit import ResultView, Run
 from bystander.data.names import listing
 from bystander_app.session import changes_since, current_audit
 from bystander_app.widgets.text import literal, problem
 
-JOB_NAMES = {"demo": "Demo", "train": "Training", "scan": "Scan", "mitigate": "Repair"}
+JOB_NAMES = {
+    "demo": "Demo",
+    "train": "Training",
+    "scan": "Scan",
+    "slice": "Slicing",
+    "describe": "Captions",
+    "ask": "Search",
+    "mitigate": "Repair",
+}
 POLL_SECONDS = 1
 
 
-def start_button(label: str, kind: str, primary: bool = True, disabled: bool = False, **options: Any) -> None:
+def start_button(
+    text: str, kind: str, /, primary: bool = True, disabled: bool = False, key: str = "", **options: Any
+) -> None:
     jobs = current_audit().jobs
     busy = any(run.active and run.kind == kind for run in jobs.recent())
     look: Any = "primary" if primary else "secondary"
-    if st.button(label, type=look, icon=":material/play_arrow:", disabled=busy or disabled):
+    if st.button(text, key=f"start:{text}:{key}", type=look, icon=":material/play_arrow:", disabled=busy or disabled):
         jobs.start(kind, **options)
         st.rerun()
 
@@ -48,17 +58,17 @@ def live_progress(*kinds: str) -> bool:
     active = [run.id for run in runs if run.active]
     with st.container():
         if active:
-            _watch(active)
+            _watch(active, current_audit().revision())
         elif runs and runs[0].state == "failed":
             problem(runs[0].error or "", f"{JOB_NAMES[runs[0].kind]} failed")
     return bool(active)
 
 
 @st.fragment(run_every=POLL_SECONDS)
-def _watch(run_ids: list[int]) -> None:
+def _watch(run_ids: list[int], revision: list[str]) -> None:
     jobs = current_audit().jobs
     runs = [run for run in reversed(jobs.recent()) if run.id in run_ids]
-    if not all(run.active for run in runs):
+    if not all(run.active for run in runs) or current_audit().revision() != revision:
         st.rerun()
     alive = jobs.worker_device() is not None
     with st.container(border=True):
@@ -66,7 +76,7 @@ def _watch(run_ids: list[int]) -> None:
             progress_of(run, alive)
 
 
-def warn_if_stale(result: Scan | Repair, kind: str, label: str | None = None) -> bool:
+def warn_if_stale(result: ResultView, kind: str, label: str | None = None, **options: Any) -> bool:
     changes = changes_since(result)
     with st.container():
         if changes:
@@ -77,5 +87,5 @@ def warn_if_stale(result: Scan | Repair, kind: str, label: str | None = None) ->
                 icon=":material/history:",
             )
             if label:
-                start_button(label, kind)
+                start_button(label, kind, **options)
     return bool(changes)

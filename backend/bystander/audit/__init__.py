@@ -1,9 +1,23 @@
 """The public API. It loads torch only when a model has to run."""
 
-from bystander.audit.audit import Audit, default_author
+from bystander.audit.audit import Audit
+from bystander.audit.base import default_author
 from bystander.audit.jobs import Jobs
-from bystander.audit.views import Repair, Scan
+from bystander.audit.slicing import Concept, Slicing
+from bystander.audit.views import Repair, ResultView, Scan
 from bystander.store.runs import Run
 from bystander.store.verdicts import Subject, Verdict
 
-__all__ = ["Audit", "Jobs", "Repair", "Run", "Scan", "Subject", "Verdict", "default_author"]
+__all__ = [
+    "Audit",
+    "Concept",
+    "Jobs",
+    "Repair",
+    "ResultView",
+    "Run",
+    "Scan",
+    "Slicing",
+    "Subject",
+    "Verdict",
+    "default_author",
+]

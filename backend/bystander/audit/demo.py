@@ -45,4 +45,4 @@ def queue_demo(audit: Audit) -> None:
 
 
 def _unfinished(audit: Audit) -> list[str]:
-    return [] if audit.latest_scan() else ["demo"]
+    return [kind for kind, done in (("demo", audit.latest_scan()), ("slice", audit.latest_slicing())) if not done]

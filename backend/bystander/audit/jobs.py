@@ -11,9 +11,11 @@ from bystander.store.runs import Run
 
 
 class Jobs:
-    def __init__(self, folder: AuditFolder, device: str | None) -> None:
+    def __init__(self, folder: AuditFolder, device: str | None, network: Any = None) -> None:
         self._folder = folder
         self._device = device
+        # A model that lives in this process, which no worker can run.
+        self._network = network
 
     def start(self, kind: str, **options: Any) -> int:
         """Queue one of the audit's long verbs, and give the job's number."""
@@ -27,7 +29,7 @@ class Jobs:
 
     def run(self, kind: str, progress: Progress, **options: Any) -> Any:
         """Run one in this process, and wait for it."""
-        return run_here(self._folder, kind, options, self._device, progress)
+        return run_here(self._folder, kind, options, self._device, progress, self._network)
 
     def recent(self) -> list[Run]:
         """The newest first."""

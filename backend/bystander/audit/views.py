@@ -59,6 +59,9 @@ class Scan(ResultView):
     def pairs(self) -> pd.DataFrame:
         return self._result.table("patterns")
 
+    def recall_of(self, main: str) -> float | None:
+        return next((each["recall"] for each in self.summary["accuracy"]["classes"] if each["name"] == main), None)
+
     def train_counts(self, main: str, spurious: str) -> Counts | None:
         rows = self.pairs[(self.pairs["main"] == main) & (self.pairs["spurious"] == spurious)]
         return Counts(*(int(rows[f"train_{split}_images"].iloc[0]) for split in Counts._fields)) if len(rows) else None

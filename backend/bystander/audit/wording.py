@@ -83,6 +83,38 @@ def direction_phrase(row: Mapping[Any, Any], quote: Quote = str) -> str:
     return f"Needs {spurious} to see {main}"
 
 
+def slicing_sentence(slices: pd.DataFrame, too_few: Mapping[str, int]) -> str:
+    sentence = f"Confirmed: {int(slices['confirmed'].sum()):,} of {counted(len(slices), 'slice')}."
+    if too_few:
+        sentence += f" Too few images to slice: {listing([f'{name} ({count})' for name, count in too_few.items()])}."
+    return sentence
+
+
+def slice_subject(row: Mapping[Any, Any], quote: Quote = str) -> str:
+    return (
+        f"Sees {quote(row['label'])} where there is none"
+        if row["side"] != "misses"
+        else f"Misses {quote(row['label'])}"
+    )
+
+
+def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
+    if not row["measured"]:
+        return "None of this slice's photos is among those that were sliced."
+    whole = f"all photos {'with' if row['side'] == 'misses' else 'without'} {quote(row['label'])}"
+    sentence = (
+        f"The model is right on {percent(row['accuracy'])} of {counted(row['measured'], 'photo')} like these "
+        f"({percent(row['accuracy_low'])} to {percent(row['accuracy_high'])}), and on "
+        f"{percent(row['class_accuracy'])} of {whole}."
+    )
+    if not row["held_out"] and not row["saved"]:
+        sentence += " Too few were held out, so this counts the photos that the slice was found on."
+    if row["confirmed"]:
+        found = f"{counted(row['retrieved'], 'other photo')}, with {percent(row['retrieved_accuracy'])} right"
+        sentence += f" The caption alone finds {found}."
+    return sentence
+
+
 def plan_sentence(main: str, spurious: str, plan: Mapping[str, Any], quote: Quote = str) -> str:
     if not plan["moves"]:
         return "The two are already independent in the training photos, so there is nothing to add."

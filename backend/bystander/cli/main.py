@@ -2,7 +2,6 @@
 
 import logging
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +9,9 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Device
+from bystander.cli.options import AsJson, AuditPath, Device, Top
 from bystander.cli.serving import demo, serve
+from bystander.cli.slicing import ask, slice_, slices
 from bystander.errors import BystanderError
 
 app = typer.Typer(
@@ -22,12 +22,6 @@ app = typer.Typer(
 )
 
 
-class VerdictWord(StrEnum):
-    spurious = "spurious"
-    valid = "valid"
-    none = "none"
-
-
 app.command()(demo)
 
 
@@ -36,12 +30,15 @@ def train(
     audit: AuditPath,
     backbone: Annotated[str | None, typer.Option(help="A source, such as timm:resnet18.tv_in1k.")] = None,
     penalty: Annotated[float | None, typer.Option(min=0, help="L2 penalty; cross-validated if unset.")] = None,
+    fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Go on to train all layers.")] = False,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a baseline, and make it the audited model."""
     with terminal.progress_bar() as progress:
-        trained = bystander.open(audit, device=device).train(backbone, penalty=penalty, progress=progress)
+        trained = bystander.open(audit, device=device).train(
+            backbone, penalty=penalty, fine_tune=fine_tune, progress=progress
+        )
     if as_json:
         return terminal.print_json(trained)
     from bystander.audit.wording import accuracy_sentence
@@ -61,7 +58,7 @@ def scan(audit: AuditPath, device: Device = None, as_json: AsJson = False) -> No
 @app.command()
 def patterns(
     audit: AuditPath,
-    top: Annotated[int, typer.Option(min=1, help="Rows in the table. JSON has every pair.")] = 25,
+    top: Top = 25,
     as_json: AsJson = False,
 ) -> None:
     """List the pairs, the surest pattern first."""
@@ -70,22 +67,33 @@ def patterns(
     show_patterns(bystander.open(audit), top, as_json)
 
 
+app.command("slice")(slice_)
+app.command()(slices)
+app.command()(ask)
+
+
 @app.command()
 def label(
     audit: AuditPath,
-    main: Annotated[str, typer.Argument(help="The class that the model predicts.")],
-    spurious: Annotated[str, typer.Argument(help="The object that it leans on.")],
-    verdict: Annotated[VerdictWord, typer.Argument(case_sensitive=False, help="none withdraws yours.")],
+    words: Annotated[list[str], typer.Argument(metavar="[MAIN SPURIOUS] spurious|valid|none")],
+    slice_id: Annotated[str | None, typer.Option("--slice", metavar="ID", help="Judge a slice, not a pair.")] = None,
     note: Annotated[str, typer.Option(help="Why.")] = "",
     author: Annotated[str | None, typer.Option(help="Defaults to your login name.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Record a verdict on a pair."""
-    word = None if verdict is VerdictWord.none else verdict.value
-    bystander.open(audit).label(main, spurious, word, note=note, author=author)
+    """Record a verdict on a pair or a slice. `none` withdraws yours."""
+    *pair, word = words
+    if len(pair) != (0 if slice_id else 2):
+        raise BystanderError("Write MAIN SPURIOUS VERDICT, or --slice ID VERDICT. Quote a name that has spaces.")
+    opened, verdict = bystander.open(audit), None if word.lower() == "none" else word.lower()
+    if slice_id:
+        opened.label_slice(slice_id, verdict, note=note, author=author)
+    else:
+        opened.label(pair[0], pair[1], verdict, note=note, author=author)
+    subject = {"slice": slice_id} if slice_id else {"main": pair[0], "spurious": pair[1]}
     if as_json:
-        return terminal.print_json({"main": main, "spurious": spurious, "verdict": word})
-    terminal.say(f"({main}, {spurious}): {word or 'verdict withdrawn'}.")
+        return terminal.print_json(subject | {"verdict": verdict})
+    terminal.say(f"({', '.join(subject.values())}): {verdict or 'verdict withdrawn'}.")
 
 
 @app.command()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
@@ -68,6 +69,40 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
         )
     say(wording.scan_sentence(patterns))
     say(f"See the photos: {command('serve', audit.path)}")
+
+
+def show_slices(audit: Audit, top: int, as_json: bool) -> None:
+    slices, slicing = audit.slices(), audit.latest_slicing()
+    if as_json:
+        return print_json(slices)
+    if len(slices):
+        print_table(
+            ("Id", "Class", "Errors", "Caption", "Photos", "Accuracy", "Its class", "Confirmed", "Verdict"),
+            (
+                (
+                    *(row[key] for key in ("id", "label", "side", "caption", "size")),
+                    *(wording.percent(row[key]) for key in ("accuracy", "class_accuracy")),
+                    "yes" if row["confirmed"] else "no",
+                    row["verdict"] or "",
+                )
+                for row in slices.head(top).to_dict("records")
+            ),
+            text_columns=4,
+        )
+    assert slicing
+    say(wording.slicing_sentence(slices, slicing.summary["too_few"]))
+    say(f"See the photos: {command('serve', audit.path)}")
+
+
+def print_concept(classes: pd.DataFrame) -> None:
+    print_table(
+        ("Class", "Errors", "Photos with it", "Accuracy", "Photos without", "Accuracy"),
+        (
+            (label, side, shown, wording.percent(right), unshown, wording.percent(right_without))
+            for label, side, shown, right, unshown, right_without in classes.itertuples(index=False)
+        ),
+        text_columns=2,
+    )
 
 
 def print_repair(patterns: list[dict[str, Any]]) -> None:

@@ -25,10 +25,12 @@ def command(*words: object) -> str:
     return shlex.join(["bystander", *map(str, words)])
 
 
+def records(table: Any) -> list[dict[str, Any]]:
+    return json.loads(table.to_json(orient="records", double_precision=15))
+
+
 def print_json(value: Any) -> None:
-    if hasattr(value, "to_json"):
-        value = json.loads(value.to_json(orient="records", double_precision=15))
-    print(json.dumps(value, indent=2, allow_nan=False))
+    print(json.dumps(records(value) if hasattr(value, "to_json") else value, indent=2, allow_nan=False))
 
 
 @contextmanager

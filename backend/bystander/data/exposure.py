@@ -7,6 +7,7 @@ import numpy as np
 
 from bystander.data.masks import Mask
 from bystander.data.photos import Photo
+from bystander.files import seed_of
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Exposure:
     fitting: Mask
     calibrating: Mask
     scoring: Mask
+    # Slices are found and named on `slicing`, and measured on `confirming`.
+    slicing: Mask
+    confirming: Mask
 
 
 def find_exposure(photos: Sequence[Photo], trained_on: Sequence[str] | None) -> Exposure:
@@ -34,7 +38,15 @@ def find_exposure(photos: Sequence[Photo], trained_on: Sequence[str] | None) -> 
     scoring = held_out & (test if (held_out & test).any() else val)
     spare = held_out & val & ~scoring
     calibrating = next((flags for flags in (spare, scoring) if flags.any()), train)
-    return Exposure(unseen, repeated, train, calibrating, scoring)
+    if spare.any():
+        return Exposure(unseen, repeated, train, calibrating, scoring, spare, scoring)
+    pool, first = next(flags for flags in (scoring, held_out, ~repeated) if flags.any()), first_half(photos)
+    return Exposure(unseen, repeated, train, calibrating, scoring, pool & first, pool & ~first)
+
+
+def first_half(photos: Sequence[Photo]) -> Mask:
+    """Drawn for each photo or group by itself, so that a photo keeps its half when others come and go."""
+    return np.array([seed_of("half", photo.sample.group or photo.digest) % 2 == 0 for photo in photos])
 
 
 def _related(photos: Sequence[Photo], chosen: Mask) -> Mask:

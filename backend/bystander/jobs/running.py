@@ -14,22 +14,20 @@ from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 from bystander.store.runs import CANCELLED, DONE, FAILED, RUNNING
 
-# Named, and imported when run, so that nothing which merely lists or queues jobs loads torch.
-PIPELINES = {
-    "demo": "bystander.pipelines.demo",
-    "train": "bystander.pipelines.train",
-    "scan": "bystander.pipelines.scan",
-    "mitigate": "bystander.pipelines.mitigate",
-}
+# Each is the function of that name in the module of that name under bystander.pipelines. It is imported when it is
+# run, so that nothing which merely lists or queues jobs loads torch.
+PIPELINES = ("demo", "train", "scan", "slice", "describe", "ask", "mitigate")
 WORK_LOCK = "work"
 REPORT_SECONDS = 0.5
 
 
-def run_here(folder: AuditFolder, kind: str, options: dict, device: str | None, progress: Progress) -> Any:
+def run_here(
+    folder: AuditFolder, kind: str, options: dict, device: str | None, progress: Progress, network: Any
+) -> Any:
     return _holding_work_lock(
         folder,
         progress,
-        lambda: _run(folder, folder.runs.create(kind, options, on_worker=False), device, progress),
+        lambda: _run(folder, folder.runs.create(kind, options, on_worker=False), device, progress, network),
     )
 
 
@@ -63,19 +61,19 @@ def close_abandoned_runs(folder: AuditFolder) -> None:
             folder.runs.finish(run.id, FAILED, "Its process ended. Retry, and it carries on where it stopped.")
 
 
-def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progress) -> Any:
+def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progress, network: Any = None) -> Any:
     run = folder.runs.get(run_id)
     try:
         folder.runs.update(run_id, state=RUNNING)
         reporter = _Reporter(folder, run_id, progress)
         config = load_config(folder.path)
         reporter("Starting", 0, 0)
-        pipeline = getattr(importlib.import_module(PIPELINES[run.kind]), run.kind)
+        pipeline = getattr(importlib.import_module(f"bystander.pipelines.{run.kind}"), run.kind)
         from bystander.pipelines.bench import Work
 
         # NumPy and SciPy each keep a pool of spinning BLAS threads, which starve each other and torch.
         with threadpool_limits(1, user_api="blas"):
-            result = pipeline(Work(folder, config, device, reporter), **run.options)
+            result = pipeline(Work(folder, config, device, reporter, network), **run.options)
     except (Cancelled, KeyboardInterrupt):
         folder.runs.finish(run_id, CANCELLED)
         raise

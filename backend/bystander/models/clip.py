@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,22 +32,14 @@ class ZeroShot(nn.Module):
 
 
 class Clip:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, folder: Path = Path()) -> None:
         import open_clip
 
-        architecture, _, tag = re.sub(r"[:/]", "/", name.removeprefix("clip:") or DEFAULT_CLIP).partition("/")
-        tags = open_clip.list_pretrained_tags_by_model(architecture)
-        tag = tag or next(iter(tags), "")
-        if tag not in tags:
-            raise BystanderError(
-                f"open_clip has no model {name!r}. Write ARCHITECTURE/WEIGHTS, as in {DEFAULT_CLIP}; "
-                "`open_clip.list_pretrained()` gives them all."
-            )
-        self.name = f"{architecture}/{tag}"
-        # OpenAI's weights were trained with QuickGELU, whichever of the two names is used.
-        quick = bool(open_clip.get_pretrained_cfg(architecture, tag).get("quick_gelu"))
+        name = name.removeprefix("clip:") or DEFAULT_CLIP
+        architecture, options = _in_folder(folder / name) if (folder / name).is_dir() else _published(name)
+        self.name = name if not options else f"{architecture}/{options['pretrained']}"
         with downloading(f"clip:{self.name}"):
-            self._model: Any = open_clip.create_model(architecture, pretrained=tag, force_quick_gelu=quick)
+            self._model: Any = open_clip.create_model(architecture, require_pretrained=True, **options)
             self._tokenize = open_clip.get_tokenizer(architecture)
         self._model.eval().requires_grad_(False)
         self._is_causal = type(self._model) is open_clip.CLIP and self._model.text_pool_type == "argmax"
@@ -88,5 +81,25 @@ class Clip:
         )
 
 
+def _in_folder(folder: Path) -> tuple[str, dict[str, Any]]:
+    return f"local-dir:{folder}", {}
+
+
+def _published(name: str) -> tuple[str, dict[str, Any]]:
+    import open_clip
+
+    architecture, _, tag = re.sub(r"[:/]", "/", name).partition("/")
+    tags = open_clip.list_pretrained_tags_by_model(architecture)
+    tag = tag or next(iter(tags), "")
+    if tag not in tags:
+        raise BystanderError(
+            f"open_clip has no model {name!r}. Name a folder, or write ARCHITECTURE/WEIGHTS as in {DEFAULT_CLIP}; "
+            "`open_clip.list_pretrained()` gives them all."
+        )
+    # OpenAI's weights were trained with QuickGELU, whichever of the two names is used.
+    quick = bool(open_clip.get_pretrained_cfg(architecture, tag).get("quick_gelu"))
+    return architecture, {"pretrained": tag, "force_quick_gelu": quick}
+
+
 def load_clip(request: Request) -> Network:
-    return Clip(request.name).network(request.classes)
+    return Clip(request.name, request.folder).network(request.classes)

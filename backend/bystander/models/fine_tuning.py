@@ -34,6 +34,11 @@ class Lessons:
     # Where given, an epoch draws pictures with replacement in proportion to these.
     weights: np.ndarray | None = None
 
+    def part(self, chosen: np.ndarray) -> "Lessons":
+        rows = np.flatnonzero(chosen).tolist()
+        weights = None if self.weights is None else self.weights[rows]
+        return Lessons(lambda at: self.frame_of(rows[at]), self.targets[rows], weights)
+
 
 class FineTuner:
     """Trains a copy of the classifier, which must have a linear head."""
@@ -97,7 +102,9 @@ class FineTuner:
 def with_head(classifier: Classifier, weight: np.ndarray, bias: np.ndarray) -> Classifier:
     assert classifier.head
     module, head = copy.deepcopy(classifier.module), Head(classifier.head.name, weight, bias)
-    module.get_submodule(head.name).load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+    layer = nn.Linear(weight.shape[1], len(weight)).requires_grad_(False)
+    layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+    module.set_submodule(head.name, layer)
     return replace(classifier, module=module, head=head)
 
 

@@ -110,4 +110,4 @@ def _log_loss(logits: np.ndarray, targets: np.ndarray, task: Task) -> tuple[np.n
     if task == "multilabel":
         return np.logaddexp(0, logits) - targets * logits, expit(logits) - targets
     log_shares = log_softmax(logits, axis=1)
-    return -targets * log_shares, np.exp(log_shares) - targets
+    return -log_shares * targets, np.exp(log_shares) - targets

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from bystander.patterns.statistics import Estimate, paired_difference, rate, sign_test
+from bystander.statistics import Estimate, paired_difference, rate, sign_test
 
 MIN_IMAGES = 25
 MIN_EXCESS = 0.05

@@ -18,8 +18,9 @@ from bystander.data.readers import read_dataset
 from bystander.edits.edit import Picture
 from bystander.errors import BystanderError
 from bystander.files import file_digest
-from bystander.models.classifier import Classifier
+from bystander.models.classifier import Classifier, Network
 from bystander.models.decisions import (
+    Answers,
     Decisions,
     looks_like_probabilities,
     match_outputs,
@@ -45,6 +46,8 @@ class Work:
     config: Config
     device: str | None
     progress: Progress
+    # Stands in for the source in audit.toml.
+    network: Network | None = None
 
     @property
     def model_config(self) -> ModelConfig:
@@ -97,6 +100,15 @@ class Bench:
     def groups(self) -> np.ndarray:
         return group_numbers(self.photos)
 
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """As (photos, the classes that the model predicts)."""
+        return name_matrix(self.decisions.classes, [photo.sample.labels for photo in self.photos])
+
+    def answers(self, chosen: np.ndarray | None = None) -> Answers:
+        features = self.features.of(self.originals(chosen), "Running the model", self.work.progress)
+        return self.decisions.all_answers(self.logits(features))
+
     def has_label(self, name: str) -> np.ndarray:
         return np.array([name in photo.sample.labels for photo in self.photos])
 
@@ -119,6 +131,14 @@ class Bench:
         return looks_like_probabilities(self.features.of(self.originals()[:OUTPUT_SAMPLE]))
 
 
+def name_matrix(names: Sequence[str], present: Sequence[frozenset[str]]) -> np.ndarray:
+    columns = {name: column for column, name in enumerate(names)}
+    matrix = np.zeros((len(present), len(names)), dtype=bool)
+    for row, own in enumerate(present):
+        matrix[row, [columns[name] for name in own if name in columns]] = True
+    return matrix
+
+
 def task_of(dataset: Dataset) -> Task:
     one_each = len(dataset.classes) > 1 and all(len(sample.labels) == 1 for sample in dataset.samples)
     return "multiclass" if one_each else "multilabel"
@@ -131,7 +151,7 @@ def open_bench(work: Work, model_config: ModelConfig | None = None) -> Iterator[
     work.progress("Reading the annotations", 0, 0)
     dataset = read_dataset(work.config.data)
     work.progress("Loading the model", 0, 0)
-    classifier = load_classifier(model_config, work.folder.path, dataset.classes)
+    classifier = load_classifier(model_config, work.folder.path, dataset.classes, work.network)
     with assemble_bench(work, model_config, dataset, classifier, began_ns) as bench:
         yield bench
 

@@ -18,14 +18,16 @@ MAX_SPILL_BYTES = 32 * 1024**3
 class Frames:
     """Frames wait in a nameless file: the system keeps what it can in memory, and a crash leaves nothing."""
 
-    def __init__(self, photos: Iterable[Photo], geometry: Geometry, scratch: Path) -> None:
+    def __init__(self, photos: Iterable[Photo], geometry: Geometry, scratch: Path | None = None) -> None:
+        """With no `scratch` folder nothing is kept, which suits a single pass over the photos."""
         self.geometry = geometry
-        self.decodes = 0
         self._paths = {photo.digest: photo.sample.path for photo in photos}
         self._shape = (geometry.height, geometry.width, 3)
         self._size = geometry.height * geometry.width * 3
-        scratch.mkdir(parents=True, exist_ok=True)
-        self._room = min(MAX_SPILL_BYTES, shutil.disk_usage(scratch).free // 4) // self._size
+        self._room = 0
+        if scratch:
+            scratch.mkdir(parents=True, exist_ok=True)
+            self._room = min(MAX_SPILL_BYTES, shutil.disk_usage(scratch).free // 4) // self._size
         self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - lives as long as this object
         self._slots: dict[str, int] = {}
         self._lock = threading.Lock()
@@ -36,7 +38,6 @@ class Frames:
             return np.frombuffer(content, dtype=np.uint8).reshape(self._shape)
         frame = self.geometry.read_frame(self._paths[digest], digest)
         with self._lock:
-            self.decodes += 1
             slot = len(self._slots)
             has_room = slot < self._room and digest not in self._slots
             if has_room and os.pwrite(self._file.fileno(), frame.tobytes(), slot * self._size) == self._size:

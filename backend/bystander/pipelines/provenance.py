@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from bystander.config import SPLITS
+from bystander.data.attributes import attribute_names
 from bystander.data.dataset import Notes
 from bystander.files import digest_of
 from bystander.models.decisions import Answers
@@ -43,6 +44,9 @@ def _photo_table(bench: Bench) -> pd.DataFrame:
             "path": [stored_path(photo.sample.path, folder) for photo in bench.photos],
             "split": [photo.sample.split for photo in bench.photos],
             "unseen": bench.exposure.unseen,
+            "group": bench.groups,
+            "slicing": bench.exposure.slicing,
+            "confirming": bench.exposure.confirming,
         }
     )
 
@@ -81,23 +85,22 @@ def describe_data(bench: Bench) -> dict[str, Any]:
         "splits": {split: splits[split] for split in SPLITS if splits[split]},
         "splits_were_made": bench.dataset.splits_were_made,
         "objects": list(bench.dataset.objects),
+        "attributes": list(attribute_names(bench.dataset.samples)),
         "notes": bench.dataset.notes.as_records() + repeats.as_records(),
     }
 
 
-def label_matrix(names: tuple[str, ...], present: list[frozenset[str]]) -> np.ndarray:
-    columns = {name: column for column, name in enumerate(names)}
-    matrix = np.zeros((len(present), len(names)), dtype=bool)
-    for row, own in enumerate(present):
-        matrix[row, [columns[name] for name in own if name in columns]] = True
-    return matrix
-
-
-def measure_accuracy(bench: Bench, labels: np.ndarray, answers: Answers) -> dict[str, Any]:
-    """On the scoring photos, or on all where none is known to be unseen."""
-    unseen = bool(bench.exposure.scoring.any())
-    chosen = bench.exposure.scoring if unseen else np.ones(len(labels), dtype=bool)
-    labels, probability, detected = labels[chosen], answers.probability[chosen], answers.detected[chosen]
+def measure_accuracy(bench: Bench, answers: Answers, answered: np.ndarray | None = None) -> dict[str, Any]:
+    """On the scoring photos, or on all where none is known to be unseen. `answered` flags the photos in `answers`."""
+    answered = np.ones(len(bench.photos), dtype=bool) if answered is None else answered
+    scoring = bench.exposure.scoring[answered]
+    unseen = bool(scoring.any())
+    chosen = scoring if unseen else ~scoring
+    labels, probability, detected = (
+        bench.labels[answered][chosen],
+        answers.probability[chosen],
+        answers.detected[chosen],
+    )
     classes = [
         {
             "name": name,

@@ -14,8 +14,8 @@ from bystander.files import seed_of
 from bystander.patterns.evidence import MIN_IMAGES, PAIR, needs_control, rank_pairs, too_few, weigh_pair
 from bystander.patterns.splits import split_table
 from bystander.patterns.trials import HIDE, LeftOut, hiding_comparison, hiding_edit
-from bystander.pipelines.bench import Bench, Work, open_bench
-from bystander.pipelines.provenance import label_matrix, measure_accuracy, write_provenance
+from bystander.pipelines.bench import Bench, Work, name_matrix, open_bench
+from bystander.pipelines.provenance import measure_accuracy, write_provenance
 from bystander.progress import chunks
 
 PHOTOS_PER_STEP = 48
@@ -37,8 +37,8 @@ def scan(work: Work) -> None:
             raise BystanderError("The data has no annotated objects, so there is nothing to hide.")
         classes, objects = bench.decisions.classes, bench.dataset.objects
         logits = bench.logits(bench.features.of(bench.originals(), "Running the model", work.progress))
-        labels = label_matrix(classes, [photo.sample.labels for photo in bench.photos])
-        present = label_matrix(objects, [photo.sample.objects for photo in bench.photos])
+        labels = bench.labels
+        present = name_matrix(objects, [photo.sample.objects for photo in bench.photos])
         answers = bench.decisions.all_answers(logits)
         splits = split_table(labels, present, answers.detected)
         for prefix, chosen in (("unseen", bench.exposure.unseen), ("train", bench.exposure.fitting)):
@@ -65,7 +65,7 @@ def scan(work: Work) -> None:
             ]
         )
         summary = {
-            "accuracy": measure_accuracy(bench, labels, answers),
+            "accuracy": measure_accuracy(bench, answers),
             "precision": str(bench.features.precision).removeprefix("torch."),
         }
         with work.folder.scans.publishing() as result:

@@ -1,33 +1,39 @@
 """A baseline for a user who has no model: a new head on a pretrained backbone."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from bystander.config import ModelConfig, replace_model_table
 from bystander.data.readers import read_dataset
 from bystander.errors import BystanderError
 from bystander.files import file_digest, replacing
 from bystander.models.checkpoint import Checkpoint
-from bystander.models.linear import LinearFit, choose_penalty, decision_error, fit_linear
-from bystander.models.loaders import TRAINED_BY, load_backbone
+from bystander.models.classifier import Classifier
+from bystander.models.fine_tuning import FineTuner, Lessons, with_head
+from bystander.models.linear import choose_penalty, decision_error, fit_linear
+from bystander.models.loaders import ALL_LAYERS, TRAINED_BY, load_backbone
+from bystander.pipelines.all_layers import tune_all_layers
 from bystander.pipelines.bench import Bench, Work, assemble_bench
-from bystander.pipelines.provenance import label_matrix, measure_accuracy
+from bystander.pipelines.provenance import measure_accuracy
 
 DEFAULT_BACKBONE = "timm:resnet18.tv_in1k"
 PREPROCESSING_KEYS = {"size", "resize", "crop_fraction", "interpolation", "mean", "std"}
 
 
-def train(work: Work, backbone: str | None = None, penalty: float | None = None) -> dict[str, Any]:
+def train(
+    work: Work, backbone: str | None = None, penalty: float | None = None, fine_tune: bool = False
+) -> dict[str, Any]:
     work.progress("Reading the annotations", 0, 0)
     dataset = read_dataset(work.config.data)
     table = _model_table(work.config.model, backbone, has_objects=bool(dataset.objects))
     config = ModelConfig(**table)
     work.progress("Loading the backbone", 0, 0)
-    classifier = load_backbone(config, work.folder.path, dataset.classes)
+    classifier = replace(load_backbone(config, work.folder.path, dataset.classes), trained_by_bystander=True)
     with assemble_bench(work, config, dataset, classifier) as bench:
-        labels = label_matrix(dataset.classes, [photo.sample.labels for photo in bench.photos])
+        labels = bench.labels
         fitting = _training_photos(bench, labels)
         features = bench.features.of(bench.originals(), "Running the backbone", work.progress)
         inputs, targets = features[fitting], labels[fitting]
@@ -35,8 +41,16 @@ def train(work: Work, backbone: str | None = None, penalty: float | None = None)
             penalty = choose_penalty(inputs, targets, bench.task, bench.groups[fitting], decision_error, work.progress)
         work.progress("Fitting the head", 0, 0)
         fit = fit_linear(inputs, targets, bench.task, penalty)
-        weights = _save(bench, fit)
-        accuracy = measure_accuracy(bench, labels, bench.decisions.all_answers(fit.logits(features)))
+        trained, logits = with_head(classifier, fit.weight, fit.bias), fit.logits(features)
+        if fine_tune:
+            pictures = bench.originals()
+            lessons = Lessons(lambda at: bench.frames(pictures[at].photo), labels.astype(float))
+            trained = tune_all_layers(bench, trained, lessons, bench.groups, fitting)
+            logits = FineTuner(trained, bench.task, bench.features.runner.device).logits(
+                lessons, "Scoring", work.progress
+            )
+        weights = _save(trained, work.folder.path, TRAINED_BY | (ALL_LAYERS if fine_tune else {}))
+        accuracy = measure_accuracy(bench, bench.decisions.all_answers(logits))
     table |= {"weights": weights, "task": bench.task, "classes": list(dataset.classes)}
     replace_model_table(work.folder.path, table)
     return {"source": config.source, "weights": weights, "penalty": penalty, "accuracy": accuracy}
@@ -66,12 +80,9 @@ def _training_photos(bench: Bench, labels: np.ndarray) -> np.ndarray:
     return fitting
 
 
-def _save(bench: Bench, fit: LinearFit) -> str:
+def _save(trained: Classifier, folder: Path, metadata: dict[str, str]) -> str:
     """Named by content, so that no earlier weights are ever overwritten."""
-    assert bench.classifier.head
-    layer = bench.classifier.module.get_submodule(bench.classifier.head.name)
-    layer.load_state_dict({"weight": torch.from_numpy(fit.weight), "bias": torch.from_numpy(fit.bias)})
-    draft = bench.work.folder.path / "model" / ".baseline.safetensors"
+    draft = folder / "model" / ".baseline.safetensors"
     with replacing(draft) as temporary:
-        Checkpoint.of(bench.classifier.module, TRAINED_BY).save(temporary)
+        Checkpoint.of(trained.module, metadata).save(temporary)
     return f"model/{draft.replace(draft.with_name(f'baseline-{file_digest(draft)[:8]}.safetensors')).name}"

@@ -8,6 +8,7 @@ from bystander.config import FILE_NAME
 from bystander.errors import BystanderError
 from bystander.store.blobs import Blobs
 from bystander.store.database import Database
+from bystander.store.descriptions import Descriptions
 from bystander.store.results import Results
 from bystander.store.runs import Runs
 from bystander.store.verdicts import Verdicts
@@ -22,6 +23,9 @@ class AuditFolder:
         self.verdicts = Verdicts(database)
         self.runs = Runs(database)
         self.scans = Results(self.path / "results" / "scans", keep=2)
+        self.slicings = Results(self.path / "results" / "slicings", keep=2)
+        self.concepts = Results(self.path / "results" / "concepts", keep=30)
+        self.descriptions = Descriptions(self.path / "results" / "descriptions.sqlite")
         self.repairs = Results(self.path / "results" / "repairs")
         self.thumbnails = Blobs(self.path / "results" / "thumbnails.sqlite")
         self.cache_path = self.path / "cache"

@@ -8,7 +8,11 @@ import sqlalchemy as sa
 
 from bystander.store.database import Database, now, verdicts
 
-SPURIOUS, VALID = "spurious", "valid"
+SPURIOUS, VALID, YES, NO = "spurious", "valid", "yes", "no"
+# What is judged spurious or valid.
+PAIR, SLICE = "pair", "slice"
+# What is answered yes or no: keep this slice; this photo shows that concept; this made mask is right.
+KEPT, ATTRIBUTE, MASK = "kept", "attribute", "mask"
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Subject:
 
     @classmethod
     def pair(cls, main: str, spurious: str) -> "Subject":
-        return cls("pair", (main, spurious))
+        return cls(PAIR, (main, spurious))
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Verdict:
     author: str
     note: str
     time: str
-    # For a slice: its class, caption and members' hashes.
+    # For a slice: its class, caption and members' hashes. For a pair: Main's recall when it was judged.
     details: dict[str, Any] | None = None
 
 
@@ -54,15 +58,16 @@ class Verdicts:
                 connection.execute(verdicts.insert().values(**key, **values, time=now()))
         return previous
 
-    def history(self) -> list[Verdict]:
+    def history(self, *kinds: str) -> list[Verdict]:
+        """The oldest first; of pairs and slices unless other kinds are named."""
+        chosen = sa.select(verdicts).where(verdicts.c.kind.in_(kinds or (PAIR, SLICE)))
         with self._database.reading() as connection:
-            rows = connection.execute(sa.select(verdicts).order_by(verdicts.c.time, verdicts.c.id))
-            return [_verdict(row) for row in rows]
+            return [_verdict(row) for row in connection.execute(chosen.order_by(verdicts.c.time, verdicts.c.id))]
 
-    def standing(self) -> dict[Subject, list[Verdict]]:
+    def standing(self, *kinds: str) -> dict[Subject, list[Verdict]]:
         """Each author's present verdict on each subject, the newest first."""
         latest: dict[tuple[Subject, str], Verdict] = {}
-        for verdict in reversed(self.history()):
+        for verdict in reversed(self.history(*kinds)):
             latest.setdefault((verdict.subject, verdict.author), verdict)
         standing: dict[Subject, list[Verdict]] = {}
         for verdict in latest.values():
@@ -70,10 +75,19 @@ class Verdicts:
                 standing.setdefault(verdict.subject, []).append(verdict)
         return standing
 
-    def labelled_spurious(self, kind: str) -> list[Verdict]:
+    def labelled_spurious(self, *kinds: str) -> list[Verdict]:
         """Where reviewers disagree, the newest verdict decides."""
-        newest = [views[0] for subject, views in self.standing().items() if subject.kind == kind]
+        newest = [views[0] for views in self.standing(*kinds).values()]
         return sorted((each for each in newest if each.verdict == SPURIOUS), key=lambda each: each.subject.names)
+
+    def newest_under(self, kind: str, name: str) -> dict[str, str | None]:
+        """The deciding verdicts on the subjects that begin with `name`, by their second name."""
+        standing = self.standing(kind).items()
+        return {subject.names[1]: views[0].verdict for subject, views in standing if subject.names[0] == name}
+
+    def saved_slices(self) -> dict[str, dict[str, Any]]:
+        """The details of each slice that is kept or judged, by its id."""
+        return {subject.names[0]: views[0].details or {} for subject, views in self.standing(KEPT, SLICE).items()}
 
 
 def _verdict(row: sa.Row) -> Verdict:

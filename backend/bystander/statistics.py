@@ -1,4 +1,4 @@
-"""Intervals and tests for paired yes/no outcomes.
+"""Intervals and tests for yes/no outcomes.
 
 Photos that share a group are not independent, so a sample counts for as many observations as it has groups.
 """
@@ -41,3 +41,11 @@ def sign_test(test: np.ndarray, control: np.ndarray, groups: np.ndarray) -> floa
     differences = np.bincount(group_of, weights=test.astype(float) - control)
     wins, losses = int((differences > 0).sum()), int((differences < 0).sum())
     return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Of two rates on separate photos, with Newcombe's interval."""
+    value = first.value - second.value
+    below = float(np.hypot(first.value - first.low, second.high - second.value))
+    above = float(np.hypot(first.high - first.value, second.value - second.low))
+    return Estimate(value, value - below, value + above)

@@ -1,0 +1,97 @@
+"""The evidence for one slice: its photos, the map of its class, and where the models look."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from bystander.audit import Slicing
+from bystander.audit.wording import percent
+from bystander_app.widgets.charts import PLOT_CONFIG, class_map
+from bystander_app.widgets.jobs import start_button
+from bystander_app.widgets.photos import page_of, photo, with_heat
+from bystander_app.widgets.text import literal
+
+PHOTOS_PER_PAGE = 8
+HEAT_PHOTOS_PER_PAGE = 4
+Row = Mapping[Any, Any]
+
+
+def slice_badge(row: Row) -> str:
+    if row["saved"]:
+        return ":blue-badge[kept]"
+    return ":violet-badge[confirmed]" if row["confirmed"] else ":gray-badge[not confirmed]"
+
+
+def strip(slicing: Slicing, row: Row, count: int) -> None:
+    shown = [each for each in row["photos"][: 4 * count] if each in slicing.photos.index]
+    for column, digest in zip(st.columns(count, gap="xxsmall"), shown, strict=False):
+        with column:
+            photo(slicing.picture(digest), "A typical photo of the slice")
+
+
+def prediction(slicing: Slicing, label: str, case: Row) -> str:
+    colour = "gray" if case["correct"] else "red"
+    if slicing.summary["model"]["task"] == "multiclass":
+        said = "another class" if pd.isna(case["predicted"]) else literal(case["predicted"])
+        return f":{colour}-badge[{'right' if case['correct'] else 'wrong'}] :small[{said}]"
+    share = "" if pd.isna(case["probability"]) else f" {percent(case['probability'])}"
+    return f":{colour}-badge[{'yes' if case['detected'] else 'no'}{share}] :small[{literal(label)}]"
+
+
+def gallery(slicing: Slicing, row: Row, digests: Sequence[str], key: str, across: int = 4) -> None:
+    cohort = slicing.cohort(row["label"], row["side"])
+    digests = [each for each in digests if each in cohort.index]
+    grid = st.container()
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        page = digests[page_of(len(digests), 2 * across, key)]
+        captions = slicing.captions(page)
+        if len(captions) < len(page):
+            start_button("Caption these photos", "describe", primary=False, key=key, label=row["label"], photos=page)
+    for start in range(0, len(page), across):
+        for column, digest in zip(grid.columns(across, gap="small"), page[start : start + across], strict=False):
+            with column, st.container(gap="xxsmall"):
+                photo(slicing.picture(digest), "A photo of the class")
+                st.markdown(prediction(slicing, row["label"], cohort.loc[digest].to_dict()))
+                text, generated = captions.get(digest, (cohort.at[digest, "name"], False))
+                st.caption(f"{literal(text)}{' *(generated)*' if generated else ''}")
+
+
+def map_of_class(slicing: Slicing, row: Row) -> None:
+    points = slicing.points(row["label"], row["side"])
+    if points.empty:
+        st.info("This class has no map, since no slice was found in it.")
+        return
+    correct = slicing.cohort(row["label"], row["side"])["correct"]
+    figure = class_map(points.assign(correct=correct, member=points.index.isin(row["photos"])))
+    chart, picked = st.columns([3, 2])
+    event: Any = chart.plotly_chart(
+        figure, on_select="rerun", config=PLOT_CONFIG, key=f"map:{row['id']}", alt="Map of the class"
+    )
+    chart.caption("Photos that look alike lie close together.")
+    with picked:
+        if digests := [point["customdata"] for point in event.selection.points]:
+            gallery(slicing, row, digests, f"picked:{hash(tuple(digests))}", across=2)
+        else:
+            st.info("Click a point, or draw round several, to see their photos.")
+
+
+def heat_maps(slicing: Slicing, row: Row) -> None:
+    digests, grid = [each for each in row["photos"] if each in slicing.photos.index], st.grid(2, min_column_width=360)
+    st.caption(
+        "Bright where a model finds its evidence for the class. *Amplified* is a model trained to take shortcuts. "
+        "A model with no feature map, such as an ONNX graph, has no Grad-CAM."
+    )
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        page = digests[page_of(len(digests), HEAT_PHOTOS_PER_PAGE, f"heat:{row['id']}")]
+        heats = {digest: slicing.heat_maps(row["label"], digest) for digest in page}
+        if not all(heats.values()):
+            start_button("Draw Grad-CAM", "describe", primary=False, label=row["label"], photos=page)
+    for digest, own in heats.items():
+        frame = slicing.picture(digest)
+        views = {"photo": frame} | {name: with_heat(frame, heat) for name, heat in own.items()}
+        for column, (name, view) in zip(grid.container().columns(3, gap="xsmall"), views.items(), strict=False):
+            with column, st.container(gap="xxsmall"):
+                photo(view, name.capitalize() if name == "photo" else f"Grad-CAM of the {name} model")
+                st.caption(name.capitalize())

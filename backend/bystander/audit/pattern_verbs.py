@@ -1,0 +1,53 @@
+"""Scanning for pairs, and judging them."""
+
+import pandas as pd
+
+from bystander.audit.base import AuditBase, known_name
+from bystander.audit.views import Scan
+from bystander.errors import BystanderError
+from bystander.progress import Progress, silent
+from bystander.store.verdicts import PAIR, Subject, Verdict
+
+
+class PatternVerbs(AuditBase):
+    def scan(self, *, progress: Progress = silent) -> pd.DataFrame:
+        self.jobs.run("scan", progress)
+        return self.patterns()
+
+    def patterns(self) -> pd.DataFrame:
+        """Every pair, ranked. Refused where the model or the data has changed since the scan."""
+        return self.with_verdicts(self.current_scan().pairs)
+
+    def current_scan(self) -> Scan:
+        return self._current(self.latest_scan(), "scan")
+
+    def with_verdicts(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        newest = {subject.names: views[0].verdict for subject, views in self._folder.verdicts.standing(PAIR).items()}
+        verdicts = [newest.get(pair) for pair in zip(pairs["main"].tolist(), pairs["spurious"].tolist(), strict=True)]
+        return pairs.assign(verdict=pd.Series(verdicts, index=pairs.index, dtype=object))
+
+    def label(
+        self, main: str, spurious: str, verdict: str | None, *, note: str = "", author: str | None = None
+    ) -> Verdict | None:
+        """Record "spurious" or "valid", or withdraw with None. Gives the author's previous verdict."""
+        subject, scan = Subject.pair(main, spurious), self.latest_scan()
+        if verdict or subject not in self.standing_verdicts():
+            subject = self._known_pair(main, spurious)
+        recall = scan and scan.recall_of(subject.names[0])
+        return self._record(subject, verdict, author, note, None if recall is None else {"recall": recall})
+
+    def _known_pair(self, main: str, spurious: str) -> Subject:
+        if scan := self.latest_scan():
+            data = scan.summary["data"]
+            classes, others = scan.summary["model"]["classes"], data["objects"] + data["attributes"]
+        else:
+            from bystander.data.attributes import attribute_names
+            from bystander.data.readers import read_dataset
+
+            dataset = read_dataset(self.config.data)
+            classes, others = dataset.classes, [*dataset.objects, *attribute_names(dataset.samples)]
+        known = known_name(spurious, [*others, *classes], "object or attribute")
+        subject = Subject.pair(known_name(main, classes, "class"), known)
+        if len(set(subject.names)) == 1:
+            raise BystanderError("Main and Spurious must be two different things.")
+        return subject

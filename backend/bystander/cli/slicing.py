@@ -1,0 +1,54 @@
+"""`slice`, `slices` and `ask`."""
+
+from typing import Annotated
+
+import typer
+
+import bystander
+from bystander.cli import terminal
+from bystander.cli.options import AsJson, AuditPath, Device, Top
+
+
+def slice_(
+    audit: AuditPath,
+    clip: Annotated[str | None, typer.Option(help="An open_clip ARCHITECTURE/WEIGHTS, or a folder.")] = None,
+    all_layers: Annotated[bool, typer.Option("--all-layers", help="Amplify as the paper does. Slow.")] = False,
+    epochs: Annotated[int, typer.Option(min=1, help="For each weight decay, with --all-layers.")] = 50,
+    captions: Annotated[int, typer.Option(min=0, help="How many top slices get sentence captions.")] = 3,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find groups of photos that look alike and on which the model fails."""
+    with terminal.progress_bar() as progress:
+        opened = bystander.open(audit, device=device)
+        opened.slice(clip=clip, epochs=epochs if all_layers else None, captions=captions, progress=progress)
+    slices(audit, top=10, as_json=as_json)
+
+
+def slices(audit: AuditPath, top: Top = 25, as_json: AsJson = False) -> None:
+    """List the slices, the worst first."""
+    from bystander.cli.tables import show_slices
+
+    show_slices(bystander.open(audit), top, as_json)
+
+
+def ask(
+    audit: AuditPath,
+    words: Annotated[str, typer.Argument(help='Such as "at night".')],
+    keep: Annotated[str | None, typer.Option(metavar="CLASS", help="Keep this class's matches as a slice.")] = None,
+    top: Top = 25,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give each class's accuracy with and without what the words describe."""
+    from bystander.cli.tables import print_concept
+
+    opened = bystander.open(audit, device=device)
+    with terminal.progress_bar() as progress:
+        classes = opened.ask(words, progress=progress)
+    kept = opened.keep(words, keep) if keep else None
+    if as_json:
+        return terminal.print_json({"classes": terminal.records(classes), "slice": kept})
+    print_concept(classes.head(top))
+    if kept:
+        terminal.say(f"Kept. To have it repaired: {terminal.command('label', audit, '--slice', kept, 'spurious')}")

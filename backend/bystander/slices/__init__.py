@@ -1,0 +1,1 @@
+"""FACTS: amplify the shortcuts, cluster each class, and name what is found."""
