@@ -1,12 +1,15 @@
 """Which audit a browser tab looks at, and who is looking."""
 
+import json
 import os
+from pathlib import Path
 
 import streamlit as st
 
 import bystander
 from bystander.audit import Audit, ResultView, default_author
-from bystander_app import SERVED_VARIABLE
+from bystander.audit.shelf import Shelf
+from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE, WORKERS_VARIABLE
 
 CHANGE_CHECK_SECONDS = 20
 
@@ -16,8 +19,28 @@ def _opened(path: str) -> Audit:
     return bystander.open(path)
 
 
+def shelf() -> Shelf:
+    return Shelf(
+        Path(os.environ[SERVED_VARIABLE]), [Path(root) for root in json.loads(os.environ.get(ROOTS_VARIABLE, "[]"))]
+    )
+
+
+def serves_one_audit() -> bool:
+    return shelf().folder in shelf().audits().values()
+
+
+def workers_on_demand() -> bool:
+    return bool(os.environ.get(WORKERS_VARIABLE)) and not serves_one_audit()
+
+
+def audit_name() -> str:
+    """The session's choice, else the address's, else the first. Only the names of the served audits count."""
+    names = shelf().audits()
+    return next(name for name in (st.session_state.get("audit"), st.query_params.get("audit"), *names) if name in names)
+
+
 def current_audit() -> Audit:
-    return _opened(os.environ[SERVED_VARIABLE])
+    return _opened(str(shelf().audits()[audit_name()]))
 
 
 def reviewer() -> str:

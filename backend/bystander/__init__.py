@@ -1,18 +1,57 @@
 """Bystander finds what an image classifier leans on that it should not, and repairs it."""
 
+from collections.abc import Callable
 from os import PathLike
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bystander.errors import BystanderError
 
 if TYPE_CHECKING:
     from bystander.audit import Audit
 
-__all__ = ["BystanderError", "open"]
+__all__ = ["BystanderError", "init", "open"]
+
+# The source of a model that `open` must be handed.
+IN_MEMORY = "module"
 
 
-def open(path: str | PathLike[str], *, device: str | None = None) -> "Audit":
-    """Open the folder that holds an audit.toml. `device` defaults to the best there is."""
+def open(
+    path: str | PathLike[str], *, device: str | None = None, model: Any = None, transform: Callable | None = None
+) -> "Audit":
+    """Open the folder that holds an audit.toml. `device` defaults to the best there is.
+
+    An nn.Module as `model`, with its `transform` from a PIL image to a tensor, stands in for the file's source.
+    """
     from bystander.audit import Audit
 
-    return Audit(path, device=device)
+    if model is None:
+        return Audit(path, device=device)
+    from bystander.models.module_source import network_of
+
+    return Audit(path, device=device, network=network_of(model, transform))
+
+
+def init(
+    path: str | PathLike[str],
+    data: str | PathLike[str],
+    model: Any = None,
+    *,
+    transform: Callable | None = None,
+    labels: str | PathLike[str] | None = None,
+    images: str | PathLike[str] | None = None,
+    device: str | None = None,
+    force: bool = False,
+    **settings: Any,
+) -> "Audit":
+    """Write audit.toml and open it. `model` is a source or an nn.Module; `settings` are further keys of [model]."""
+    from bystander.audit.creating import create_audit
+
+    is_module = model is not None and not isinstance(model, str)
+    for key in ("weights", "classes"):
+        if isinstance(settings.get(key), str):
+            settings[key] = Path(settings[key])
+    table = None if model is None else {"source": IN_MEMORY if is_module else model} | settings
+    paths = {key: value and Path(value) for key, value in {"path": data, "labels": labels, "images": images}.items()}
+    create_audit(Path(path), paths, table, force)
+    return open(path, device=device, model=model if is_module else None, transform=transform)

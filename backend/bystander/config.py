@@ -62,6 +62,10 @@ class DataConfig(_Table):
     captions: list[AuditPath] | AuditPath | None = None
 
     @property
+    def annotates_objects(self) -> bool:
+        return self.format not in ("folders", "csv")
+
+    @property
     def split_paths(self) -> dict[str, Path]:
         return {split: path for split in SPLITS if (path := getattr(self, split))}
 

@@ -1,5 +1,6 @@
 """Running Streamlit with settings that are safe for private photos."""
 
+import json
 import os
 import threading
 import webbrowser
@@ -10,16 +11,19 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from bystander_app import SERVED_VARIABLE
+from bystander.audit.shelf import Shelf
+from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE, WORKERS_VARIABLE
 from bystander_app.server.address import Address
 from bystander_app.server.guard import Guard
 
 PACKAGE = Path(__file__).parent.parent
 
 
-def run_dashboard(folder: Path, address: Address, open_browser: bool) -> None:
+def run_dashboard(shelf: Shelf, address: Address, open_browser: bool, starts_workers: bool) -> None:
     """Blocks until Ctrl-C."""
-    os.environ[SERVED_VARIABLE] = str(folder)
+    os.environ[SERVED_VARIABLE] = str(shelf.folder)
+    os.environ[ROOTS_VARIABLE] = json.dumps([str(root) for root in shelf.roots])
+    os.environ[WORKERS_VARIABLE] = "yes" if starts_workers else ""
 
     @asynccontextmanager
     async def announce(_: object) -> AsyncIterator[None]:

@@ -6,7 +6,8 @@ from datetime import datetime
 import streamlit as st
 
 from bystander.audit import Run
-from bystander_app.session import current_audit
+from bystander.audit.wording import duration
+from bystander_app.session import current_audit, workers_on_demand
 from bystander_app.widgets.jobs import JOB_NAMES, POLL_SECONDS, progress_of, start_button
 from bystander_app.widgets.text import literal
 
@@ -26,8 +27,7 @@ def when(run: Run) -> str:
     created = datetime.fromisoformat(run.created)
     words = f"{created:%d %b, %H:%M} UTC"
     if run.finished:
-        seconds = round((datetime.fromisoformat(run.finished) - created).total_seconds())
-        words += f" · {seconds} s" if seconds < 90 else f" · {round(seconds / 60)} min"
+        words += f" · {duration((datetime.fromisoformat(run.finished) - created).total_seconds())}"
     return words if run.on_worker else f"{words} · in a terminal"
 
 
@@ -53,11 +53,13 @@ def show_jobs() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if device:
             st.markdown(f":green-badge[:material/memory: worker alive] {literal(device)}", width="stretch")
+        elif workers_on_demand():
+            st.markdown(":gray-badge[:material/bedtime: worker idle] One starts with the next job.", width="stretch")
         else:
             st.markdown(":orange-badge[:material/power_off: no worker] Jobs wait until one starts.", width="stretch")
         start_button("Scan", "scan", primary=False)
     with st.container():
-        if not device:
+        if not device and not workers_on_demand():
             st.code(f"bystander worker {shlex.quote(str(audit.path))}", language="bash")
         if not runs:
             st.info("Nothing has run yet. Scans and repairs are listed here as they start.")

@@ -3,11 +3,12 @@
 import pandas as pd
 import streamlit as st
 
-from bystander.audit import Scan, wording
+from bystander.audit import Scan, Slicing, wording
 from bystander.data.names import listing
 from bystander_app.session import current_audit
-from bystander_app.widgets import pair_evidence
-from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
+from bystander_app.widgets import pair_evidence, slice_evidence
+from bystander_app.widgets.first_steps import first_steps
+from bystander_app.widgets.jobs import live_progress, warn_if_stale
 from bystander_app.widgets.review import VERDICT_BADGES
 from bystander_app.widgets.text import bold, literal
 
@@ -16,45 +17,36 @@ FINDINGS_SHOWN = 3
 audit = current_audit()
 
 
-def first_step() -> None:
-    with st.container(border=True):
-        if audit.config.model is None:
-            st.subheader("Next: choose a model", anchor=False)
-            st.markdown("Name yours under `[model]` in `audit.toml`, or train a baseline on this data.")
-            start_button("Train a baseline", "train")
-        else:
-            st.subheader("Next: scan the model", anchor=False)
-            st.markdown("A scan hides each object beside each class, and lists the pairs where the answer changes.")
-            start_button("Start the scan", "scan")
-
-
-def next_step(significant: pd.DataFrame) -> None:
-    waiting = int(significant["verdict"].isna().sum())
-    if waiting:
-        page, label = "views/patterns.py", f"Review {wording.counted(waiting, 'pattern')}"
+def next_step(significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
+    pairs, slices = (int(each["verdict"].isna().sum()) for each in (significant, confirmed))
+    if pairs:
+        page, label = "patterns", f"Review {wording.counted(pairs, 'pattern')}"
     elif audit.needs_repair():
-        page, label = "views/mitigate.py", "Repair what you labelled spurious"
+        page, label = "mitigate", "Repair what you labelled spurious"
+    elif slices:
+        page, label = "slices", f"Review {wording.counted(slices, 'slice')}"
     elif audit.repairs():
-        page, label = "views/mitigate.py", "See the repair and download it"
+        page, label = "mitigate", "See the repair and download it"
     else:
-        page, label = "views/patterns.py", "Browse the pairs"
+        page, label = "slices", "Browse the slices" if audit.latest_slicing() else "Find slices"
     if st.button(f"Next: {label}", type="primary", icon=":material/arrow_forward:", icon_position="right"):
-        st.switch_page(page)
+        st.switch_page(f"views/{page}.py")
 
 
-def figures(scan: Scan, significant: pd.DataFrame) -> None:
-    accuracy, splits = scan.summary["accuracy"], scan.summary["data"]["splits"]
+def figures(summary: dict, significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
+    accuracy, splits = summary["accuracy"], summary["data"]["splits"]
     name, value = wording.headline_accuracy(accuracy)
     unseen = "unseen photos" if accuracy["on_unseen"] else "photos, none known to be unseen"
-    tested = int((scan.pairs["status"] == "tested").sum())
-    judged = significant["verdict"].value_counts()
+    verdicts = pd.concat([significant["verdict"], confirmed["verdict"]])
+    judged = verdicts.value_counts()
+    found = f"{wording.counted(len(significant), 'significant pattern')}, {wording.counted(len(confirmed), 'confirmed slice')}"
     cards = (
         (name, wording.percent(value), f"on {accuracy['images']:,} {unseen}"),
         ("Photos", f"{sum(splits.values()):,}", ", ".join(f"{count:,} {split}" for split, count in splits.items())),
-        ("Significant patterns", f"{len(significant):,}", f"of {wording.counted(tested, 'tested pair')}"),
+        ("Findings", f"{len(verdicts):,}", found),
         (
             "Judged",
-            f"{judged.sum():,} of {len(significant):,}",
+            f"{judged.sum():,} of {len(verdicts):,}",
             f"{judged.get('spurious', 0)} spurious, {judged.get('valid', 0)} valid",
         ),
     )
@@ -62,6 +54,22 @@ def figures(scan: Scan, significant: pd.DataFrame) -> None:
         with column, st.container(gap=None):
             st.metric(label, figure)
             st.caption(detail)
+
+
+def slice_findings(slicing: Slicing, confirmed: pd.DataFrame) -> None:
+    st.subheader("Worst slices", anchor=False)
+    if confirmed.empty:
+        st.info("No slice is confirmed.")
+    for column, row in zip(st.columns(FINDINGS_SHOWN), confirmed.head(FINDINGS_SHOWN).to_dict("records"), strict=False):
+        with column, st.container(border=True, height="stretch"):
+            st.markdown(
+                f"{wording.slice_subject(row, bold)}: {literal(row['caption'])} {VERDICT_BADGES.get(row['verdict'], '')}"
+            )
+            slice_evidence.strip(slicing, row, 3)
+            st.caption(wording.slice_sentence(row, literal))
+            st.page_link(
+                "views/slices.py", label="See the slice", icon=":material/scatter_plot:", query_params={"id": row["id"]}
+            )
 
 
 def findings(scan: Scan, significant: pd.DataFrame) -> None:
@@ -108,26 +116,34 @@ def details(summary: dict) -> None:
         )
 
 
-scan = audit.latest_scan()
+scan, slicing = audit.latest_scan(), audit.latest_slicing()
+result = scan or slicing
 heading = st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute")
 with heading.container(gap=None):
     st.title(literal(audit.path.name), anchor=False)
-    if scan:
-        model = scan.summary["model"]
+    if result:
+        model = result.summary["model"]
         parts = [model["source"], model["weights"], f"{len(model['classes']):,} classes", model["task"]]
         st.caption(" · ".join(literal(part) for part in parts if part))
-running = live_progress("demo", "train", "scan")
-if scan is None:
+running = live_progress("demo", "preflight", "train", "scan", "slice")
+if result is None:
     if running:
-        st.markdown("Findings appear here when the scan ends. You can close this tab; the work goes on.")
+        st.markdown("Results appear here as they are found. You can close this tab; the work goes on.")
     else:
-        first_step()
+        first_steps()
     st.stop()
 
-significant = audit.with_verdicts(scan.pairs[scan.pairs["significant"]])
-if not warn_if_stale(scan, "scan", "Scan again"):
+significant = confirmed = pd.DataFrame({"verdict": []})
+if scan:
+    significant = audit.with_verdicts(scan.pairs[scan.pairs["significant"]].drop_duplicates(["main", "spurious"]))
+if slicing:
+    confirmed = audit.slices_with_verdicts(slicing).query("confirmed == True")
+if not (warn_if_stale(scan, "scan", "Scan again") if scan else warn_if_stale(result, "slice", "Slice again")):
     with heading:
-        next_step(significant)
-figures(scan, significant)
-findings(scan, significant)
-details(scan.summary)
+        next_step(significant, confirmed)
+figures(result.summary, significant, confirmed)
+if scan:
+    findings(scan, significant)
+if slicing:
+    slice_findings(slicing, confirmed)
+details(result.summary)

@@ -5,12 +5,14 @@ from typing import Any
 import streamlit as st
 
 from bystander.audit import ResultView, Run
+from bystander.audit.wording import duration
 from bystander.data.names import listing
 from bystander_app.session import changes_since, current_audit
 from bystander_app.widgets.text import literal, problem
 
 JOB_NAMES = {
     "demo": "Demo",
+    "preflight": "Preflight",
     "train": "Training",
     "scan": "Scan",
     "slice": "Slicing",
@@ -33,9 +35,7 @@ def start_button(
 
 
 def time_left(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    return f", {max(round(seconds), 1)} s left" if seconds < 90 else f", {round(seconds / 60)} min left"
+    return "" if seconds is None else f", {duration(seconds)} left"
 
 
 def progress_of(run: Run, worker_alive: bool) -> None:

@@ -5,13 +5,27 @@ from typing import Any
 import pandas as pd
 
 from bystander.audit.pattern_verbs import PatternVerbs
+from bystander.audit.preflight import Preflight
 from bystander.audit.repair_verbs import RepairVerbs
 from bystander.audit.slice_verbs import SliceVerbs
 from bystander.progress import Progress, silent
+from bystander.store.inputs import settings_of
 from bystander.store.verdicts import PAIR
 
 
 class Audit(PatternVerbs, SliceVerbs, RepairVerbs):
+    def preflight(self, *, progress: Progress = silent) -> Preflight:
+        """Counts, the class mapping, a sheet of photos, accuracy on a sample and an estimate of the time."""
+        self.jobs.run("preflight", progress)
+        return Preflight(self._folder.preflights.all()[0])
+
+    def latest_preflight(self) -> Preflight | None:
+        """None where there is none of audit.toml as it stands."""
+        result = self._folder.preflights.latest()
+        return (
+            Preflight(result) if result and result.summary["settings"] == settings_of(self.config, self.path) else None
+        )
+
     def train(
         self,
         backbone: str | None = None,

@@ -8,8 +8,7 @@ from bystander.errors import BystanderError
 from bystander.files import read_text, write_text
 from bystander.progress import Progress
 
-MARK = "# The Bystander demo: drawn scenes, and a classifier trained on them."
-SETTINGS = f"""{MARK}
+SETTINGS = """# The Bystander demo: drawn scenes, and a classifier trained on them.
 [data]
 format = "coco"
 images = "scenes/images"
@@ -20,15 +19,25 @@ test = "scenes/test.json"
 source = "timm:resnet18.tv_in1k"
 size = 128
 """
+COCO_SETTINGS = """# The Bystander demo on COCO val2017.
+[data]
+format = "coco"
+images = "coco/val2017"
+path = "coco/annotations/instances_val2017.json"
+captions = "coco/annotations/captions_val2017.json"
+
+[model]
+source = "timm:resnet18.tv_in1k"
+"""
 
 
-def open_demo(folder: Path, device: str | None = None) -> Audit:
+def open_demo(folder: Path, device: str | None = None, coco: bool = False) -> Audit:
     """A new demo, or the one that is there already, with its verdicts."""
-    settings = folder / FILE_NAME
-    if not (settings.is_file() and read_text(settings).startswith(MARK)):
+    settings, text = folder / FILE_NAME, COCO_SETTINGS if coco else SETTINGS
+    if not (settings.is_file() and read_text(settings).startswith(text.splitlines()[0])):
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise BystanderError(f"{folder} is in use, and is not a demo. Name a new folder.")
-        write_text(settings, SETTINGS)
+            raise BystanderError(f"{folder} is in use, and is not a demo of this kind. Name a new folder.")
+        write_text(settings, text)
     return Audit(folder, device=device)
 
 

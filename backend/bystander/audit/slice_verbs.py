@@ -17,10 +17,16 @@ MAX_WORDS_LENGTH = 200
 
 class SliceVerbs(AuditBase):
     def slice(
-        self, *, clip: str | None = None, epochs: int | None = None, captions: int = 3, progress: Progress = silent
+        self,
+        *,
+        clip: str | None = None,
+        epochs: int | None = None,
+        captions: int = 3,
+        force: bool = False,
+        progress: Progress = silent,
     ) -> pd.DataFrame:
         """With `epochs`, the amplified model trains all layers. The top `captions` slices get sentence captions."""
-        self.jobs.run("slice", progress, clip=clip, epochs=epochs, captions=captions)
+        self.jobs.run("slice", progress, clip=clip, epochs=epochs, captions=captions, force=force)
         return self.slices()
 
     def slices(self) -> pd.DataFrame:

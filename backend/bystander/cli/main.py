@@ -1,5 +1,6 @@
 """The commands. Heavy imports wait until one runs, so that --help answers at once."""
 
+import io
 import logging
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import bystander
 from bystander.cli import terminal
 from bystander.cli.options import AsJson, AuditPath, Device, Top
 from bystander.cli.serving import demo, serve
+from bystander.cli.setup import init, preflight
 from bystander.cli.slicing import ask, slice_, slices
 from bystander.errors import BystanderError
 
@@ -23,6 +25,8 @@ app = typer.Typer(
 
 
 app.command()(demo)
+app.command()(init)
+app.command()(preflight)
 
 
 @app.command()
@@ -44,7 +48,7 @@ def train(
     from bystander.audit.wording import accuracy_sentence
 
     terminal.say(f"Trained {trained['weights']}. {accuracy_sentence(trained['accuracy'])}")
-    terminal.say(f"Next: {terminal.command('scan', audit)}")
+    terminal.say(f"Next: {terminal.command('scan' if trained['objects'] else 'slice', audit)}")
 
 
 @app.command()
@@ -149,6 +153,8 @@ def worker(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="bystander")
     except BystanderError as error:

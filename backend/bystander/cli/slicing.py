@@ -6,7 +6,7 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Device, Top
+from bystander.cli.options import AsJson, AuditPath, Device, Force, Top
 
 
 def slice_(
@@ -15,13 +15,16 @@ def slice_(
     all_layers: Annotated[bool, typer.Option("--all-layers", help="Amplify as the paper does. Slow.")] = False,
     epochs: Annotated[int, typer.Option(min=1, help="For each weight decay, with --all-layers.")] = 50,
     captions: Annotated[int, typer.Option(min=0, help="How many top slices get sentence captions.")] = 3,
+    force: Force = False,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
     """Find groups of photos that look alike and on which the model fails."""
     with terminal.progress_bar() as progress:
         opened = bystander.open(audit, device=device)
-        opened.slice(clip=clip, epochs=epochs if all_layers else None, captions=captions, progress=progress)
+        opened.slice(
+            clip=clip, epochs=epochs if all_layers else None, captions=captions, force=force, progress=progress
+        )
     slices(audit, top=10, as_json=as_json)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bystander import IN_MEMORY
 from bystander.config import ModelConfig
 from bystander.errors import BystanderError
 from bystander.files import read_lines
@@ -31,6 +32,10 @@ def load_classifier(
 ) -> Classifier:
     """`given` stands in for the source."""
     listed = read_lines(config.classes) if isinstance(config.classes, Path) else config.classes
+    if config.classes is not None and not listed:
+        raise BystanderError("`classes` in audit.toml names no class. List them, one on each line of its file.")
+    if given and config.weights:
+        raise BystanderError("A model handed over in Python brings its own weights. Remove `weights` from audit.toml.")
     checkpoint = read_checkpoint(config.weights) if config.weights else None
     # With no weights of the user's, a head of another size would be a random one.
     outputs = len(listed) if listed and checkpoint else None
@@ -64,6 +69,11 @@ def _load_network(
 ) -> Network:
     prefix, _, name = config.source.strip().partition(":")
     prefix = prefix.lower()
+    if prefix == IN_MEMORY:
+        raise BystanderError(
+            "This audit's model lives in a Python program. Run it there, with "
+            "`bystander.open(path, model=..., transform=...)`, or name a `python:` source in audit.toml."
+        )
     if prefix not in LOADERS or not (name or prefix == "clip"):
         raise BystanderError(
             f"Unknown model source {config.source!r}. Start it with one of "

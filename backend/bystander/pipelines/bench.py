@@ -18,6 +18,7 @@ from bystander.data.readers import read_dataset
 from bystander.edits.edit import Picture
 from bystander.errors import BystanderError
 from bystander.files import file_digest
+from bystander.models.chance import ADVICE, is_at_chance
 from bystander.models.classifier import Classifier, Network
 from bystander.models.decisions import (
     Answers,
@@ -77,7 +78,7 @@ class Bench:
 
     @cached_property
     def task(self) -> Task:
-        return self.classifier.task or task_of(self.dataset)
+        return "multilabel" if len(self.classifier.classes) == 1 else self.classifier.task or task_of(self.dataset)
 
     @cached_property
     def decisions(self) -> Decisions:
@@ -108,6 +109,13 @@ class Bench:
     def answers(self, chosen: np.ndarray | None = None) -> Answers:
         features = self.features.of(self.originals(chosen), "Running the model", self.work.progress)
         return self.decisions.all_answers(self.logits(features))
+
+    def require_better_than_chance(self, answers: Answers, chosen: np.ndarray | None = None) -> None:
+        labels = self.labels if chosen is None else self.labels[chosen]
+        # One answer for every photo is no mix-up of classes, and what changes it is still worth finding.
+        varies = np.ptp(answers.probability, axis=0).max() > 0 and not answers.detected.all()
+        if varies and is_at_chance(labels, answers.probability):
+            raise BystanderError(ADVICE)
 
     def has_label(self, name: str) -> np.ndarray:
         return np.array([name in photo.sample.labels for photo in self.photos])

@@ -30,6 +30,7 @@ def write_provenance(result: Result, bench: Bench, summary: dict[str, Any]) -> N
         "model": describe_model(bench),
         "data": describe_data(bench),
         "device": describe_device(bench.features.runner.device),
+        "precision": str(bench.features.precision).removeprefix("torch."),
         "forward_passes": bench.features.runner.passes,
     }
     result.write_summary(common | summary)

@@ -66,7 +66,6 @@ def scan(work: Work) -> None:
         )
         summary = {
             "accuracy": measure_accuracy(bench, answers),
-            "precision": str(bench.features.precision).removeprefix("torch."),
         }
         with work.folder.scans.publishing() as result:
             result.write_table("patterns", patterns)

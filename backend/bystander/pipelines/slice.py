@@ -22,10 +22,15 @@ from bystander.slices.naming import CAPTION_PHRASES
 MAP_POINTS = 1500
 
 
-def slice(work: Work, clip: str | None = None, epochs: int | None = None, captions: int = 3) -> None:
+def slice(
+    work: Work, clip: str | None = None, epochs: int | None = None, captions: int = 3, force: bool = False
+) -> None:
     with open_bench(work) as bench:
         chosen = bench.exposure.slicing | bench.exposure.confirming
-        answers, embedder = bench.answers(chosen), Embedder(bench, clip)
+        answers = bench.answers(chosen)
+        if not force:
+            bench.require_better_than_chance(answers, chosen)
+        embedder = Embedder(bench, clip)
         amplified = amplify(bench, embedder, chosen, epochs)
         pool = Pool(
             embedder.photos(chosen),

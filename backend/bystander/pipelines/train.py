@@ -53,7 +53,13 @@ def train(
         accuracy = measure_accuracy(bench, bench.decisions.all_answers(logits))
     table |= {"weights": weights, "task": bench.task, "classes": list(dataset.classes)}
     replace_model_table(work.folder.path, table)
-    return {"source": config.source, "weights": weights, "penalty": penalty, "accuracy": accuracy}
+    return {
+        "source": config.source,
+        "weights": weights,
+        "penalty": penalty,
+        "accuracy": accuracy,
+        "objects": len(dataset.objects),
+    }
 
 
 def _model_table(earlier: ModelConfig | None, backbone: str | None, has_objects: bool) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class AuditFolder:
         database = Database(self.path / "audit.sqlite")
         self.verdicts = Verdicts(database)
         self.runs = Runs(database)
+        self.preflights = Results(self.path / "results" / "preflights", keep=1)
         self.scans = Results(self.path / "results" / "scans", keep=2)
         self.slicings = Results(self.path / "results" / "slicings", keep=2)
         self.concepts = Results(self.path / "results" / "concepts", keep=30)

@@ -1,0 +1,82 @@
+"""A folder of audits, and the limits on what a browser may make of one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from bystander.audit.creating import create_audit
+from bystander.config import FILE_NAME
+from bystander.errors import BystanderError
+
+# Not `python`, which would run code of the visitor's choosing.
+BROWSER_SOURCES = ("timm", "torchvision", "hf", "clip", "onnx")
+PUBLISHED_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+AUDIT_NAME = re.compile(r"\w[\w .-]{0,63}")
+MAX_SUGGESTIONS = 200
+
+
+@dataclass(frozen=True)
+class Shelf:
+    folder: Path
+    # Besides `folder`, the only places that a browser can name.
+    roots: Sequence[Path] = ()
+
+    def audits(self) -> dict[str, Path]:
+        if (self.folder / FILE_NAME).is_file():
+            return {self.folder.name: self.folder}
+        return {path.parent.name: path.parent for path in sorted(self.folder.glob(f"*/{FILE_NAME}"))}
+
+    def suggestions(self, suffixes: Sequence[str], folders: bool) -> list[str]:
+        """What lies at the top of the roots."""
+        found = [
+            path
+            for root in self.roots or [self.folder]
+            for path in (root, *islice(root.glob("[!.]*"), 1000), *islice(root.glob("[!.]*/[!.]*"), 5000))
+            if path.suffix.lower() in suffixes or (folders and root in (path, path.parent) and path.is_dir())
+        ]
+        return sorted(str(path) for path in found if self._holds(path))[:MAX_SUGGESTIONS]
+
+    def allowed(self, typed: str) -> Path:
+        """The same refusal whether or not the path exists, so that it tells nothing of the rest of the disk."""
+        places = [root / typed.strip().replace("\\", "/") for root in (*self.roots, self.folder)]
+        for place in places if "\0" not in typed else ():
+            # Readers look for photos beside a folder of annotations.
+            annotations = [each for each in (place, place.parent) if each.name.lower() == "annotations"]
+            if all(map(self._holds, [place, *(each.parent for each in annotations)])) and place.exists():
+                return place.resolve()
+        roots = ", ".join(str(root) for root in (*self.roots, self.folder))
+        raise BystanderError(
+            f"There is no {typed!r} under {roots}. Start `bystander serve` with --root to add a folder."
+        )
+
+    def create(
+        self, name: str, paths: dict[str, str | None], kind: str | None, model: str, settings: dict[str, Any]
+    ) -> Path:
+        """`paths` may hold the data's `path` and `labels`, and the model's `weights` and `classes`."""
+        if not AUDIT_NAME.fullmatch(name) or (self.folder / name).exists():
+            raise BystanderError("Give the audit a new name of letters, digits, spaces and dashes.")
+        found = {key: self.allowed(typed) for key, typed in paths.items() if typed}
+        if "path" not in found:
+            raise BystanderError("Choose the data.")
+        data = {key: found.pop(key, None) for key in ("path", "labels")}
+        create_audit(
+            self.folder / name, data, {"source": self._source(kind, model)} | found | settings if kind else None
+        )
+        return self.folder / name
+
+    def _source(self, kind: str, name: str) -> str:
+        if kind not in BROWSER_SOURCES:
+            raise BystanderError(f"The browser can name these kinds of model: {', '.join(BROWSER_SOURCES)}.")
+        name = name.strip()
+        is_local = any((root / name).exists() for root in (*self.roots, self.folder, Path()))
+        if (kind, name) == ("clip", "") or (kind != "onnx" and PUBLISHED_NAME.fullmatch(name) and not is_local):
+            return f"{kind}:{name}"
+        if not name:
+            raise BystanderError("Name the model, as in resnet18.tv_in1k.")
+        return f"{kind}:{self.allowed(name)}"
+
+    def _holds(self, path: Path) -> bool:
+        return any(path.resolve().is_relative_to(root.resolve()) for root in (*self.roots, self.folder))

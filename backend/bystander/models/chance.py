@@ -1,0 +1,27 @@
+"""Noticing a model that does no better than guessing, which is nearly always a mistake in its settings."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+MIN_PHOTOS = 3
+MAX_UNCERTAINTY = 0.07
+MAX_CHANCE_AUC = 0.6
+ADVICE = (
+    "The model does no better than chance on this data. Check that `classes` is in the order of its outputs, that "
+    "`weights` is the trained file, and that `size`, `resize`, `mean` and `std` are those it was trained with. "
+    "Where all is as you mean it, pass --force."
+)
+
+
+def is_at_chance(labels: np.ndarray, probability: np.ndarray) -> bool:
+    """By the mean area under each class's ROC curve. Both are (photos, classes). Too few photos give False."""
+    positives = labels.sum(axis=0)
+    used = np.minimum(positives, len(labels) - positives) >= MIN_PHOTOS
+    if not used.any():
+        return False
+    positives, negatives = positives[used], len(labels) - positives[used]
+    ranks = (rankdata(probability[:, used], axis=0) * labels[:, used]).sum(axis=0)
+    area = np.mean((ranks - positives * (positives + 1) / 2) / (positives * negatives))
+    # The spread that guessing would have. The two columns of a two-class model say the same thing.
+    uncertainty = np.sqrt(np.mean((len(labels) + 1) / (12 * positives * negatives)) / max(used.sum() - 1, 1))
+    return bool(uncertainty <= MAX_UNCERTAINTY and area < min(0.5 + 3 * uncertainty, MAX_CHANCE_AUC))
