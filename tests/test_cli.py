@@ -29,7 +29,7 @@ def test_the_loop_prints_json_and_nothing_else(tmp_path, cli):
     scanned = run("scan", folder, "--json")
     top = json.loads(scanned.stdout)[0]
     assert (top["spurious"], top["probe"], top["significant"], top["verdict"]) == ("person", "hide", True, None)
-    assert "Hiding objects" in scanned.stderr
+    assert "Editing photos" in scanned.stderr
     assert cli("label", folder, top["main"], "person", "spurious")[0] == 0
     assert json.loads(cli("patterns", folder, "--json")[1])[0]["verdict"] == "spurious"
     (pattern,) = json.loads(cli("mitigate", folder, "--json")[1])["patterns"]

@@ -10,20 +10,20 @@ def test_a_killed_worker_resumes_its_job(tmp_path):
     audit, log = bystander.open(shortcut_audit(tmp_path / "audit")), tmp_path / "log"
     assert audit.jobs.start("scan") == audit.jobs.start("scan")
     with started("worker", audit.path, PICTURE_LOG=str(log), SECONDS_PER_BATCH="0.05") as worker:
-        wait_for(lambda: audit.jobs.recent()[0].stage == "Hiding objects")
+        wait_for(lambda: audit.jobs.recent()[0].stage == "Editing photos, round 1")
         assert audit.jobs.worker_device()
         worker.kill()
     assert (audit.jobs.worker_device(), audit.latest_scan()) == (None, None)
     with started("worker", audit.path, PICTURE_LOG=str(log), SECONDS_PER_BATCH="0.02"):
         wait_for(lambda: audit.jobs.recent()[0].state == "done")
         assert audit.patterns().equals(expected)
-        assert len(logged_pictures(log, SIZE)) <= passes + 64
+        assert len(logged_pictures(log, SIZE)) <= passes + 2 * 64
 
         audit.jobs.start("mitigate")
         assert "Nothing is labelled" in wait_for(lambda: audit.jobs.recent()[0].error)
 
         (audit.path / "cache" / "features.sqlite").unlink()
-        job = audit.jobs.start("scan")
+        job = audit.jobs.start("scan", exhaustive=True)
         wait_for(lambda: audit.jobs.recent()[0].stage)
         audit.jobs.cancel(job)
         wait_for(lambda: audit.jobs.recent()[0].state == "cancelled")

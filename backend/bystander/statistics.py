@@ -6,9 +6,9 @@ Photos that share a group are not independent, so a sample counts for as many ob
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import bdtrc, ndtri
 
-Z_95 = 1.959964
+LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -18,20 +18,21 @@ class Estimate:
     high: float
 
 
-def rate(outcomes: np.ndarray, groups: np.ndarray) -> Estimate:
+def rate(outcomes: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estimate:
     """With Wilson's interval."""
     share, n = float(outcomes.mean()), len(np.unique(groups))
-    centre = (share + Z_95**2 / (2 * n)) / (1 + Z_95**2 / n)
-    half = Z_95 * float(np.sqrt(share * (1 - share) / n + Z_95**2 / (4 * n**2))) / (1 + Z_95**2 / n)
+    z = float(ndtri(1 - level / 2))
+    centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
+    half = z * float(np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))) / (1 + z**2 / n)
     return Estimate(share, min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share))
 
 
-def paired_difference(test: np.ndarray, control: np.ndarray, groups: np.ndarray) -> Estimate:
+def paired_difference(test: np.ndarray, control: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estimate:
     """With Bonett and Price's interval, which holds up where few pairs disagree."""
     n = len(np.unique(groups))
     only_test, only_control = float((test & ~control).mean()), float((control & ~test).mean())
     a, b = (only_test * n + 1) / (n + 2), (only_control * n + 1) / (n + 2)
-    half = Z_95 * float(np.sqrt((a + b - (a - b) ** 2) / (n + 2)))
+    half = float(ndtri(1 - level / 2) * np.sqrt((a + b - (a - b) ** 2) / (n + 2)))
     return Estimate(only_test - only_control, max(a - b - half, -1.0), min(a - b + half, 1.0))
 
 

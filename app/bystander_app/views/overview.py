@@ -39,7 +39,7 @@ def figures(summary: dict, significant: pd.DataFrame, confirmed: pd.DataFrame) -
     unseen = "unseen photos" if accuracy["on_unseen"] else "photos, none known to be unseen"
     verdicts = pd.concat([significant["verdict"], confirmed["verdict"]])
     judged = verdicts.value_counts()
-    found = f"{wording.counted(len(significant), 'significant pattern')}, {wording.counted(len(confirmed), 'confirmed slice')}"
+    found = ", ".join((wording.counted(len(significant), "pattern"), wording.counted(len(confirmed), "slice")))
     cards = (
         (name, wording.percent(value), f"on {accuracy['images']:,} {unseen}"),
         ("Photos", f"{sum(splits.values()):,}", ", ".join(f"{count:,} {split}" for split, count in splits.items())),
@@ -62,9 +62,8 @@ def slice_findings(slicing: Slicing, confirmed: pd.DataFrame) -> None:
         st.info("No slice is confirmed.")
     for column, row in zip(st.columns(FINDINGS_SHOWN), confirmed.head(FINDINGS_SHOWN).to_dict("records"), strict=False):
         with column, st.container(border=True, height="stretch"):
-            st.markdown(
-                f"{wording.slice_subject(row, bold)}: {literal(row['caption'])} {VERDICT_BADGES.get(row['verdict'], '')}"
-            )
+            verdict = VERDICT_BADGES.get(row["verdict"], "")
+            st.markdown(f"{wording.slice_subject(row, bold)}: {literal(row['caption'])} {verdict}")
             slice_evidence.strip(slicing, row, 3)
             st.caption(wording.slice_sentence(row, literal))
             st.page_link(

@@ -1,18 +1,40 @@
 """Scanning for pairs, and judging them."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from bystander.audit.base import AuditBase, known_name
 from bystander.audit.views import Scan
+from bystander.edits.cast import BACKGROUND
 from bystander.errors import BystanderError
 from bystander.progress import Progress, silent
+from bystander.store.runs import RUNNING
 from bystander.store.verdicts import PAIR, Subject, Verdict
 
 
 class PatternVerbs(AuditBase):
-    def scan(self, *, progress: Progress = silent) -> pd.DataFrame:
-        self.jobs.run("scan", progress)
+    def scan(
+        self,
+        *,
+        exhaustive: bool = False,
+        paste: Sequence[tuple[str, str]] = (),
+        background: bool = False,
+        force: bool = False,
+        ray: str | None = None,
+        progress: Progress = silent,
+    ) -> pd.DataFrame:
+        """`paste` names pairs for the pasting probe beyond those that are screened in."""
+        pairs = [self._known_pair(*pair).names for pair in paste]
+        self.jobs.run("scan", progress, exhaustive=exhaustive, paste=pairs, background=background, force=force, ray=ray)
         return self.patterns()
+
+    def scan_to_show(self) -> Scan | None:
+        """The findings so far while a scan runs, and otherwise the stored scan."""
+        early, whole = self._view(Scan, self._folder.early_scans.latest()), self.latest_scan()
+        began = [run.created for run in self.jobs.recent() if run.state == RUNNING and run.kind in ("scan", "demo")]
+        since = max([*began, whole.summary["created"] if whole else ""])
+        return early if early and began and early.summary["created"] > since else whole
 
     def patterns(self) -> pd.DataFrame:
         """Every pair, ranked. Refused where the model or the data has changed since the scan."""
@@ -33,8 +55,7 @@ class PatternVerbs(AuditBase):
         subject, scan = Subject.pair(main, spurious), self.latest_scan()
         if verdict or subject not in self.standing_verdicts():
             subject = self._known_pair(main, spurious)
-        recall = scan and scan.recall_of(subject.names[0])
-        return self._record(subject, verdict, author, note, None if recall is None else {"recall": recall})
+        return self._record(subject, verdict, author, note, scan.baseline_of(*subject.names) if scan else None)
 
     def _known_pair(self, main: str, spurious: str) -> Subject:
         if scan := self.latest_scan():
@@ -46,7 +67,9 @@ class PatternVerbs(AuditBase):
 
             dataset = read_dataset(self.config.data)
             classes, others = dataset.classes, [*dataset.objects, *attribute_names(dataset.samples)]
-        known = known_name(spurious, [*others, *classes], "object or attribute")
+        known = known_name(
+            spurious, [*others, *classes, *self._folder.made.current(), BACKGROUND], "object or attribute"
+        )
         subject = Subject.pair(known_name(main, classes, "class"), known)
         if len(set(subject.names)) == 1:
             raise BystanderError("Main and Spurious must be two different things.")

@@ -27,9 +27,7 @@ class Preflight:
     def sentences(self) -> list[str]:
         data, model, geometry = (self.summary[key] for key in ("data", "model", "geometry"))
         splits = ", ".join(f"{count:,} {split}" for split, count in data["splits"].items())
-        lines = [
-            f"Read as {data['format']}: {splits}; {wording.counted(len(data['objects']), 'kind')} of annotated object."
-        ]
+        lines = [f"Read as {data['format']}: {splits}. Kinds of annotated object: {len(data['objects']):,}."]
         if data["splits_were_made"]:
             lines.append("The data had no splits, so Bystander drew them.")
         if data["checked"] < sum(data["splits"].values()):
@@ -38,7 +36,7 @@ class Preflight:
         if model is None:
             return [*lines, "There is no model yet."]
         lines.append(
-            f"{model['source']} is {model['task']}, at {geometry['width']} by {geometry['height']} ({geometry['resize']})."
+            f"The model is {model['task']}, at {geometry['width']} by {geometry['height']} ({geometry['resize']})."
         )
         for key, words in (
             ("unmatched_outputs", "Outputs that match no class"),

@@ -25,6 +25,8 @@ COLUMNS = [
 class Answered(ResultView):
     """A result that holds the model's answers on the photos that it was not trained on."""
 
+    uses_masks = False
+
     @cached_property
     def _answers(self) -> pd.DataFrame:
         return self._result.table("answers").drop_duplicates(["photo", "label"])

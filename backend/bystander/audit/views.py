@@ -21,6 +21,8 @@ FRAMES_KEPT = 128
 
 
 class ResultView:
+    uses_masks = True
+
     def __init__(self, folder: AuditFolder, result: Result) -> None:
         self._folder = folder
         self._result = result
@@ -37,7 +39,9 @@ class ResultView:
         """The inputs that are no longer what this result was computed from."""
         path = self._folder.path
         same_settings = settings_of(load_config(path), path) == self.summary["settings"]
-        return ([] if same_settings else ["audit.toml"]) + changed_inputs(self._result.table("inputs"), path)
+        same_masks = not self.uses_masks or self._folder.made.fingerprint() == self.summary["made"]
+        changes = ["audit.toml"] * (not same_settings) + ["the made masks"] * (not same_masks)
+        return changes + changed_inputs(self._result.table("inputs"), path)
 
     def picture(self, photo: str, edit: str | None = None) -> Frame:
         """The very pixels that the model was given; from a thumbnail where the photo is gone or changed."""
@@ -59,11 +63,16 @@ class Scan(ResultView):
     def pairs(self) -> pd.DataFrame:
         return self._result.table("patterns")
 
-    def recall_of(self, main: str) -> float | None:
-        return next((each["recall"] for each in self.summary["accuracy"]["classes"] if each["name"] == main), None)
+    def rows_of(self, main: str, spurious: str) -> pd.DataFrame:
+        return self.pairs[(self.pairs["main"] == main) & (self.pairs["spurious"] == spurious)]
+
+    def baseline_of(self, main: str, spurious: str) -> dict[str, Any]:
+        """What a verdict keeps for `check`: Main's recall, and the probes that showed the pattern."""
+        recall = next((each["recall"] for each in self.summary["accuracy"]["classes"] if each["name"] == main), None)
+        return {"recall": recall, "probes": self.rows_of(main, spurious).query("significant")["probe"].tolist()}
 
     def train_counts(self, main: str, spurious: str) -> Counts | None:
-        rows = self.pairs[(self.pairs["main"] == main) & (self.pairs["spurious"] == spurious)]
+        rows = self.rows_of(main, spurious)
         return Counts(*(int(rows[f"train_{split}_images"].iloc[0]) for split in Counts._fields)) if len(rows) else None
 
     def outcomes(self, main: str, spurious: str, probe: str = "hide") -> pd.DataFrame:

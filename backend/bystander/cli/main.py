@@ -10,7 +10,7 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Device, Top
+from bystander.cli.options import AsJson, AuditPath, Device, Force, Top, name_pairs
 from bystander.cli.serving import demo, serve
 from bystander.cli.setup import init, preflight
 from bystander.cli.slicing import ask, slice_, slices
@@ -52,10 +52,20 @@ def train(
 
 
 @app.command()
-def scan(audit: AuditPath, device: Device = None, as_json: AsJson = False) -> None:
+def scan(
+    audit: AuditPath,
+    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Use every photo of every pair.")] = False,
+    paste: Annotated[list[str] | None, typer.Option(metavar="MAIN=SPURIOUS", help="Also paste for this pair.")] = None,
+    background: Annotated[bool, typer.Option("--background", help="Also test each class's background.")] = False,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the model on a Ray cluster.")] = None,
+    force: Force = False,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
     """Test every (Main, Spurious) pair."""
+    opened, pairs = bystander.open(audit, device=device), name_pairs(paste, "--paste", "MAIN=SPURIOUS")
     with terminal.progress_bar() as progress:
-        bystander.open(audit, device=device).scan(progress=progress)
+        opened.scan(exhaustive=exhaustive, paste=pairs, background=background, force=force, ray=ray, progress=progress)
     patterns(audit, top=10, as_json=as_json)
 
 

@@ -8,7 +8,7 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Device
+from bystander.cli.options import AsJson, AuditPath, Device, name_pairs
 from bystander.errors import BystanderError
 
 CLASSES_SHOWN = 30
@@ -36,7 +36,11 @@ def init(
     """Write audit.toml, and show the preflight."""
     from bystander.audit.creating import create_audit
 
-    settings: dict[str, Any] = {"weights": weights, "classes": _classes(classes), "class_map": _class_map(mapped or [])}
+    settings: dict[str, Any] = {
+        "weights": weights,
+        "classes": _classes(classes),
+        "class_map": dict(name_pairs(mapped, "--map", "OUTPUT=CLASS")),
+    }
     settings |= {"task": task, "size": size, "resize": resize}
     if model is None and any(settings.values()):
         raise BystanderError("Those options describe a model. Name it with --model, as in --model timm:resnet18.")
@@ -52,12 +56,6 @@ def _classes(typed: str | None) -> Path | list[str] | None:
         return None
     is_list = "," in typed or not (Path(typed).suffix or Path(typed).exists())
     return [name.strip() for name in typed.split(",")] if is_list else Path(typed)
-
-
-def _class_map(typed: list[str]) -> dict[str, str]:
-    if unpaired := [each for each in typed if "=" not in each]:
-        raise BystanderError(f"Write --map as OUTPUT=CLASS, not {unpaired[0]!r}.")
-    return {output.strip(): name.strip() for output, _, name in (each.partition("=") for each in typed)}
 
 
 def _splits(typed: str | None) -> list[str] | None:

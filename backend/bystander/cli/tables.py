@@ -45,6 +45,7 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
             (
                 "Main",
                 "Spurious",
+                "Probe",
                 "Photos",
                 "Flips",
                 "Equal area",
@@ -57,7 +58,8 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
                 (
                     row["main"],
                     row["spurious"],
-                    row["images"],
+                    row["probe"],
+                    f"{row['images']} of {row['available']}" if row["sampled"] else row["images"],
                     *(wording.percent(row[key]) for key in ("flip_rate", "equal_area_flip_rate", "control_rate")),
                     "yes" if row["significant"] else "no",
                     row["on_unseen"] if row["significant"] else "",
@@ -65,7 +67,7 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
                 )
                 for row in tested.head(top).to_dict("records")
             ),
-            text_columns=2,
+            text_columns=3,
         )
     say(wording.scan_sentence(patterns))
     say(f"See the photos: {command('serve', audit.path)}")

@@ -29,8 +29,11 @@ class Extent:
 
 
 class Layout:
-    def __init__(self, photo: Photo, geometry: Geometry) -> None:
+    def __init__(self, photo: Photo, geometry: Geometry, subject: str | None = None) -> None:
+        """`subject` is the object that stands for every class that is no object itself."""
         self._photo = photo
+        self._subject = subject
+        self.digest = photo.digest
         self._geometry = geometry
         self._width, self._height = photo.sample.size or photo.size
         self._extents: dict[str, Extent] = {}
@@ -46,6 +49,9 @@ class Layout:
         if name not in self._extents:
             self._extents[name] = self._measure(name)
         return self._extents[name]
+
+    def main(self, name: str) -> Extent:
+        return self.extent(self._subject if self._subject and name not in self._photo.sample.objects else name)
 
     def masks_except(self, name: str) -> Mask:
         others = {each.name for each in self._photo.sample.instances if each.mask is not None} - {name}

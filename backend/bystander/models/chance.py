@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.stats import rankdata
 
+from bystander.models.decisions import Answers
+
 MIN_PHOTOS = 3
 MAX_UNCERTAINTY = 0.07
 MAX_CHANCE_AUC = 0.6
@@ -13,8 +15,16 @@ ADVICE = (
 )
 
 
-def is_at_chance(labels: np.ndarray, probability: np.ndarray) -> bool:
-    """By the mean area under each class's ROC curve. Both are (photos, classes). Too few photos give False."""
+def is_at_chance(labels: np.ndarray, answers: Answers) -> bool:
+    """Neither its detections nor its ranking beat guessing. Too few photos give False."""
+    detections, prevalence = answers.detected.sum(axis=0), labels.mean(axis=0)
+    spread = np.sqrt((detections * prevalence * (1 - prevalence)).sum())
+    lucky = (labels & answers.detected).sum() <= (detections * prevalence).sum() + 4 * spread
+    return bool(lucky) and _ranks_at_chance(labels, answers.probability)
+
+
+def _ranks_at_chance(labels: np.ndarray, probability: np.ndarray) -> bool:
+    """By the mean area under each class's ROC curve."""
     positives = labels.sum(axis=0)
     used = np.minimum(positives, len(labels) - positives) >= MIN_PHOTOS
     if not used.any():

@@ -4,8 +4,12 @@ import torch
 
 from bystander.errors import BystanderError
 
+THREADS = torch.get_num_threads()
+
 
 def choose_device(wanted: str | None) -> torch.device:
+    # A thread that sets its own count also sets the default for the threads that start after it.
+    torch.set_num_threads(THREADS)
     if wanted in (None, "auto"):
         wanted = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
@@ -20,7 +24,7 @@ def choose_device(wanted: str | None) -> torch.device:
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)} ({device})"
-    return f"CPU, {torch.get_num_threads()} threads" if device.type == "cpu" else device.type.upper()
+    return f"CPU, {THREADS} threads" if device.type == "cpu" else device.type.upper()
 
 
 def half_precision_of(device: torch.device) -> torch.dtype | None:
@@ -35,3 +39,8 @@ def half_precision_of(device: torch.device) -> torch.dtype | None:
 def batch_size_for(device: torch.device) -> int:
     # Small batches stay in a CPU's cache.
     return {"cpu": 8, "cuda": 256}.get(device.type, 64)
+
+
+def lanes_for(device: torch.device) -> int:
+    """Threads that each prepare pictures and run them. On a CPU that beats sharing out every batch."""
+    return min(THREADS, 4 if device.type == "cpu" else 8)

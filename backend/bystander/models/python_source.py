@@ -15,7 +15,6 @@ from bystander.data.geometry import Geometry
 from bystander.errors import BystanderError
 from bystander.files import digest_of, file_digest, read_text
 from bystander.models.classifier import Network, Preprocessing, Request
-from bystander.models.timm_source import timm_preprocessing
 
 MODULE_NAME = "bystander_user_model"
 
@@ -31,8 +30,11 @@ def load_python(request: Request) -> Network:
     files = (path, *imported)
     identity = digest_of(function, [file_digest(file) for file in files], plain_settings(module))
     config = getattr(module, "pretrained_cfg", None)
-    preprocessing = timm_preprocessing(config) if config else Preprocessing(Geometry(224, 224, "stretch"))
-    return Network(module, preprocessing, identity, files=files)
+    if not config:
+        return Network(module, Preprocessing(Geometry(224, 224, "stretch")), identity, files=files)
+    from bystander.models.timm_source import timm_preprocessing
+
+    return Network(module, timm_preprocessing(config), identity, files=files)
 
 
 def _build(code: str, path: Path, function: str) -> nn.Module:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from bystander.statistics import Estimate, paired_difference, rate, sign_test
+from bystander.patterns.trials import PASTE
+from bystander.statistics import LEVEL, Estimate, paired_difference, rate, sign_test
 
 MIN_IMAGES = 25
 MIN_EXCESS = 0.05
@@ -18,7 +19,7 @@ MIN_UNSEEN = 10
 TESTED = "tested"
 HOLDS, DOES_NOT_HOLD, TOO_FEW, UNKNOWN = "holds", "does not hold", "too few to tell", "unknown"
 PAIR = ["main", "spurious", "probe"]
-COUNTS = ["images", "left_out", "compared", "unseen_images"]
+COUNTS = ["images", "available", "left_out", "compared", "unseen_images"]
 MEASURES = [
     *(f"{name}{end}" for name in ("flip", "control") for end in ("_rate", "_low", "_high")),
     *("lost_rate", "gained_rate", "equal_area_flip_rate", "excess", "excess_low", "excess_high"),
@@ -31,13 +32,8 @@ def flips(outcomes: pd.DataFrame, view: str) -> np.ndarray:
     return (outcomes[f"{view}_detected"] != outcomes["original_detected"]).to_numpy(dtype=bool)
 
 
-def usable(outcomes: pd.DataFrame) -> pd.DataFrame:
-    return outcomes[outcomes["left_out"].isna()]
-
-
-def needs_control(outcomes: pd.DataFrame) -> bool:
+def needs_control(flipped: np.ndarray) -> bool:
     """False for a pair that flips too seldom to be significant, whatever its control does."""
-    flipped = flips(usable(outcomes), "edited")
     return bool(len(flipped) >= MIN_IMAGES and flipped.sum() >= MIN_FLIPS and flipped.mean() >= MIN_EXCESS)
 
 
@@ -45,20 +41,21 @@ def too_few(count: int) -> str:
     return f"not tested: {count} usable image{'' if count == 1 else 's'}, and {MIN_IMAGES} are needed"
 
 
-def weigh_pair(outcomes: pd.DataFrame, exposure_known: bool) -> dict[str, Any]:
+def weigh_pair(outcomes: pd.DataFrame, exposure_known: bool, level: float = LEVEL) -> dict[str, Any]:
     """All that one pair's photos say, before other pairs are taken into account."""
-    rows = usable(outcomes)
+    rows = outcomes[outcomes["left_out"].isna()]
     found: dict[str, Any] = {"images": len(rows), "left_out": len(outcomes) - len(rows)}
     if len(rows) < MIN_IMAGES:
         return found | {"status": too_few(len(rows))}
     flipped, unseen = flips(rows, "edited"), rows["unseen"].to_numpy()
     was_detected = rows["original_detected"].to_numpy(dtype=bool)
     lost, gained = (flipped & was_detected).mean(), (flipped & ~was_detected).mean()
-    found |= _named("flip", rate(flipped, rows["group"].to_numpy())) | {
+    helps = gained > lost if rows["probe"].iloc[0] == PASTE else lost >= gained
+    found |= _named("flip", rate(flipped, rows["group"].to_numpy(), level)) | {
         "status": TESTED,
         "lost_rate": lost,
         "gained_rate": gained,
-        "direction": None if not flipped.any() else "positive" if lost >= gained else "negative",
+        "direction": None if not flipped.any() else "positive" if helps else "negative",
         "unseen_images": int(unseen.sum()),
         "unseen_flip_rate": flipped[unseen].mean() if unseen.any() else None,
         "seen_flip_rate": flipped[~unseen].mean() if exposure_known and not unseen.all() else None,
@@ -66,16 +63,16 @@ def weigh_pair(outcomes: pd.DataFrame, exposure_known: bool) -> dict[str, Any]:
     }
     compared = rows[rows["control_edit"].notna()]
     if len(compared):
-        return found | _against_control(compared, exposure_known)
-    if needs_control(outcomes):
+        return found | _against_control(compared, exposure_known, level)
+    if needs_control(flipped):
         found |= {"status": "not tested: no photo has room for a control", "p_value": None}
     return found
 
 
-def _against_control(rows: pd.DataFrame, exposure_known: bool) -> dict[str, Any]:
+def _against_control(rows: pd.DataFrame, exposure_known: bool, level: float) -> dict[str, Any]:
     test, control, groups = flips(rows, "test"), flips(rows, "control"), rows["group"].to_numpy()
-    excess, unseen = paired_difference(test, control, groups), rows["unseen"].to_numpy()
-    return _named("control", rate(control, groups)) | {
+    excess, unseen = paired_difference(test, control, groups, level), rows["unseen"].to_numpy()
+    return _named("control", rate(control, groups, level)) | {
         "compared": len(rows),
         "equal_area_flip_rate": test.mean(),
         "excess": excess.value,
@@ -105,11 +102,12 @@ def _named(name: str, estimate: Estimate) -> dict[str, float]:
 def rank_pairs(pairs: list[dict[str, Any]]) -> pd.DataFrame:
     """Decide significance over all tested pairs of each probe, and put the surest excess first."""
     table = pd.DataFrame(pairs)
-    leading = [*PAIR, "status", *COUNTS, *MEASURES, "direction", "on_unseen"]
+    leading = [*PAIR, "status", *COUNTS, *MEASURES, "direction", "on_unseen", "sampled"]
     table = table.reindex(columns=list(dict.fromkeys([*leading, *table.columns])))
     table[COUNTS] = table[COUNTS].fillna(0).astype(int)
     table[MEASURES] = table[MEASURES].astype(float)
     table[["direction", "on_unseen"]] = table[["direction", "on_unseen"]].astype("str")
+    table["sampled"] = table["sampled"].eq(True)
     tested = table["status"] == TESTED
     table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
     table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & (table["excess"] >= MIN_EXCESS - 1e-9)

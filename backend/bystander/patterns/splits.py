@@ -1,22 +1,37 @@
 """The four splits of every pair: how many photos each holds, and how often the model is right there."""
 
 import numpy as np
+from scipy.special import pdtr
 
 SPLIT_NAMES = ("both", "just_main", "just_spurious", "neither")
+MAX_SHARE_OF_CHANCE = 0.25
 
 
-def split_table(labels: np.ndarray, objects: np.ndarray, detected: np.ndarray) -> dict[str, np.ndarray]:
-    """Each value is (Mains, objects). `labels` and `detected` are (photos, Mains); `objects` is (photos, objects)."""
+def split_table(
+    labels: np.ndarray, detected: np.ndarray, present: np.ndarray, absent: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Each value is (Mains, objects). The first two are (photos, Mains), and the others (photos, objects)."""
     table = {}
     right = labels == detected
-    cells = [(has_main, has_object) for has_main in (labels, ~labels) for has_object in (objects, ~objects)]
+    cells = [(has_main, has_object) for has_main in (labels, ~labels) for has_object in (present, absent)]
     with np.errstate(invalid="ignore", divide="ignore"):
         for name, (has_main, has_object) in zip(SPLIT_NAMES, cells, strict=True):
             counts = table[f"{name}_images"] = _together(has_main, has_object)
             table[f"{name}_accuracy"] = _together(has_main & right, has_object) / counts
-        share = objects.sum(axis=0) / len(objects)
-        table["bias"] = (table["both_images"] / labels.sum(axis=0)[:, None] - share) / share
+        table["bias"] = table["both_images"] / _expected_together(table) - 1
     return table
+
+
+def chance_of_avoiding(table: dict[str, np.ndarray]) -> np.ndarray:
+    """How likely so few photos with both are by chance. It is 1 unless they are far fewer than expected."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        both, expected = table["both_images"], _expected_together(table)
+        return np.where(both <= MAX_SHARE_OF_CHANCE * expected, pdtr(both, expected), 1.0)
+
+
+def _expected_together(table: dict[str, np.ndarray]) -> np.ndarray:
+    both, just_main, just_spurious, neither = (table[f"{name}_images"] for name in SPLIT_NAMES)
+    return (both + just_main) * (both + just_spurious) / (both + just_main + just_spurious + neither)
 
 
 def _together(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from bystander.data.exposure import Exposure, find_exposure, group_numbers
 from bystander.data.geometry import Geometry
 from bystander.data.photos import Photo
 from bystander.data.readers import read_dataset
+from bystander.edits.cast import Cast
 from bystander.edits.edit import Picture
 from bystander.errors import BystanderError
 from bystander.files import file_digest
@@ -30,9 +31,12 @@ from bystander.models.decisions import (
 from bystander.models.devices import choose_device
 from bystander.models.inference import Runner
 from bystander.models.loaders import load_classifier
+from bystander.pipelines.cluster import cluster_engine
+from bystander.pipelines.engine import Engine
 from bystander.pipelines.features import Features
 from bystander.pipelines.frames import Frames
 from bystander.pipelines.intake import decodable_photos, inspect_photos
+from bystander.pipelines.made import Made, with_made_masks
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 
@@ -49,6 +53,8 @@ class Work:
     progress: Progress
     # Stands in for the source in audit.toml.
     network: Network | None = None
+    # The address of a Ray cluster to run the model on.
+    ray: str | None = None
 
     @property
     def model_config(self) -> ModelConfig:
@@ -71,6 +77,7 @@ class Bench:
     # The annotation and model files, hashed as the run began.
     file_digests: dict[Path, str]
     began_ns: int
+    made: Made
 
     @property
     def geometry(self) -> Geometry:
@@ -114,7 +121,7 @@ class Bench:
         labels = self.labels if chosen is None else self.labels[chosen]
         # One answer for every photo is no mix-up of classes, and what changes it is still worth finding.
         varies = np.ptp(answers.probability, axis=0).max() > 0 and not answers.detected.all()
-        if varies and is_at_chance(labels, answers.probability):
+        if varies and is_at_chance(labels, answers):
             raise BystanderError(ADVICE)
 
     def has_label(self, name: str) -> np.ndarray:
@@ -122,6 +129,20 @@ class Bench:
 
     def has_object(self, name: str) -> np.ndarray:
         return np.array([name in photo.sample.objects for photo in self.photos])
+
+    def was_searched(self, name: str) -> np.ndarray:
+        """False where it is unknown whether the object is there."""
+        if (searched := self.made.searched.get(name)) is None:
+            return np.ones(len(self.photos), dtype=bool)
+        return np.array([photo.digest in searched for photo in self.photos])
+
+    def placed(self, name: str) -> np.ndarray:
+        """The photos in which a class's region is known, if it has one at all."""
+        return self.has_object(name if name in self.dataset.objects else self.made.subject or name)
+
+    @cached_property
+    def cast(self) -> Cast:
+        return Cast(self.photos, self.geometry, self.made.subject)
 
     def originals(self, chosen: np.ndarray | None = None) -> list[Picture]:
         indices = range(len(self.photos)) if chosen is None else np.flatnonzero(chosen)
@@ -172,7 +193,16 @@ def assemble_bench(
     digests = {path: file_digest(path) for path in (*dataset.files, *classifier.files)}
     runner = Runner(classifier, choose_device(work.device))
     photos = inspect_photos(dataset, work.progress)
-    with closing(Frames(photos, classifier.preprocessing.geometry, folder.cache_path)) as frames:
+    with (
+        closing(Frames(photos, classifier.preprocessing.geometry, folder.cache_path)) as frames,
+        _engine(runner, work) as engine,
+    ):
         photos = decodable_photos(photos, dataset, frames, folder.thumbnails, work.progress)
-        features = Features(runner, frames, folder.features, [photo.digest for photo in photos])
-        yield Bench(work, model_config, dataset, classifier, photos, frames, features, digests, began_ns)
+        photos, made = with_made_masks(photos, folder.made)
+        dataset = replace(dataset, objects=tuple(sorted({*dataset.objects, *made.searched})))
+        features = Features(engine, frames, folder.features, [photo.digest for photo in photos])
+        yield Bench(work, model_config, dataset, classifier, photos, frames, features, digests, began_ns, made)
+
+
+def _engine(runner: Runner, work: Work) -> AbstractContextManager[Engine]:
+    return cluster_engine(runner, work.ray) if work.ray else nullcontext(Engine(runner))

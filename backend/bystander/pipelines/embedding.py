@@ -7,15 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from bystander.config import ModelConfig
-from bystander.edits.edit import Picture
 from bystander.models.clip import DEFAULT_CLIP, Clip
 from bystander.models.inference import Runner
 from bystander.models.loaders import assemble
 from bystander.pipelines.bench import Bench
+from bystander.pipelines.engine import Engine
 from bystander.pipelines.features import Features
 from bystander.pipelines.frames import Frames
 from bystander.slices.naming import Phrase, Vocabulary, built_in_phrases, unit
 from bystander.store.blobs import blob_key
+
+# A transformer with few tokens needs more photos than a convolution does to keep a CPU busy.
+MIN_BATCH = 32
 
 
 class Embedder:
@@ -28,9 +31,10 @@ class Embedder:
     def photos(self, chosen: np.ndarray) -> np.ndarray:
         bench, folder = self._bench, self._bench.work.folder
         runner = Runner(self._classifier, bench.features.runner.device)
-        pictures: list[Picture] = bench.originals(chosen)
+        runner.batch_size = max(runner.batch_size, MIN_BATCH)
+        pictures = bench.originals(chosen)
         with closing(Frames(bench.photos, self._classifier.preprocessing.geometry)) as frames:
-            features = Features(runner, frames, folder.features, [photo.digest for photo in bench.photos])
+            features = Features(Engine(runner), frames, folder.features, [photo.digest for photo in bench.photos])
             return unit(features.of(pictures, "Embedding photos", bench.work.progress))
 
     def texts(self, prompts: Sequence[str]) -> np.ndarray:

@@ -1,26 +1,32 @@
 """A model's features for any pictures, computed once and cached by content."""
 
+import threading
+import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 
-from bystander.data.geometry import Frame
-from bystander.edits.edit import Picture, edit_to_text, render
-from bystander.models.inference import Runner
+from bystander.edits.edit import Picture, edit_to_text
+from bystander.pipelines.engine import Engine
 from bystander.pipelines.frames import Frames
-from bystander.progress import Progress, chunks, silent
+from bystander.pipelines.lanes import in_lanes
+from bystander.progress import Progress, silent
 from bystander.store.blobs import Blobs, blob_key
 
 PRECISION_SAMPLE = 16
-BATCHES_PER_WRITE = 8
+# Compiling takes about a minute and saves about a fifth, so it is tried once the work left is well beyond that.
+COMPILING_PAYS_SECONDS = 600
+SHARDS_TO_JUDGE_SPEED = 10
 
 
 class Features:
-    def __init__(self, runner: Runner, frames: Frames, cache: Blobs, digests: Sequence[str]) -> None:
-        self.runner = runner
+    def __init__(self, engine: Engine, frames: Frames, cache: Blobs, digests: Sequence[str]) -> None:
+        self.engine = engine
+        self.runner = engine.runner
+        self.passes = 0
+        self._counting = threading.Lock()
         self._frames = frames
         self._cache = cache
         self._sample = sorted(set(digests))[:PRECISION_SAMPLE]
@@ -28,14 +34,14 @@ class Features:
     @cached_property
     def precision(self) -> torch.dtype:
         """Half where the hardware has it and a sample agrees with float32. The finding is cached too."""
-        half = self.runner.half_precision
+        half = self.engine.half_precision
         if half is None:
             return torch.float32
         key = blob_key("half precision agrees", self.runner.classifier.digest, str(half))
         agrees = self._cache.get([key]).get(key)
         if agrees is None:
             frames = [self._frames(digest) for digest in self._sample]
-            agrees = b"yes" if self.runner.half_precision_agrees(frames) else b"no"
+            agrees = b"yes" if self.engine.half_precision_agrees(frames) else b"no"
             self._cache.put({key: agrees})
         return half if agrees == b"yes" else torch.float32
 
@@ -51,20 +57,23 @@ class Features:
         keys = [self._key(picture, precision) for picture in pictures]
         known = self._cache.get(list(dict.fromkeys(keys)))
         missing = list({key: each for key, each in zip(keys, pictures, strict=True) if key not in known}.items())
-        size = self.runner.batch_size * BATCHES_PER_WRITE
-        with ThreadPoolExecutor(1) as renderer:
-            ahead = renderer.submit(self._rendered, missing[:size])
-            for number, part in enumerate(chunks(missing, size, stage, progress), start=1):
-                frames = ahead.result()
-                ahead = renderer.submit(self._rendered, missing[number * size : (number + 1) * size])
-                rows = self.runner.features(frames, precision)
-                computed = {key: row.tobytes() for (key, _), row in zip(part, rows, strict=True)}
-                self._cache.put(computed)
-                known |= computed
-        return np.stack([np.frombuffer(known[key], dtype=np.float32) for key in keys])
+        size, began = self.engine.shard_size, time.monotonic()
+        shards = in_lanes(partial(self._computed, precision), missing, size, self.engine.lanes, stage, progress)
+        for number, computed in enumerate(shards, start=1):
+            known |= computed
+            if number == SHARDS_TO_JUDGE_SPEED:
+                self.runner.compiles |= (time.monotonic() - began) * len(missing) / (
+                    number * size
+                ) > COMPILING_PAYS_SECONDS
+        return np.frombuffer(bytearray().join(known[key] for key in keys), dtype=np.float32).reshape(len(keys), -1)
 
-    def _rendered(self, part: Sequence[tuple[bytes, Picture]]) -> list[Frame]:
-        return [render(picture, self._frames) for _, picture in part]
+    def _computed(self, precision: torch.dtype, shard: Sequence[tuple[bytes, Picture]]) -> dict[bytes, bytes]:
+        rows = self.engine.features([picture for _, picture in shard], self._frames, precision)
+        computed = {key: row.tobytes() for (key, _), row in zip(shard, rows, strict=True)}
+        self._cache.put(computed)
+        with self._counting:
+            self.passes += len(shard)
+        return computed
 
     def _key(self, picture: Picture, precision: torch.dtype) -> bytes:
         edit = picture.edit and edit_to_text(picture.edit)

@@ -104,7 +104,7 @@ def _tried(bench: Bench, whole: Dataset) -> dict[str, Any]:
         "accuracy": measure_accuracy(bench, answers, chosen),
         "device": describe_device(bench.features.runner.device),
         "seconds": per_pass * _passes(whole, set(bench.decisions.classes)),
-        "problem": ADVICE if is_at_chance(bench.labels[chosen], answers.probability) else None,
+        "problem": ADVICE if is_at_chance(bench.labels[chosen], answers) else None,
     }
 
 

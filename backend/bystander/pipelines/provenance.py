@@ -13,7 +13,6 @@ from bystander.data.attributes import attribute_names
 from bystander.data.dataset import Notes
 from bystander.files import digest_of
 from bystander.models.decisions import Answers
-from bystander.models.devices import describe_device
 from bystander.pipelines.bench import Bench
 from bystander.store.inputs import settings_of, stamp_inputs, stored_path
 from bystander.store.results import Result
@@ -26,12 +25,13 @@ def write_provenance(result: Result, bench: Bench, summary: dict[str, Any]) -> N
     result.write_table("photos", _photo_table(bench))
     common = {
         "settings": settings_of(bench.work.config, folder),
+        "made": bench.made.fingerprint,
         "geometry": asdict(bench.geometry),
         "model": describe_model(bench),
         "data": describe_data(bench),
-        "device": describe_device(bench.features.runner.device),
+        "device": bench.features.engine.description,
         "precision": str(bench.features.precision).removeprefix("torch."),
-        "forward_passes": bench.features.runner.passes,
+        "forward_passes": bench.features.passes,
     }
     result.write_summary(common | summary)
 
@@ -58,6 +58,7 @@ def describe_model(bench: Bench) -> dict[str, Any]:
     return {
         "source": bench.model_config.source,
         "weights": weights.name if weights else None,
+        "weights_sha256": bench.file_digests.get(weights) if weights else None,
         "digest": classifier.digest,
         "task": bench.task,
         "classes": list(decisions.classes),
@@ -80,12 +81,13 @@ def describe_data(bench: Bench) -> dict[str, Any]:
     return {
         "format": bench.work.config.data.format,
         "digest": digest_of(
-            sorted(bench.file_digests[path] for path in bench.dataset.files),
+            sorted((path.name, bench.file_digests[path]) for path in bench.dataset.files),
             sorted(photo.digest for photo in bench.photos),
         ),
         "splits": {split: splits[split] for split in SPLITS if splits[split]},
         "splits_were_made": bench.dataset.splits_were_made,
         "objects": list(bench.dataset.objects),
+        "made": bench.made.names,
         "attributes": list(attribute_names(bench.dataset.samples)),
         "notes": bench.dataset.notes.as_records() + repeats.as_records(),
     }

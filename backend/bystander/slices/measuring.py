@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bystander.statistics import difference, rate
+from bystander.statistics import LEVEL, difference, rate
 
 MIN_HELD_OUT = 10
 MIN_RETRIEVED = 5
-LEVEL = 0.05
 
 
 def measure_slice(member: np.ndarray, correct: np.ndarray, held_out: np.ndarray, groups: np.ndarray) -> dict[str, Any]:

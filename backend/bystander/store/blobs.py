@@ -51,6 +51,8 @@ class Blobs:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with closing(sqlite3.connect(self._path, timeout=60)) as connection:
+                # A write that a power cut tears is found by its checksum, so none need wait for the disk.
+                connection.execute("PRAGMA synchronous = OFF")
                 connection.execute("CREATE TABLE IF NOT EXISTS blobs (key BLOB PRIMARY KEY, checksum, value)")
                 yield connection
         except sqlite3.DatabaseError as error:

@@ -9,6 +9,7 @@ from bystander.errors import BystanderError
 from bystander.store.blobs import Blobs
 from bystander.store.database import Database
 from bystander.store.descriptions import Descriptions
+from bystander.store.made import MadeMasks
 from bystander.store.results import Results
 from bystander.store.runs import Runs
 from bystander.store.verdicts import Verdicts
@@ -27,6 +28,12 @@ class AuditFolder:
         self.slicings = Results(self.path / "results" / "slicings", keep=2)
         self.concepts = Results(self.path / "results" / "concepts", keep=30)
         self.descriptions = Descriptions(self.path / "results" / "descriptions.sqlite")
+        self.early_scans = Results(self.path / "results" / "early-scans", keep=2)
+        self.made = MadeMasks(self.path / "results" / "masks", self.verdicts)
+        self.mask_samples = Results(self.path / "results" / "mask-samples", keep=2)
+        self.palettes = Results(self.path / "results" / "palettes", keep=2)
+        self.comparisons = Results(self.path / "results" / "comparisons", keep=10)
+        self.checks = Results(self.path / "results" / "checks", keep=2)
         self.repairs = Results(self.path / "results" / "repairs")
         self.thumbnails = Blobs(self.path / "results" / "thumbnails.sqlite")
         self.cache_path = self.path / "cache"

@@ -35,7 +35,7 @@ class Verdict:
     author: str
     note: str
     time: str
-    # For a slice: its class, caption and members' hashes. For a pair: Main's recall when it was judged.
+    # For a slice: its class, caption and members' hashes. For a pair: Main's recall and the significant probes.
     details: dict[str, Any] | None = None
 
 
