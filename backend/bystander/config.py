@@ -89,9 +89,14 @@ class ModelConfig(_Table):
     outputs: Annotated[Literal["logits", "probabilities"] | None, AnyCase] = None
 
 
+class RepairConfig(_Table):
+    budget: Annotated[float, Field(ge=0, le=1)] | None = None
+
+
 class Config(_Table):
     data: DataConfig
     model: ModelConfig | None = None
+    repair: RepairConfig = RepairConfig()
 
 
 def load_config(folder: Path) -> Config:
@@ -119,7 +124,7 @@ def _explain(problem: ErrorDetails) -> str:
     location = [str(part) for part in problem["loc"][:2]]
     name = f"`{location[1]}` in [{location[0]}]" if len(location) == 2 else f"`{location[0]}`"
     if problem["type"] == "extra_forbidden":
-        schemas: dict[str, type[_Table]] = {"data": DataConfig, "model": ModelConfig}
+        schemas: dict[str, type[_Table]] = {"data": DataConfig, "model": ModelConfig, "repair": RepairConfig}
         known = list((schemas[location[0]] if len(location) == 2 else Config).model_fields)
         close = difflib.get_close_matches(location[-1].lower(), known, n=1)
         advice = f"Did you mean `{close[0]}`?" if close else f"Known keys: {', '.join(known)}."

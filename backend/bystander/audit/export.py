@@ -1,6 +1,8 @@
-"""Writing a repaired model out of the audit."""
+"""Writing things out of the audit, and never over a file of the user's."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bystander.audit.views import Repair
@@ -12,27 +14,37 @@ SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
 
 
 def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -> Path:
-    source = repair.weights
-    if out.is_dir() or not out.suffix:
-        out = out / source.name
+    """A folder also gets the files that the model's library needs beside its weights."""
+    source, is_folder = repair.weights, out.is_dir() or not out.suffix
+    out = out / source.name if is_folder else out
     if out.suffix.lower() not in SUFFIXES:
         raise BystanderError(f"Cannot write weights as {out.suffix}. End the name in one of {', '.join(SUFFIXES)}.")
-    if config.model and config.model.weights and out.resolve() == config.model.weights.resolve():
+    if out.resolve() in repair.input_paths() or (config.model and config.model.weights == out.absolute()):
         raise BystanderError(f"{out} is the audited model, which is never written to. Choose another name.")
+    with new_file(out, overwrite) as temporary:
+        if source.suffix.lower() == out.suffix.lower():
+            shutil.copyfile(source, temporary)
+        else:
+            from bystander.models.checkpoint import read_checkpoint
+
+            read_checkpoint(source).save(temporary)
+    for name in repair.summary["companions"] if is_folder else ():
+        write_new(out.with_name(name), source.with_name(name).read_bytes(), overwrite)
+    return out
+
+
+def write_new(out: Path, content: bytes, overwrite: bool) -> Path:
+    with new_file(out, overwrite) as temporary:
+        temporary.write_bytes(content)
+    return out
+
+
+@contextmanager
+def new_file(out: Path, overwrite: bool) -> Iterator[Path]:
     try:
         with replacing(out) as temporary:
-            _write(source, temporary)
+            yield temporary
             if out.exists() and not overwrite and file_digest(out) != file_digest(temporary):
                 raise BystanderError(f"{out} already exists. Choose another name, or pass --force.")
     except OSError as error:
         raise BystanderError(f"Cannot write {out}: {error.strerror}. Choose another place.") from error
-    return out
-
-
-def _write(source: Path, out: Path) -> None:
-    if source.suffix.lower() == out.suffix.lower():
-        shutil.copyfile(source, out)
-    else:
-        from bystander.models.checkpoint import read_checkpoint
-
-        read_checkpoint(source).save(out)

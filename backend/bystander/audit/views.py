@@ -11,7 +11,7 @@ from bystander.config import load_config, resolve_path
 from bystander.data.geometry import Frame, Geometry
 from bystander.data.photos import UnusablePhoto
 from bystander.edits.edit import GREY, Picture, edit_from_text, render
-from bystander.mitigation.plans import Counts
+from bystander.mitigation.plans import Counts, plan_for
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import changed_inputs, settings_of
 from bystander.store.results import Result
@@ -71,9 +71,14 @@ class Scan(ResultView):
         recall = next((each["recall"] for each in self.summary["accuracy"]["classes"] if each["name"] == main), None)
         return {"recall": recall, "probes": self.rows_of(main, spurious).query("significant")["probe"].tolist()}
 
-    def train_counts(self, main: str, spurious: str) -> Counts | None:
-        rows = self.rows_of(main, spurious)
-        return Counts(*(int(rows[f"train_{split}_images"].iloc[0]) for split in Counts._fields)) if len(rows) else None
+    def plan_of(self, main: str, spurious: str) -> dict[str, Any] | None:
+        """SPIRE's plan, where the scan's counts settle it."""
+        rows, model = self.rows_of(main, spurious), self.summary["model"]
+        if rows.empty or model["task"] != "multilabel":
+            return None
+        counts = Counts(*(int(rows[f"train_{split}_images"].iloc[0]) for split in Counts._fields))
+        objects = self.summary["data"]["objects"]
+        return plan_for(counts, main in objects and spurious in objects).describe()
 
     def outcomes(self, main: str, spurious: str, probe: str = "hide") -> pd.DataFrame:
         """What happened on each photo of a pair."""
@@ -89,6 +94,15 @@ class Repair(ResultView):
     def weights(self) -> Path:
         return self._result.path / self.summary["weights_file"]
 
+    def input_paths(self) -> set[Path]:
+        """The files, other than photos, that the repair was made from."""
+        paths = set(self._result.table("inputs")["path"]) - set(self._result.table("photos")["path"])
+        return {resolve_path(self._folder.path, path).resolve() for path in paths}
+
+    def photo_weights(self) -> pd.DataFrame:
+        """A weight for each training photo, under which the labelled patterns are no clue."""
+        return self._result.table("weights")
+
     def table(self) -> pd.DataFrame:
         """A row for each pattern and each of before, control and after."""
         return pd.DataFrame(
@@ -100,7 +114,18 @@ class Repair(ResultView):
         )
 
     def changed_photos(self, main: str, spurious: str) -> pd.DataFrame:
-        """The scoring photos whose answer the repair changed, for better (`fixed`) or worse."""
+        """The scoring photos that the repair put right (`fixed`) or wrong."""
         photos = self._result.table("answers")
-        photos = photos[(photos["main"] == main) & (photos["spurious"] == spurious)]
-        return photos.assign(fixed=photos["after_detected"] == photos["has_main"])
+        return photos[(photos["main"] == main) & (photos["spurious"] == spurious)]
+
+
+class Comparison(ResultView):
+    """The audited model and another, on the same pictures."""
+
+    @property
+    def patterns(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary["patterns"])
+
+    @property
+    def slices(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary["slices"])

@@ -1,20 +1,43 @@
 """Results in plain words, the same in the terminal and in the browser."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from bystander.data.names import listing
+from bystander.edits.cast import BACKGROUND
+from bystander.mitigation.plans import Move
 
 # Marks up a name that came from the user's files.
 Quote = Callable[[str], str]
 NOT_MEASURED = "\N{EN DASH}"
+# Each probe's edit, and its control.
+PROBE_WORDS = {
+    "hide": ("Hiding the {spurious} changes the answer for {main}", "the same grey elsewhere"),
+    "paste": ("Pasting in the {spurious} changes the answer for {main}", "an unrelated patch of the same shape"),
+    "alarm": ("Hiding the {spurious} ends a false alarm for {main}", "the same grey elsewhere"),
+    "swap": ("Another class's background changes the answer for {main}", "another background of its own class"),
+}
+STRATEGY_WORDS = {
+    "leave": "no change",
+    "retrain": "plain retraining",
+    "spire": "SPIRE's edits",
+    "spire-r": "SPIRE-R",
+    "reweight": "reweighting to independence",
+    "balance": "equal group weights",
+    "adjust": "logit adjustment",
+    "val": "the val photos",
+}
 MEASURE_NAMES = {
     "balanced_ap": "Balanced AP",
     "recall_gap": "Recall gap",
     "hallucination_gap": "Hallucination gap",
+    "balanced_accuracy": "Balanced accuracy",
+    "worst_accuracy": "Accuracy in the worst split",
     "ap": "Ordinary AP",
+    "accuracy": "Ordinary accuracy",
     "precision": "Precision at the threshold",
     "recall": "Recall at the threshold",
 }
@@ -56,7 +79,7 @@ def note_sentence(note: Mapping[str, Any]) -> str:
 
 def scan_sentence(patterns: pd.DataFrame) -> str:
     tested = int((patterns["status"] == "tested").sum())
-    sentence = f"Significant: {int(patterns['significant'].sum()):,} of {counted(tested, 'tested pair')}."
+    sentence = f"Significant: {int(patterns['significant'].sum()):,} of {counted(tested, 'test')}."
     if untested := len(patterns) - tested:
         sentence += f" Not tested, mostly for want of photos with both: {untested:,}."
     return sentence
@@ -66,17 +89,17 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     main, spurious = quote(row["main"]), quote(row["spurious"])
     if pd.isna(row["flip_rate"]):
         return f"{main} with {spurious} was {row['status']}."
-    sentence = (
-        f"Hiding the {spurious} changes the answer for {main} in {percent(row['flip_rate'])} of "
-        f"{counted(row['images'], 'photo')}"
-    )
+    edit, control = (words.format(main=main, spurious=spurious) for words in PROBE_WORDS[row["probe"]])
+    sentence = f"{edit} in {percent(row['flip_rate'])} of {counted(row['images'], 'photo')}"
+    if row["sampled"]:
+        sentence += f" sampled from {row['available']:,}"
     if row["unseen_images"] and row["unseen_images"] < row["images"]:
         sentence += f" ({percent(row['unseen_flip_rate'])} of the {row['unseen_images']:,} it never trained on)"
     if row["status"] != "tested":
         return f"{sentence}, but it was {row['status']}."
     if pd.isna(row["control_rate"]):
         return f"{sentence}: too seldom to need a control."
-    sentence += f"; the same grey elsewhere, in {percent(row['control_rate'])}"
+    sentence += f"; {control}, in {percent(row['control_rate'])}"
     if abs(row["equal_area_flip_rate"] - row["flip_rate"]) >= 0.05:
         sentence += f". Hiding only as much as that control does changes {percent(row['equal_area_flip_rate'])}"
     return f"{sentence}."
@@ -84,6 +107,8 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
 
 def direction_phrase(row: Mapping[Any, Any], quote: Quote = str) -> str:
     main, spurious = quote(row["main"]), quote(row["spurious"])
+    if row["probe"] == "alarm":
+        return f"Takes {spurious} for {main}"
     if row["direction"] == "negative":
         return f"Misses {main} when {spurious} is there"
     return f"Needs {spurious} to see {main}"
@@ -121,18 +146,70 @@ def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     return sentence
 
 
+def strategy_phrase(name: str) -> str:
+    parts = (part.partition(":") for part in name.split("+"))
+    return " and ".join(
+        STRATEGY_WORDS[word] + (f" at strength {strength}" if strength else "") for word, _, strength in parts
+    )
+
+
+def move_phrase(main: str, spurious: str, move: Mapping[str, Any], quote: Quote = str) -> str:
+    own = Move(move["source"], move["target"])
+    if spurious == BACKGROUND:
+        return "the background swapped"
+    return f"{quote(main if own.changes_main else spurious)} {'pasted in' if own.adds else 'hidden'}"
+
+
 def plan_sentence(main: str, spurious: str, plan: Mapping[str, Any], quote: Quote = str) -> str:
     if not plan["moves"]:
-        return "The two are already independent in the training photos, so there is nothing to add."
-    steps = []
+        return "The two are already independent in the training photos, so SPIRE has nothing to add."
+    wanted: Counter[str] = Counter()
     for move in plan["moves"]:
-        with_main = [split in ("both", "just_main") for split in (move["source"], move["target"])]
-        name = quote(main if with_main[0] != with_main[1] else spurious)
-        action = "pasted in" if move["target"] == "both" or move["source"] == "neither" else "hidden"
-        unmade = " (none could be made)" if move.get("made") == 0 else ""
-        steps.append(f"{counted(move['wanted'], 'photo')} with {name} {action}{unmade}")
+        wanted[move_phrase(main, spurious, move, quote)] += move["wanted"]
+    steps = " and ".join(f"{counted(count, 'photo')} with {words}" for words, count in wanted.items())
     capped = " The plan is capped: there are too few photos to edit, so some correlation remains."
-    return f"Training gains {' and '.join(steps)}.{capped if plan['capped'] else ''}"
+    return f"At full strength, SPIRE's Setting {plan['setting']} adds {steps}.{capped if plan['capped'] else ''}"
+
+
+def strategy_sentence(pattern: Mapping[str, Any], quote: Quote = str) -> str:
+    sentence = f"Strategy: {strategy_phrase(pattern['strategy'])}. {pattern['why']}"
+    if any(part.partition(":")[0] == "spire" for part in pattern["strategy"].split("+")):
+        sentence += f" {plan_sentence(pattern['main'], pattern['spurious'], pattern['plan'], quote)}"
+    if pattern["slice"]:
+        sentence += " Which photos show it is an estimate, here and in the figures."
+    if pattern["unknown_photos"]:
+        sentence += f" Left out as unknown: {counted(pattern['unknown_photos'], 'photo')}."
+    return sentence
+
+
+def counterfactual_table(pattern: Mapping[str, Any], quote: Quote = str) -> pd.DataFrame:
+    main, spurious = pattern["main"], pattern["spurious"]
+    rows = [
+        (
+            split_names(quote(main), quote(spurious))[move["source"]],
+            move_phrase(main, spurious, move, quote),
+            str(move["photos"]),
+            *(
+                f"{percent(move['original'][model])} → {percent(move['edited'][model])}"
+                for model in ("before", "control", "after")
+            ),
+        )
+        for move in pattern["counterfactuals"]
+    ]
+    return pd.DataFrame(rows, columns=["Photos with", "Edit", "Photos", "Before", "Control", "After"])
+
+
+def split_names(main: str, spurious: str) -> dict[str, str]:
+    return {"both": "Both", "just_main": f"Only {main}", "just_spurious": f"Only {spurious}", "neither": "Neither"}
+
+
+def ranged(value: float | None, low: float, high: float) -> str:
+    """A difference in points, with its interval."""
+    return (
+        NOT_MEASURED
+        if value is None or pd.isna(value)
+        else f"{points(value, '+')} ({points(low, '+')} to {points(high, '+')})"
+    )
 
 
 def repair_table(pattern: Mapping[str, Any]) -> pd.DataFrame:
@@ -140,7 +217,6 @@ def repair_table(pattern: Mapping[str, Any]) -> pd.DataFrame:
     rows = []
     for key, name in MEASURE_NAMES.items():
         change = pattern["after_minus_control"].get(key)
-        low, high = change["interval"] if change else (None, None)
-        versus = f"{points(change['value'], '+')} ({points(low, '+')} to {points(high, '+')})" if change else ""
+        versus = ranged(change["value"], *change["interval"]) if change else ""
         rows.append((name, *(points(pattern[model][key]) for model in ("before", "control", "after")), versus))
     return pd.DataFrame(rows, columns=["Measure", "Before", "Control", "After", "After less control (95%)"])

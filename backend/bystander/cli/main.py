@@ -3,7 +3,6 @@
 import io
 import logging
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +10,7 @@ import typer
 import bystander
 from bystander.cli import terminal
 from bystander.cli.options import AsJson, AuditPath, Device, Force, Top, name_pairs
+from bystander.cli.repairing import export, mitigate
 from bystander.cli.serving import demo, serve
 from bystander.cli.setup import init, preflight
 from bystander.cli.slicing import ask, slice_, slices
@@ -110,39 +110,8 @@ def label(
     terminal.say(f"({', '.join(subject.values())}): {verdict or 'verdict withdrawn'}.")
 
 
-@app.command()
-def mitigate(audit: AuditPath, device: Device = None, as_json: AsJson = False) -> None:
-    """Repair all that is labelled spurious, and print before and after."""
-    from bystander.cli.tables import print_repair
-
-    opened = bystander.open(audit, device=device)
-    with terminal.progress_bar() as progress:
-        opened.mitigate(progress=progress)
-    repair = opened.repairs()[0]
-    if as_json:
-        patterns = [{key: each[key] for key in each if key != "curves"} for each in repair.patterns]
-        return terminal.print_json({"repair": repair.id, "patterns": patterns})
-    print_repair(repair.patterns)
-    terminal.say(f"Next: {terminal.command('export', audit, 'repaired' + repair.weights.suffix)}")
-
-
-@app.command()
-def export(
-    audit: AuditPath,
-    out: Annotated[Path, typer.Argument(help="A .safetensors or .pt file, or a folder.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Write the repaired model's weights."""
-    opened = bystander.open(audit)
-    path = opened.export(out, overwrite=force)
-    if as_json:
-        return terminal.print_json({"path": str(path)})
-    terminal.say(f"Wrote {path}.")
-    for pattern in opened.repairs()[0].patterns:
-        terminal.say(f"({pattern['main']}, {pattern['spurious']}): {pattern['conclusion']}. {pattern['reason']}")
-
-
+app.command()(mitigate)
+app.command()(export)
 app.command()(serve)
 
 

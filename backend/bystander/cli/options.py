@@ -11,6 +11,7 @@ AuditPath = Annotated[Path, typer.Argument(metavar="AUDIT", help="The folder tha
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
 Device = Annotated[str | None, typer.Option(help="cpu, mps or cuda:0. Defaults to the best there is.")]
 Top = Annotated[int, typer.Option(min=1, help="Rows in the table. JSON has them all.")]
+Overwrite = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 Force = Annotated[bool, typer.Option("--force", help="Go on even if the model does no better than chance.")]
 
 

@@ -65,7 +65,7 @@ def _splits(typed: str | None) -> list[str] | None:
 
 def preflight(audit: AuditPath, device: Device = None, as_json: AsJson = False) -> None:
     """Check the model and the data on a sample."""
-    from bystander.cli.tables import print_table
+    from bystander.cli.tables import print_frame
 
     with terminal.progress_bar() as progress:
         found = bystander.open(audit, device=device).preflight(progress=progress)
@@ -73,7 +73,7 @@ def preflight(audit: AuditPath, device: Device = None, as_json: AsJson = False) 
         terminal.print_json(found.summary | {"photos": str(found.photos)})
     else:
         classes = found.classes()
-        print_table(list(classes.columns), classes.head(CLASSES_SHOWN).itertuples(index=False))
+        print_frame(classes.head(CLASSES_SHOWN))
         more = [f"{len(classes) - CLASSES_SHOWN:,} more classes are in --json."] * (len(classes) > CLASSES_SHOWN)
         terminal.say("\n".join([*more, *found.sentences(), f"Photos as the model sees them: {found.photos}"]))
     if found.problem:

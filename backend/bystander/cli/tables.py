@@ -110,6 +110,16 @@ def print_concept(classes: pd.DataFrame) -> None:
 def print_repair(patterns: list[dict[str, Any]]) -> None:
     for pattern in patterns:
         say(f"({pattern['main']}, {pattern['spurious']}): {pattern['conclusion']}. {pattern['reason']}")
-        say(wording.plan_sentence(pattern["main"], pattern["spurious"], pattern["plan"]))
-        table = wording.repair_table(pattern)
-        print_table(list(table.columns), table.itertuples(index=False))
+        say(wording.strategy_sentence(pattern))
+        print_frame(wording.repair_table(pattern))
+        if pattern["counterfactuals"]:
+            say("Accuracy on unseen photos, as they are and once edited:")
+            print_frame(wording.counterfactual_table(pattern), text_columns=2)
+        if elsewhere := pattern.get("elsewhere"):
+            say(f"On the second test set: {elsewhere['conclusion']}. {elsewhere['reason']}")
+            print_frame(wording.repair_table(elsewhere))
+
+
+def print_frame(table: pd.DataFrame, text_columns: int = 1) -> None:
+    if len(table):
+        print_table(list(table.columns), table.itertuples(index=False), text_columns)

@@ -1,15 +1,14 @@
 """The demo's data set: what goes with what, where it stands, and the COCO files that say so."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from bystander.data.masks import Mask, RunLengths, bounds_xyxy
+from bystander.data.coco_writer import CocoWriter
+from bystander.data.masks import Mask
 from bystander.demo.backdrop import draw_backdrop
 from bystander.demo.sprites import draw_sprites
-from bystander.files import write_text
 from bystander.progress import Progress, tracked
 
 SIZE = 256
@@ -43,19 +42,16 @@ def write_scenes(folder: Path, progress: Progress, seed: int = 0) -> None:
     """Things go together in the training scenes, and are independent in the test scenes."""
     rng, sprites = np.random.default_rng(seed), draw_sprites()
     (folder / "images").mkdir(parents=True, exist_ok=True)
-    categories = [{"id": number, "name": name} for number, name in enumerate(PLACES)]
     for split, count in SCENES.items():
-        images: list[dict] = []
-        annotations: list[dict] = []
+        writer = CocoWriter(list(PLACES))
         for number in tracked(range(count), f"Drawing {split} scenes", progress):
             scene, masks = _draw_scene(rng, _choose_things(rng, split == "train"), sprites)
             file_name = f"{split}-{number:03}.jpg"
             scene.save(folder / "images" / file_name, quality=92)
-            images.append({"id": number, "file_name": file_name, "width": SIZE, "height": SIZE})
+            writer.add_image(file_name, scene.size)
             for name, mask in masks.items():
-                annotations.append({"id": len(annotations), "image_id": number} | _annotation(name, mask))
-        document = {"images": images, "annotations": annotations, "categories": categories}
-        write_text(folder / f"{split}.json", json.dumps(document))
+                writer.add_mask(name, mask)
+        writer.write(folder / f"{split}.json")
 
 
 def _choose_things(rng: np.random.Generator, correlated: bool) -> set[str]:
@@ -107,14 +103,3 @@ def _place(rng: np.random.Generator, sprite: Image.Image, standing: tuple[float,
 
 def _overlap(a: Box, b: Box) -> int:
     return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
-
-
-def _annotation(name: str, mask: Mask) -> dict:
-    x0, y0, x1, y1 = bounds_xyxy(mask)
-    return {
-        "category_id": list(PLACES).index(name),
-        "bbox": [x0, y0, x1 - x0, y1 - y0],
-        "area": int(mask.sum()),
-        "iscrowd": 0,
-        "segmentation": {"size": [SIZE, SIZE], "counts": RunLengths.of(mask).counts},
-    }

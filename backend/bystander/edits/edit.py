@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from scipy import ndimage
 
 from bystander.data.geometry import Frame
 from bystander.data.masks import Mask, RunLengths
@@ -13,6 +14,7 @@ from bystander.data.masks import Mask, RunLengths
 GREY = (124, 116, 104)
 FILLS = GREY_FILL, INPAINTED = "grey", "inpaint"
 INPAINTING_RADIUS = 3
+BLENDING_SPREAD = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ class Paste:
     donor: str
     # Painted out of the donor first, so that a background comes without its subject.
     cleared: RunLengths | None = None
+    # Whether its edge fades into the photo.
+    blended: bool = False
 
 
 Edit: TypeAlias = Hide | Paste
@@ -58,6 +62,9 @@ def render(picture: Picture, frame_of: Callable[[str], Frame]) -> Frame:
     if isinstance(edit, Paste):
         source = frame_of(edit.donor)
         edited[region] = (_inpainted(source, edit.cleared.decode(*size)) if edit.cleared else source)[region]
+        if edit.blended:
+            share = ndimage.gaussian_filter(region.astype(np.float32), BLENDING_SPREAD)[..., None]
+            edited = (frame + share * (edited - frame.astype(np.float32))).round().astype(np.uint8)
     elif edit.fill == INPAINTED:
         edited[region] = _inpainted(frame, region)[region]
     else:
@@ -76,7 +83,9 @@ def _inpainted(frame: Frame, region: Mask) -> Frame:
 
 def edit_to_text(edit: Edit) -> str:
     """The stored form: kind, size, argument and run lengths, parted by spaces."""
-    kind, argument = ("hide", edit.fill) if isinstance(edit, Hide) else ("paste", edit.donor)
+    kind, argument = (
+        ("hide", edit.fill) if isinstance(edit, Hide) else ("blend" if edit.blended else "paste", edit.donor)
+    )
     cleared = f" {edit.cleared.counts}" if isinstance(edit, Paste) and edit.cleared else ""
     return f"{kind} {edit.region.width} {edit.region.height} {argument} {edit.region.counts}{cleared}"
 
@@ -84,4 +93,6 @@ def edit_to_text(edit: Edit) -> str:
 def edit_from_text(text: str) -> Edit:
     kind, width, height, argument, *counts = text.split(" ")
     region, *cleared = (RunLengths(each, int(width), int(height)) for each in counts)
-    return Hide(region, argument) if kind == "hide" else Paste(region, argument, *cleared)
+    if kind == "hide":
+        return Hide(region, argument)
+    return Paste(region, argument, next(iter(cleared), None), kind == "blend")

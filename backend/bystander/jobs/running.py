@@ -16,7 +16,24 @@ from bystander.store.runs import CANCELLED, DONE, FAILED, RUNNING
 
 # Each is the function of that name in the module of that name under bystander.pipelines. It is imported when it is
 # run, so that nothing which merely lists or queues jobs loads torch.
-PIPELINES = ("demo", "preflight", "train", "scan", "slice", "describe", "ask", "mitigate")
+PIPELINES = (
+    "demo",
+    "preflight",
+    "train",
+    "scan",
+    "slice",
+    "describe",
+    "ask",
+    "find",
+    "palette",
+    "paint",
+    "refine",
+    "plan",
+    "mitigate",
+    "augment",
+    "compare",
+    "check",
+)
 WORK_LOCK = "work"
 REPORT_SECONDS = 0.5
 

@@ -1,13 +1,16 @@
 """Exact balanced AP and the two gaps: every distinct score is a threshold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit, logsumexp
 
 from bystander.mitigation.plans import four_splits
 
-METRICS = ("ap", "balanced_ap", "recall_gap", "hallucination_gap")
+METRICS = ("ap", "balanced_ap", "recall_gap", "hallucination_gap", "accuracy", "balanced_accuracy", "worst_accuracy")
 BOOTSTRAP_DRAWS = 1000
+DRAWS_AT_ONCE = 50
 CURVE_POINTS = 101
 
 
@@ -70,21 +73,57 @@ def _area(values: np.ndarray, recall: np.ndarray) -> np.ndarray:
     return (values * np.diff(recall, axis=1, prepend=0)).sum(axis=1)
 
 
-def bootstrap(
-    scores: dict[str, np.ndarray], main: np.ndarray, spurious: np.ndarray, groups: np.ndarray
-) -> dict[str, dict[str, np.ndarray]]:
-    """Each model's metrics on the same resamples of whole groups, so that differences are paired."""
+@dataclass(frozen=True)
+class Said:
+    """A model's answers about one class."""
+
+    scores: np.ndarray
+    detected: np.ndarray
+    # Under a softmax a photo without Main is right only where its own class is on top.
+    correct: np.ndarray
+
+
+def said_of(logits: np.ndarray, main: int, classes: np.ndarray, threshold: float = 0.5) -> Said:
+    """`logits` is one multi-label row's, with classes 0 and 1, or those of a whole softmax."""
+    if logits.shape[1] == 1:
+        detected = logits[:, 0] >= logit(threshold)
+        return Said(logits[:, 0], detected, detected == (classes == main))
+    top = logits.argmax(axis=1)
+    return Said(logits[:, main] - logsumexp(np.delete(logits, main, axis=1), axis=1), top == main, top == classes)
+
+
+def measures(
+    said: Said, main: np.ndarray, spurious: np.ndarray, weights: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
+    """Each of METRICS for each draw of `weights`."""
+    weights = np.ones((1, len(main))) if weights is None else weights
+    with np.errstate(invalid="ignore", divide="ignore"):
+        splits = [weights @ (own & said.correct) / (weights @ own) for own in four_splits(main, spurious).values()]
+    return curves(said.scores, main, spurious, weights).areas() | {
+        "accuracy": weights @ said.correct / weights.sum(axis=1),
+        "balanced_accuracy": np.mean(splits, axis=0),
+        "worst_accuracy": np.min(splits, axis=0),
+    }
+
+
+def resamples(groups: np.ndarray, draws: int) -> Iterator[np.ndarray]:
+    """Bootstrap weights over whole groups, a few draws at a time."""
     units, unit_of = np.unique(groups, return_inverse=True)
     rng = np.random.default_rng(0)
-    drawn: dict[str, list[dict[str, np.ndarray]]] = {model: [] for model in scores}
-    at_once = 50
-    for _ in range(BOOTSTRAP_DRAWS // at_once):
-        weights = rng.multinomial(len(units), np.full(len(units), 1 / len(units)), at_once)[:, unit_of]
-        for model, own in scores.items():
-            drawn[model].append(curves(own, main, spurious, weights).areas())
+    for _ in range(draws // DRAWS_AT_ONCE):
+        yield rng.multinomial(len(units), np.full(len(units), 1 / len(units)), DRAWS_AT_ONCE)[:, unit_of].astype(float)
+
+
+def bootstrap(
+    said: dict[str, Said], main: np.ndarray, spurious: np.ndarray, groups: np.ndarray
+) -> dict[str, dict[str, np.ndarray]]:
+    """Each model's metrics on the same resamples, so that differences are paired."""
+    parts = [
+        {model: measures(own, main, spurious, weights) for model, own in said.items()}
+        for weights in resamples(groups, BOOTSTRAP_DRAWS)
+    ]
     return {
-        model: {metric: np.concatenate([part[metric] for part in parts]) for metric in METRICS}
-        for model, parts in drawn.items()
+        model: {metric: np.concatenate([part[model][metric] for part in parts]) for metric in METRICS} for model in said
     }
 
 

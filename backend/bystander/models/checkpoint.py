@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
@@ -71,14 +70,13 @@ class Checkpoint:
             )
         module.load_state_dict(tensors, strict=True)
 
-    def set_rows(self, module: nn.Module, parameter: str, rows: dict[int, np.ndarray]) -> np.ndarray:
-        """Replace rows of a parameter, and return the whole of it as the file's precision holds it."""
-        key = self._keys_for(module)[parameter]
-        tensor = self.tensors[key].clone()
-        for index, row in rows.items():
-            tensor[index] = torch.as_tensor(row, dtype=tensor.dtype)
-        self.tensors[key] = tensor
-        return tensor.float().numpy()
+    def take_changes(self, original: nn.Module, changed: nn.Module) -> None:
+        """Write in what differs between two modules, and round `changed` to the file's precision to match."""
+        keys, before = self._keys_for(original), original.state_dict()
+        for own, tensor in changed.state_dict().items():
+            if own in keys and not torch.equal(tensor, before[own]):
+                stored = self.tensors[keys[own]] = tensor.to(self.tensors[keys[own]].dtype).clone()
+                tensor.copy_(stored)
 
     def save(self, path: Path) -> None:
         if path.suffix.lower() in TORCH_SUFFIXES:

@@ -36,26 +36,31 @@ def fit_linear(
     penalty: float,
     weights: np.ndarray | None = None,
     start: LinearFit | None = None,
+    offsets: np.ndarray | None = None,
 ) -> LinearFit:
-    """Minimise the weighted mean log loss plus penalty/2 times the squared weights. The bias is free."""
+    """Minimise the weighted mean log loss plus penalty/2 times the squared weights. The bias is free.
+
+    `offsets` are added to the logits while fitting, and are no part of the result.
+    """
     shares = (np.full(len(features), 1.0) if weights is None else weights)[:, None].astype(np.float32)
     shares /= shares.sum()
     # Centring and scaling only condition the problem; the result is in the features' own units.
     centre, scale = features.mean(axis=0), feature_scale(features)
     inputs = np.hstack([(features - centre) / scale, np.ones((len(features), 1))]).astype(np.float32)
     targets = targets.astype(np.float32)
+    added = np.float32(0) if offsets is None else offsets.astype(np.float32)
     penalties = np.append(np.full(features.shape[1], penalty / scale**2), 0)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         theta = flat.reshape(targets.shape[1], -1)
-        losses, slopes = _log_loss(inputs @ theta.T.astype(np.float32), targets, task)
+        losses, slopes = _log_loss(inputs @ theta.T.astype(np.float32) + added, targets, task)
         value = (losses * shares).sum(dtype=np.float64) + (penalties * theta**2).sum() / 2
         return value, ((slopes * shares).T @ inputs + penalties * theta).ravel()
 
     theta = np.zeros((targets.shape[1], inputs.shape[1]))
     if start is not None:
         theta = np.column_stack([start.weight * scale, start.bias + start.weight @ centre])
-    elif task == "multilabel":
+    elif task == "multilabel" and offsets is None:
         prevalence = np.clip((targets * shares).sum(axis=0), 1e-4, 1 - 1e-4)
         theta[:, -1] = np.log(prevalence / (1 - prevalence))
     result = minimize(objective, theta.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 300, "ftol": 1e-7})

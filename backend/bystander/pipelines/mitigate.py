@@ -1,159 +1,163 @@
-"""Repairing the classes whose patterns are labelled spurious."""
+"""Repairing all that is labelled spurious."""
 
-from dataclasses import dataclass
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
+from bystander.config import DataConfig
+from bystander.data.names import plain
+from bystander.data.readers import read_dataset
+from bystander.data.recognise import recognise
+from bystander.edits.edit import FILLS, GREY_FILL
 from bystander.errors import BystanderError
 from bystander.files import file_digest
-from bystander.mitigation.augmenting import Augmenter
-from bystander.mitigation.plans import Counts, four_splits, has_main, setting_2
-from bystander.mitigation.retraining import Examples, keep_operating_point, retrain_row
-from bystander.mitigation.scoring import score_pattern
+from bystander.mitigation.recipes import AUTO, EQUAL, INDEPENDENT, Recipe
+from bystander.mitigation.retraining import examples_of
+from bystander.mitigation.scoring import LEAVE
 from bystander.models.checkpoint import SAFETENSORS, Checkpoint, read_checkpoint
-from bystander.models.classifier import Head
-from bystander.models.linear import LinearFit, choose_penalty
-from bystander.pipelines.bench import Bench, Work, open_bench
+from bystander.models.classifier import Classifier
+from bystander.models.fine_tuning import with_head
+from bystander.pipelines.bench import Bench, Work, assemble_bench, open_bench
 from bystander.pipelines.provenance import write_provenance
-from bystander.progress import tracked
+from bystander.pipelines.repair_layers import on_pixels, retrain_all_layers
+from bystander.pipelines.repair_scores import Jury
+from bystander.pipelines.repair_targets import labelled_spurious, targets_of
+from bystander.pipelines.repair_units import Decision, Unit, repairable_head, units_of
+from bystander.store.verdicts import Verdict
 
-STRATEGY = "spire-setting-2"
-
-
-@dataclass(frozen=True)
-class Retrained:
-    control: LinearFit
-    after: LinearFit
-    plans: dict[str, dict[str, Any]]
+Decided = Sequence[tuple[Unit, Decision]]
 
 
-def mitigate(work: Work) -> None:
-    labelled = [verdict.subject.names for verdict in work.folder.verdicts.labelled_spurious("pair")]
-    if not labelled:
-        raise BystanderError("Nothing is labelled spurious yet. Label a pattern with `bystander label`.")
+def mitigate(
+    work: Work,
+    strategy: str | Mapping[str, str] = AUTO,
+    budget: float | None = None,
+    fill: str = GREY_FILL,
+    all_layers: bool = False,
+    also_score: str | None = None,
+    picked: bool = False,
+) -> None:
+    """`strategy` is one for all, or one for each Main."""
+    if fill not in FILLS:
+        raise BystanderError(f"The fill is {' or '.join(FILLS)}, not {fill!r}.")
+    for name in ({strategy} if isinstance(strategy, str) else set(strategy.values())) - {AUTO}:
+        Recipe.parse(name)
+    budget = work.config.repair.budget if budget is None else budget
+    labelled, other_data = labelled_spurious(work), also_score and DataConfig(**recognise(Path(also_score)))
     with open_bench(work) as bench:
-        head = _repairable_head(bench, labelled)
-        exposure, progress = bench.exposure, work.progress
-        fitting = bench.features.of(bench.originals(exposure.fitting), "Running the model", progress)
-        # In float32, so that the user's own code gives the very figures that are shown.
-        calibrating, scoring = (
-            bench.features.of(bench.originals(chosen), "Running the model on unseen photos", progress, exact=True)
-            for chosen in (exposure.calibrating, exposure.scoring)
-        )
-        retrained = {
-            main: _retrain(bench, head, main, [s for m, s in labelled if m == main], fitting, calibrating)
-            for main in tracked(sorted({main for main, _ in labelled}), "Retraining", progress)
+        repairable_head(bench)
+        units = units_of(bench, targets_of(bench, labelled), fill)
+        names = [strategy if isinstance(strategy, str) else strategy.get(unit.targets[0].main, AUTO) for unit in units]
+        decided = [(unit, unit.decide(name, budget, picked)) for unit, name in zip(units, names, strict=True)]
+        models = _all_layers(bench, decided) if all_layers else _heads(bench, decided)
+        checkpoint, models["after"] = _as_stored(bench, models["after"])
+        jury, patterns, changed = Jury(bench, models), [], []
+        for unit, decision in decided:
+            for target in unit.targets:
+                scored, photos = jury.score(target, decision.scoring)
+                if decision.recipe.leaves:
+                    scored |= {"conclusion": LEAVE, "reason": "Your model was left as it is."}
+                scored["counterfactuals"] = jury.counterfactuals(target, decision.scoring, fill)
+                used = {"strategy": on_pixels(decision.recipe).name} if all_layers else {}
+                plan = target.plan(bench.exposure.fitting).describe()
+                patterns.append(target.describe() | decision.described | used | {"plan": plan} | scored)
+                changed.append(photos)
+        if other_data:
+            for pattern, scored in zip(
+                patterns, _scored_elsewhere(bench, other_data, models, labelled, patterns), strict=True
+            ):
+                pattern["elsewhere"] = scored
+        summary = {
+            "labelled": [each.subject.names for each in labelled],
+            "options": {
+                "strategy": strategy,
+                "budget": budget,
+                "fill": fill,
+                "all_layers": all_layers,
+                "also_score": also_score,
+            },
+            "patterns": patterns,
+            "classes": jury.by_class(np.logical_and.reduce([decision.scoring for _, decision in decided])),
         }
-        checkpoint, repaired = _repaired_checkpoint(bench, head, retrained)
-        patterns, answers = [], []
-        for main, spurious in tracked(labelled, "Scoring", progress):
-            (column,) = bench.decisions.columns[main]
-            scores = {
-                "before": head.logits(scoring)[:, column],
-                "control": retrained[main].control.logits(scoring)[:, 0],
-                "after": repaired.logits(scoring)[:, column],
-            }
-            scored, photos = _score(bench, main, spurious, scores)
-            plan = retrained[main].plans[spurious]
-            patterns.append({"main": main, "spurious": spurious, "strategy": STRATEGY, "plan": plan} | scored)
-            answers.append(photos)
-        weights = bench.model_config.weights
-        file_name = f"model{weights.suffix if weights and checkpoint.whole else SAFETENSORS}"
-        with work.folder.repairs.publishing() as result:
-            checkpoint.save(result.path / file_name)
-            result.write_table("answers", pd.concat(answers))
-            write_provenance(result, bench, {"weights_file": file_name, "patterns": patterns})
+        _publish(bench, checkpoint, pd.concat(changed), _photo_weights(bench, decided), summary)
 
 
-def _repairable_head(bench: Bench, labelled: list[tuple[str, ...]]) -> Head:
-    head = bench.classifier.head
-    if bench.task != "multilabel":
-        raise BystanderError("Only multi-label models can be repaired. This one ends in a softmax.")
-    if head is None or head.bias is None:
-        raise BystanderError(
-            "A repair retrains the model's final linear layer and its bias, and this model does not end in one."
-        )
-    if not bench.exposure.fitting.any():
-        raise BystanderError("A repair is fitted on the train split. Name one under [data] in audit.toml.")
-    for main, spurious in labelled:
-        if len(bench.decisions.columns.get(main, [])) != 1 or spurious not in bench.dataset.objects:
-            raise BystanderError(
-                f"({main}, {spurious}) is labelled spurious, but this model and data have no such pair. "
-                "Withdraw that verdict with `bystander label ... none`."
-            )
-    return head
+def _heads(bench: Bench, decided: Decided) -> dict[str, Classifier]:
+    head, models = repairable_head(bench), {"before": bench.classifier}
+    fits = [(unit, unit.fits(decision.recipe)) for unit, decision in decided]
+    for model in ("control", "after"):
+        weight, bias = head.weight.copy(), np.array(head.bias)
+        for (unit, own), (_, decision) in zip(fits, decided, strict=True):
+            for output, name in enumerate(() if model == "after" and decision.recipe.leaves else unit.classes):
+                rows = bench.decisions.columns[name]
+                weight[rows], bias[rows] = own[model].weight[output], own[model].bias[output]
+        models[model] = with_head(bench.classifier, weight, bias)
+    return models
 
 
-def _retrain(
-    bench: Bench, head: Head, main: str, others: list[str], fitting: np.ndarray, calibrating: np.ndarray
-) -> Retrained:
-    chosen = bench.exposure.fitting
-    labels = bench.has_label(main)[chosen]
-    if labels.all() or not labels.any():
-        raise BystanderError(f"Repairing {main!r} needs training photos with it and without it.")
-    natural = Examples(fitting, labels, np.ones(len(labels)))
-    edited, plans = [], {}
-    for spurious in others:
-        examples, plans[spurious] = _edited_examples(bench, main, spurious)
-        edited += examples
-    penalty = choose_penalty(fitting, labels[:, None], "multilabel", bench.groups[chosen])
-    detections = int(bench.decisions.answers(head.logits(calibrating), main).detected.sum())
-    control, after = (
-        keep_operating_point(retrain_row(parts, penalty), calibrating, detections, bench.decisions.thresholds[main])
-        for parts in ([natural], [natural, *edited])
-    )
-    return Retrained(control, after, plans)
+def _all_layers(bench: Bench, decided: Decided) -> dict[str, Classifier]:
+    return {
+        "before": bench.classifier,
+        "control": retrain_all_layers(bench, [(unit, decision.recipe.control) for unit, decision in decided]),
+        "after": retrain_all_layers(bench, [(unit, on_pixels(decision.recipe)) for unit, decision in decided]),
+    }
 
 
-def _edited_examples(bench: Bench, main: str, spurious: str) -> tuple[list[Examples], dict[str, Any]]:
-    chosen = bench.exposure.fitting
-    photos = [bench.photos[index] for index in np.flatnonzero(chosen)]
-    present = bench.has_label(main)[chosen], bench.has_object(spurious)[chosen]
-    plan, splits = setting_2(Counts.of(*present)), four_splits(*present)
-    augmenter = Augmenter(main, spurious, photos, bench.geometry)
-    examples, described = [], plan.describe()
-    for move, record in zip(plan.probabilities, described["moves"], strict=True):
-        sources = [photos[index] for index in np.flatnonzero(splits[move.source])]
-        pictures = augmenter.pictures(move, sources, plan.added(move))
-        record["made"] = len(pictures)
-        if pictures:
-            features = bench.features.of(pictures, f"Editing photos of {main}", bench.work.progress)
-            weights = np.full(len(pictures), plan.added(move) / len(pictures))
-            examples.append(Examples(features, np.full(len(pictures), has_main(move.target)), weights))
-    return examples, described
-
-
-def _repaired_checkpoint(bench: Bench, head: Head, retrained: dict[str, Retrained]) -> tuple[Checkpoint, Head]:
-    module, weights = bench.classifier.module, bench.model_config.weights
-    checkpoint = read_checkpoint(weights) if weights else Checkpoint.of(module, {})
-    if weights and file_digest(weights) != bench.file_digests[weights]:
+def _as_stored(bench: Bench, repaired: Classifier) -> tuple[Checkpoint, Classifier]:
+    """The user's own checkpoint with the repair written in, and the model as that file's precision holds it."""
+    weights = bench.classifier.weights
+    checkpoint = read_checkpoint(weights) if weights else Checkpoint.of(bench.classifier.module, {})
+    if weights in bench.file_digests and weights and file_digest(weights) != bench.file_digests[weights]:
         raise BystanderError(f"{weights} changed while the repair ran. Run it again.")
-    fits = {bench.decisions.columns[main][0]: each.after for main, each in retrained.items()}
-    weight = checkpoint.set_rows(module, f"{head.name}.weight", {row: fit.weight[0] for row, fit in fits.items()})
-    bias = checkpoint.set_rows(module, f"{head.name}.bias", {row: fit.bias[0] for row, fit in fits.items()})
-    return checkpoint, Head(head.name, weight, bias)
+    checkpoint.take_changes(bench.classifier.module, repaired.module)
+    assert repaired.head
+    layer = repaired.module.get_submodule(repaired.head.name).state_dict()
+    return checkpoint, with_head(repaired, layer["weight"].numpy(), layer["bias"].numpy())
 
 
-def _score(
-    bench: Bench, main: str, spurious: str, scores: dict[str, np.ndarray]
-) -> tuple[dict[str, Any], pd.DataFrame]:
-    chosen, threshold = bench.exposure.scoring, bench.decisions.thresholds[main]
-    labels, present = bench.has_label(main)[chosen], bench.has_object(spurious)[chosen]
-    detected = {model: own >= logit(threshold) for model, own in scores.items()}
-    photos = pd.DataFrame(
-        {
-            "photo": [picture.photo for picture in bench.originals(chosen)],
-            "has_main": labels,
-            "has_spurious": present,
+def _scored_elsewhere(
+    bench: Bench, data: DataConfig, models: dict[str, Classifier], labelled: list[Verdict], patterns: list[dict]
+) -> list[dict[str, Any]]:
+    work = replace(bench.work, config=bench.work.config.model_copy(update={"data": data}))
+    own = {photo.digest for photo, scores in zip(bench.photos, bench.exposure.scoring, strict=True) if not scores}
+    with assemble_bench(
+        work, bench.model_config, read_dataset(data), replace(bench.classifier, task=bench.task)
+    ) as other:
+        jury, new = Jury(other, models), np.array([photo.digest not in own for photo in other.photos])
+        if bench.task == "multiclass":
+            new &= other.labels.any(axis=1)
+        targets = {
+            (each.slice_id or plain(each.spurious), plain(each.main)): each for each in targets_of(other, labelled)
         }
-        | {f"{model}_probability": expit(scores[model]) for model in ("before", "after")}
-        | {f"{model}_detected": detected[model] for model in ("before", "after")}
-    )
-    changed = photos[photos["before_detected"] != photos["after_detected"]]
-    fixed = int((changed["after_detected"] == changed["has_main"]).sum())
-    scored = score_pattern(scores, detected, labels, present, bench.groups[chosen])
-    scored |= {"threshold": threshold, "fixed": fixed, "broken": len(changed) - fixed}
-    return scored, changed.assign(main=main, spurious=spurious).astype({"photo": "str"})
+        in_order = [targets[each["slice"] or plain(each["spurious"]), plain(each["main"])] for each in patterns]
+        return [jury.score(target, new & target.known & ~target.defining)[0] | {"curves": {}} for target in in_order]
+
+
+def _photo_weights(bench: Bench, decided: Decided) -> pd.DataFrame:
+    """For those who train with their own code: a column of weights for each part of the head."""
+    table = pd.DataFrame({"image": [photo.name for photo in bench.photos]})
+    for unit, decision in decided:
+        recipe = Recipe(weighting=EQUAL if decision.recipe.weighting == EQUAL else INDEPENDENT)
+        examples = examples_of(unit.problem, recipe, unit.train | (unit.val & decision.recipe.with_val))
+        name = f"weight for {unit.classes[0]}" if bench.task == "multilabel" else "weight"
+        table[name] = pd.Series(examples.weights / examples.weights.mean(), examples.sources)
+    return table.dropna(thresh=2)
+
+
+def _publish(bench: Bench, checkpoint: Checkpoint, changed: pd.DataFrame, weights: pd.DataFrame, summary: dict) -> None:
+    own, companions = bench.classifier.weights, bench.classifier.companions
+    file_name = f"model{own.suffix if own and checkpoint.whole else SAFETENSORS}"
+    with bench.work.folder.repairs.publishing() as result:
+        checkpoint.save(result.path / file_name)
+        for companion in companions:
+            shutil.copyfile(companion, result.path / companion.name)
+        result.write_table("answers", changed)
+        result.write_table("weights", weights)
+        write_provenance(
+            result, bench, summary | {"weights_file": file_name, "companions": [each.name for each in companions]}
+        )

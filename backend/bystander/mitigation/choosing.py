@@ -1,0 +1,146 @@
+"""`auto`: start from a good default, and leave it only when the choosing photos clearly speak against it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from bystander.mitigation.metrics import measures, resamples, said_of
+from bystander.mitigation.recipes import EQUAL, INDEPENDENT, Recipe
+from bystander.mitigation.retraining import Problem, retrain
+from bystander.mitigation.scoring import MIN_SPLIT_IMAGES
+from bystander.models.linear import LinearFit, choose_penalty
+from bystander.progress import Progress, silent, tracked
+
+# Ordinary AP, or softmax accuracy, that may be lost against the control.
+BUDGETS = {"multilabel": 0.01, "multiclass": 0.05}
+# Standard errors by which a rival must beat the default, and by which the default must overspend.
+TO_WIN, TO_OVERSPEND = 2.5, 1.64
+DEFAULT_ADJUSTMENT = 0.8
+# With fewer training photos in a split, weights have too little to work with, and edits are needed.
+MIN_WEIGHABLE = 25
+DRAWS = 200
+FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    recipe: Recipe
+    # Against the control on train alone: the measure as it is, then its bootstrap draws. NaN where cells are small.
+    gains: np.ndarray
+    costs: np.ndarray
+
+
+@dataclass(frozen=True)
+class Choice:
+    recipe: Recipe
+    candidates: list[Candidate]
+    reason: str
+
+
+class Chooser:
+    def __init__(self, problem: Problem, own: LinearFit, train: np.ndarray, val: np.ndarray) -> None:
+        """`own` is the user's head. `val` flags the photos that a recipe may add to `train`."""
+        self._problem, self._own, self._train, self._val = problem, own, train, val
+        targets = problem.targets(problem.classes[train])
+        self._penalty = choose_penalty(problem.features[train], targets, problem.task, problem.groups[train])
+        self.fit = cache(self._fit)
+
+    def _fit(self, recipe: Recipe, fold: int | None = None) -> LinearFit:
+        if recipe.leaves:
+            return self._own
+        val = self._val if fold is None else self._val & (self._problem.groups % FOLDS != fold)
+        return retrain(self._problem, recipe, self._train | (val & recipe.with_val), self._penalty)
+
+    def recipes(self) -> list[Recipe]:
+        """The default first, and then in the order in which to fall back."""
+        problem = self._problem
+        editable = [bool(pattern.edits) for pattern in problem.patterns]
+        sparse = any(
+            pattern.edits and min(problem.counts(pattern, self._train)) < MIN_WEIGHABLE for pattern in problem.patterns
+        )
+        by_edits = [Recipe((1.0,), weighting=INDEPENDENT), *(Recipe((each,)) for each in (1.0, 0.5, 0.25))] * any(
+            editable
+        )
+        if sum(editable) > 1:
+            for number in np.flatnonzero(editable):
+                by_edits += [
+                    Recipe(tuple(each if at == number else 1.0 for at in range(len(editable)))) for each in (0.5, 0.0)
+                ]
+        adjusted = [Recipe(adjustment=each) for each in (DEFAULT_ADJUSTMENT, 1.0, 0.4)]
+        weighted = [Recipe(weighting=each) for each in (EQUAL, INDEPENDENT)]
+        by_labels = weighted + adjusted if problem.task == "multiclass" else adjusted + weighted
+        recipes = [*(by_edits + by_labels if sparse else by_labels + by_edits), Recipe(shifted=True), Recipe()]
+        with_val = [replace(each, with_val=True) for each in recipes if self._val.any()]
+        return [*with_val, *recipes, Recipe(leaves=True)]
+
+    def choose(self, choosing: np.ndarray, budget: float | None = None, progress: Progress = silent) -> Choice:
+        """No label outside the training, val and `choosing` photos is read."""
+        budget = BUDGETS[self._problem.task] if budget is None else budget
+        recipes = self.recipes()
+        if choosing.sum() < 2 * MIN_SPLIT_IMAGES:
+            return Choice(recipes[0], [], "It is the default: there are too few unseen photos to choose on.")
+        candidates = self._measured(recipes, choosing, progress)
+        default = candidates[0]
+        affordable = [each for each in candidates if not each.costs[0] > budget]
+        if default.costs[0] - TO_OVERSPEND * _spread(default.costs) > budget:
+            # NaN gains compare as equal, which leaves the first that is affordable.
+            best = max(affordable, key=lambda each: each.gains[0])
+            return Choice(best.recipe, candidates, "The default cost more than the budget. This is the best within it.")
+        winners = [
+            each
+            for each in affordable
+            if (each.gains - default.gains)[0] > TO_WIN * _spread(each.gains - default.gains)
+        ]
+        if winners:
+            best = max(winners, key=lambda each: each.gains[0])
+            return Choice(best.recipe, candidates, "It clearly beat the default on the choosing photos.")
+        return Choice(default.recipe, candidates, "It is the default, and no other clearly beat it.")
+
+    def _measured(self, recipes: Sequence[Recipe], choosing: np.ndarray, progress: Progress) -> list[Candidate]:
+        groups = self._problem.groups[choosing]
+        weights = np.vstack([np.ones(len(groups)), *resamples(groups, DRAWS)])
+        mix = weights * self._training_mix(choosing)
+        found = {
+            recipe: self._worth(self._held_out_logits(recipe, choosing), choosing, weights, mix)
+            for recipe in tracked(recipes, "Trying repairs", progress)
+        }
+        balanced, ordinary = found[Recipe()]
+        return [Candidate(recipe, own[0] - balanced, ordinary - own[1]) for recipe, own in found.items()]
+
+    def _held_out_logits(self, recipe: Recipe, choosing: np.ndarray) -> np.ndarray:
+        features, folds = self._problem.features[choosing], self._problem.groups[choosing] % FOLDS
+        if not (recipe.with_val and (choosing & self._val).any()):
+            return self.fit(recipe).logits(features)
+        logits = np.stack([self.fit(recipe, fold).logits(features) for fold in range(FOLDS)])
+        return logits[folds, np.arange(len(features))]
+
+    def _training_mix(self, choosing: np.ndarray) -> np.ndarray:
+        """Weights under which the choosing photos fall into the splits as the training photos do."""
+        problem = self._problem
+        splits = np.column_stack([2 * (problem.classes == each.main) + each.present for each in problem.patterns])
+        cells = np.unique(splits, axis=0, return_inverse=True)[1]
+        wanted, found = (np.bincount(cells[flags], minlength=cells.max() + 1) for flags in (self._train, choosing))
+        return (wanted / np.maximum(found, 1))[cells[choosing]] + 1e-9
+
+    def _worth(
+        self, logits: np.ndarray, choosing: np.ndarray, weights: np.ndarray, mix: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The balanced measure, and the ordinary one on the training mix."""
+        problem, classes = self._problem, self._problem.classes[choosing]
+        is_row = problem.task == "multilabel"
+        balanced = []
+        for pattern in problem.patterns:
+            arguments = said_of(logits, pattern.main, classes), classes == pattern.main, pattern.present[choosing]
+            if min(problem.counts(pattern, choosing)) >= MIN_SPLIT_IMAGES:
+                found = measures(*arguments, weights)
+                balanced.append(
+                    found["balanced_ap"] if is_row else (found["balanced_accuracy"] + found["worst_accuracy"]) / 2
+                )
+        ordinary = measures(*arguments, mix)["ap" if is_row else "accuracy"]
+        return np.mean(balanced, axis=0) if balanced else np.full(len(weights), np.nan), ordinary
+
+
+def _spread(draws: np.ndarray) -> float:
+    return float(np.nanstd(draws[1:])) if np.isfinite(draws[1:]).any() else np.nan
