@@ -70,3 +70,16 @@ def test_resizing_like_torch_gives_its_very_bytes(size, wanted, mode):
     tensor = torch.from_numpy(noise(size)).permute(2, 0, 1)[None]
     theirs = torch.nn.functional.interpolate(tensor, wanted[::-1], mode=mode, antialias=True)
     np.testing.assert_array_equal(frame, theirs[0].permute(1, 2, 0).numpy())
+
+
+@given(st.integers(0, 2**32), st.sampled_from(["pad", "crop", "stretch"]))
+def test_a_box_lands_where_its_mask_does(seed, resize):
+    rng = np.random.default_rng(seed)
+    geometry = Geometry(*rng.integers(16, 90, 2).tolist(), resize, 1.0 if resize == "pad" else 0.875)
+    size = tuple(rng.integers(8, 300, 2).tolist())
+    (x0, x1), (y0, y1) = (sorted(rng.choice(side + 1, 2, replace=False).tolist()) for side in size)
+    mask, framed = np.zeros(size[::-1], bool), np.zeros((geometry.height, geometry.width), bool)
+    mask[y0:y1, x0:x1] = framed[geometry.fit_box(size, (x0, y0, x1, y1))] = True
+    exact = geometry.fit_mask(mask)
+    assert not (exact & ~framed).any()
+    assert framed.any(axis=0).sum() - exact.any(axis=0).sum() <= 2 or not exact.any()

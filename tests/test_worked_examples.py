@@ -30,7 +30,7 @@ def test_tennis_racket_with_person():
     assert list(plan.probabilities.values()) == pytest.approx([0.841653920] * 2)
     assert main_given(plan.counts_after) == pytest.approx((0.050206293, 0.050206293))
     main, spurious = (np.repeat(flags, counts)[:, None] == 1 for flags in ([1, 1, 0, 0], [1, 0, 1, 0]))
-    assert split_table(main, spurious, main)["bias"].item() == pytest.approx(0.826981, abs=1e-6)
+    assert split_table(main, main, spurious, ~spurious)["bias"].item() == pytest.approx(0.826981, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ def test_a_killed_worker_resumes_its_job(tmp_path):
     audit, log = bystander.open(shortcut_audit(tmp_path / "audit")), tmp_path / "log"
     assert audit.jobs.start("scan") == audit.jobs.start("scan")
     with started("worker", audit.path, PICTURE_LOG=str(log), SECONDS_PER_BATCH="0.05") as worker:
-        wait_for(lambda: audit.jobs.recent()[0].stage == "Editing photos, round 1")
+        wait_for(lambda: audit.jobs.recent()[0].stage == "Editing photos")
         assert audit.jobs.worker_device()
         worker.kill()
     assert (audit.jobs.worker_device(), audit.latest_scan()) == (None, None)

@@ -19,10 +19,11 @@ Place = str | PathLike[str]
 
 class RepairVerbs(AuditBase):
     def plans(self) -> list[dict[str, Any]]:
-        """What SPIRE would add for all that is labelled spurious. `plan` is None until a scan or a preview counts it."""
+        """What SPIRE would add for each labelled pattern. `plan` is None until a scan or a preview counts it."""
         if preview := self.plan_preview():
             return preview.summary["plans"]
-        scan, plans = self.latest_scan(), []
+        scan = self.latest_scan()
+        plans = []
         for verdict in self._folder.verdicts.labelled_spurious():
             saved, is_pair = verdict.details or {}, verdict.subject.kind == PAIR
             main, spurious = verdict.subject.names if is_pair else (saved["label"], saved["caption"])

@@ -1,5 +1,7 @@
 """How a photo is fitted to a model's input. Masks go through the same function, so they line up."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -47,6 +49,23 @@ class Geometry:
         grey = Image.fromarray(mask.astype(np.uint8) * np.uint8(255))
         return np.asarray(self._fit(grey, Image.Resampling.BILINEAR)) > 0
 
+    def fit_box(self, size: tuple[int, int], box_xyxy: Sequence[int]) -> tuple[slice, slice]:
+        """The rows and columns that `fit_mask` would give for a box of whole pixels, at a small part of its cost."""
+        if self.resize == "pad":
+            canvas = self._canvas(size)
+            scales = canvas[0] / self.width, canvas[1] / self.height
+            starts = [-((canvas[axis] - size[axis] + 1) // 2) / scales[axis] for axis in (0, 1)]
+        else:
+            resized = self._resized(size)
+            scales, starts = (size[0] / resized[0], size[1] / resized[1]), list(self._crop_corner(resized))
+        spans = []
+        for low, high, scale, start in zip(box_xyxy[:2], box_xyxy[2:], scales, starts, strict=True):
+            # A frame pixel blends the photo's pixels whose centres lie within this reach of its own.
+            reach = max(scale, 1) - 1e-6
+            first, last = (low + 0.5 - reach) / scale - start - 0.5, (high - 0.5 + reach) / scale - start - 0.5
+            spans.append(slice(max(math.ceil(first), 0), max(math.floor(last) + 1, 0)))
+        return spans[1], spans[0]
+
     def visible_xyxy(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
         """The part of a photo of this size that reaches the frame, in the photo's pixels."""
         if self.resize == "pad":
@@ -64,9 +83,13 @@ class Geometry:
         left, top = self._crop_corner(resized.size)
         return resized.crop((left, top, left + self.width, top + self.height))
 
+    def _canvas(self, size: tuple[int, int]) -> tuple[int, int]:
+        return max(size[0], round(size[1] * self.width / self.height)), max(
+            size[1], round(size[0] * self.height / self.width)
+        )
+
     def _padded(self, image: Image.Image) -> Image.Image:
-        width = max(image.width, round(image.height * self.width / self.height))
-        height = max(image.height, round(image.width * self.height / self.width))
+        width, height = self._canvas(image.size)
         if width * height > MAX_PIXELS:
             # A panorama's canvas would be many times its own size.
             return self._padded(image.reduce(2))

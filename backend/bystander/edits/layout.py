@@ -1,8 +1,9 @@
 """Where a photo's objects lie in the model's frame."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from PIL import Image
@@ -13,6 +14,7 @@ from bystander.data.photos import Photo
 
 # Absorbs the rounding of formats that store a whole pixel as a fraction of the width.
 BOX_TOLERANCE = 0.01
+Box = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Layout:
     @cached_property
     def content(self) -> Mask:
         """The frame less its padding."""
-        return self._geometry.fit_mask(np.ones(self._photo.size[::-1], dtype=bool))
+        return self._framed([(0, 0, *self._photo.size)])
 
     def extent(self, name: str) -> Extent:
         """Empty for a class that is no annotated object, such as a scene."""
@@ -55,30 +57,49 @@ class Layout:
 
     def masks_except(self, name: str) -> Mask:
         others = {each.name for each in self._photo.sample.instances if each.mask is not None} - {name}
-        return np.logical_or.reduce([self.nothing, *(self.extent(other).masked for other in others)])
+        return reduce(np.logical_or, (self.extent(other).masked for other in others), self.nothing)
 
     def _measure(self, name: str) -> Extent:
-        boxes, bare_boxes, masked = np.zeros((3, self._height, self._width), dtype=bool)
-        for instance in self._photo.sample.instances:
-            if instance.name != name:
-                continue
+        bare, outlined, masks = [], [], []
+        for instance in (each for each in self._photo.sample.instances if each.name == name):
             mask = instance.mask.decode(self._width, self._height) if instance.mask else None
             if mask is not None and mask.any():
-                masked |= mask
-                _fill(boxes, bounds_xyxy(mask))
+                masks.append(mask)
+                outlined.append(self._box_on_photo(bounds_xyxy(mask)))
             else:
-                _fill(boxes, instance.box_xyxy)
-                _fill(bare_boxes, instance.box_xyxy)
-        if not boxes.any():
-            return Extent(self.nothing, self.nothing, self.nothing, 1.0)
-        fit = self._geometry.fit_mask
-        pixels = self._on_photo(masked | bare_boxes)
-        x0, y0, x1, y1 = self._geometry.visible_xyxy(self._photo.size)
-        visible = int(np.count_nonzero(pixels[y0:y1, x0:x1])) / max(int(np.count_nonzero(pixels)), 1)
-        framed = fit(pixels)
-        if not masked.any():
-            return Extent(framed, framed, self.nothing, visible)
-        return Extent(framed, fit(self._on_photo(boxes)), fit(self._on_photo(masked)), visible)
+                bare.append(self._box_on_photo(instance.box_xyxy))
+        on_photo = self._on_photo(reduce(np.logical_or, masks)) if masks else None
+        masked = self.nothing if on_photo is None else self._geometry.fit_mask(on_photo)
+        pixels = masked | self._framed(bare)
+        return Extent(pixels, pixels | self._framed(outlined), masked, self._visible(on_photo, bare))
+
+    def _framed(self, boxes: list[Box]) -> Mask:
+        mask = self.nothing.copy()
+        for box in boxes:
+            mask[self._geometry.fit_box(self._photo.size, box)] = True
+        return mask
+
+    def _visible(self, masked: Mask | None, bare: list[Box]) -> float:
+        left, top, right, bottom = kept = self._geometry.visible_xyxy(self._photo.size)
+        if kept == (0, 0, *self._photo.size) or (masked is None and not bare):
+            return 1.0
+        pixels = np.zeros(self._photo.size[::-1], dtype=bool) if masked is None else masked.copy()
+        for x0, y0, x1, y1 in bare:
+            pixels[y0:y1, x0:x1] = True
+        return int(np.count_nonzero(pixels[top:bottom, left:right])) / max(int(np.count_nonzero(pixels)), 1)
+
+    def _box_on_photo(self, box_xyxy: Sequence[float]) -> Box:
+        """The whole pixels of the upright file that an annotated box touches."""
+        x0, y0 = (math.floor(edge + BOX_TOLERANCE) for edge in box_xyxy[:2])
+        x1, y1 = (
+            max(math.ceil(edge - BOX_TOLERANCE), low + 1) for edge, low in zip(box_xyxy[2:], (x0, y0), strict=True)
+        )
+        if self._photo.annotation_turn is not None:
+            mask = np.zeros((self._height, self._width), dtype=bool)
+            mask[min(y0, self._height - 1) : y1, min(x0, self._width - 1) : x1] = True
+            return bounds_xyxy(self._on_photo(mask))
+        (width, height), across, down = self._photo.size, self._width, self._height
+        return x0 * width // across, y0 * height // down, -(-x1 * width // across), -(-y1 * height // down)
 
     def _on_photo(self, mask: Mask) -> Mask:
         """From the pixels that were annotated to those of the upright file."""
@@ -88,9 +109,3 @@ class Layout:
         image = Image.fromarray(mask.astype(np.uint8) * np.uint8(255))
         upright = image if turn is None else image.transpose(turn)
         return np.asarray(upright.resize(self._photo.size, Image.Resampling.BOX)) > 0
-
-
-def _fill(mask: Mask, box_xyxy: tuple[float, float, float, float]) -> None:
-    x0, y0 = (math.floor(edge + BOX_TOLERANCE) for edge in box_xyxy[:2])
-    x1, y1 = (math.ceil(edge - BOX_TOLERANCE) for edge in box_xyxy[2:])
-    mask[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)] = True

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from bystander.mitigation.metrics import measures, resamples, said_of
+from bystander.mitigation.metrics import accuracies, measures, resamples, said_of
 from bystander.mitigation.recipes import EQUAL, INDEPENDENT, Recipe
 from bystander.mitigation.retraining import Problem, retrain
 from bystander.mitigation.scoring import MIN_SPLIT_IMAGES
@@ -68,7 +68,7 @@ class Chooser:
                 by_edits += [
                     Recipe(tuple(each if at == number else 1.0 for at in range(len(editable)))) for each in (0.5, 0.0)
                 ]
-        adjusted = [Recipe(adjustment=each) for each in (DEFAULT_ADJUSTMENT, 1.0, 0.4)]
+        adjusted = [Recipe(adjustment=each) for each in (DEFAULT_ADJUSTMENT, 1.0, 0.5, 0.25)]
         weighted = [Recipe(weighting=each) for each in (EQUAL, INDEPENDENT)]
         by_labels = weighted + adjusted if problem.task == "multiclass" else adjusted + weighted
         recipes = [*(by_edits + by_labels if sparse else by_labels + by_edits), Recipe(shifted=True), Recipe()]
@@ -87,7 +87,11 @@ class Chooser:
         if default.costs[0] - TO_OVERSPEND * _spread(default.costs) > budget:
             # NaN gains compare as equal, which leaves the first that is affordable.
             best = max(affordable, key=lambda each: each.gains[0])
-            return Choice(best.recipe, candidates, "The default cost more than the budget. This is the best within it.")
+            reason = (
+                f"The default would cost {100 * default.costs[0]:.1f} points on the training mix, and the budget is "
+                f"{100 * budget:g}. This is the best within it; a larger budget allows a fuller repair."
+            )
+            return Choice(best.recipe, candidates, reason)
         winners = [
             each
             for each in affordable
@@ -130,15 +134,15 @@ class Chooser:
         """The balanced measure, and the ordinary one on the training mix."""
         problem, classes = self._problem, self._problem.classes[choosing]
         is_row = problem.task == "multilabel"
-        balanced = []
+        balanced, measured = [], measures if is_row else accuracies
         for pattern in problem.patterns:
             arguments = said_of(logits, pattern.main, classes), classes == pattern.main, pattern.present[choosing]
             if min(problem.counts(pattern, choosing)) >= MIN_SPLIT_IMAGES:
-                found = measures(*arguments, weights)
+                found = measured(*arguments, weights)
                 balanced.append(
                     found["balanced_ap"] if is_row else (found["balanced_accuracy"] + found["worst_accuracy"]) / 2
                 )
-        ordinary = measures(*arguments, mix)["ap" if is_row else "accuracy"]
+        ordinary = measured(*arguments, mix)["ap" if is_row else "accuracy"]
         return np.mean(balanced, axis=0) if balanced else np.full(len(weights), np.nan), ordinary
 
 

@@ -97,9 +97,13 @@ def measures(
 ) -> dict[str, np.ndarray]:
     """Each of METRICS for each draw of `weights`."""
     weights = np.ones((1, len(main))) if weights is None else weights
+    return curves(said.scores, main, spurious, weights).areas() | accuracies(said, main, spurious, weights)
+
+
+def accuracies(said: Said, main: np.ndarray, spurious: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
     with np.errstate(invalid="ignore", divide="ignore"):
         splits = [weights @ (own & said.correct) / (weights @ own) for own in four_splits(main, spurious).values()]
-    return curves(said.scores, main, spurious, weights).areas() | {
+    return {
         "accuracy": weights @ said.correct / weights.sum(axis=1),
         "balanced_accuracy": np.mean(splits, axis=0),
         "worst_accuracy": np.min(splits, axis=0),

@@ -1,5 +1,7 @@
 """From the outcome on each photo to a ranked table of pairs."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,9 +29,29 @@ MEASURES = [
 ]
 
 
-def flips(outcomes: pd.DataFrame, view: str) -> np.ndarray:
-    """`view` is edited, test or control."""
-    return (outcomes[f"{view}_detected"] != outcomes["original_detected"]).to_numpy(dtype=bool)
+@dataclass(frozen=True)
+class Flips:
+    """One pair's usable photos. `test` and `control` count only where `compared`."""
+
+    detected: np.ndarray
+    edited: np.ndarray
+    compared: np.ndarray
+    test: np.ndarray
+    control: np.ndarray
+    unseen: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Mapping[str, Any]]) -> "Flips":
+        rows = [each for each in outcomes if "left_out" not in each]
+        detected = np.array([each["original_detected"] for each in rows], dtype=bool)
+        edited, test, control = (
+            np.array([each.get(f"{view}_detected", False) for each in rows], dtype=bool) != detected
+            for view in ("edited", "test", "control")
+        )
+        compared = np.array(["control_edit" in each for each in rows], dtype=bool)
+        unseen, groups = (np.array([each[key] for each in rows]) for key in ("unseen", "group"))
+        return cls(detected, edited, compared, test, control, unseen, groups)
 
 
 def needs_control(flipped: np.ndarray) -> bool:
@@ -41,17 +63,15 @@ def too_few(count: int) -> str:
     return f"not tested: {count} usable image{'' if count == 1 else 's'}, and {MIN_IMAGES} are needed"
 
 
-def weigh_pair(outcomes: pd.DataFrame, exposure_known: bool, level: float = LEVEL) -> dict[str, Any]:
+def weigh_pair(flips: Flips, probe: str, exposure_known: bool, level: float = LEVEL) -> dict[str, Any]:
     """All that one pair's photos say, before other pairs are taken into account."""
-    rows = outcomes[outcomes["left_out"].isna()]
-    found: dict[str, Any] = {"images": len(rows), "left_out": len(outcomes) - len(rows)}
-    if len(rows) < MIN_IMAGES:
-        return found | {"status": too_few(len(rows))}
-    flipped, unseen = flips(rows, "edited"), rows["unseen"].to_numpy()
-    was_detected = rows["original_detected"].to_numpy(dtype=bool)
+    flipped, unseen, was_detected = flips.edited, flips.unseen, flips.detected
+    found: dict[str, Any] = {"images": len(flipped)}
+    if len(flipped) < MIN_IMAGES:
+        return found | {"status": too_few(len(flipped))}
     lost, gained = (flipped & was_detected).mean(), (flipped & ~was_detected).mean()
-    helps = gained > lost if rows["probe"].iloc[0] == PASTE else lost >= gained
-    found |= _named("flip", rate(flipped, rows["group"].to_numpy(), level)) | {
+    helps = gained > lost if probe == PASTE else lost >= gained
+    found |= _named("flip", rate(flipped, flips.groups, level)) | {
         "status": TESTED,
         "lost_rate": lost,
         "gained_rate": gained,
@@ -61,19 +81,20 @@ def weigh_pair(outcomes: pd.DataFrame, exposure_known: bool, level: float = LEVE
         "seen_flip_rate": flipped[~unseen].mean() if exposure_known and not unseen.all() else None,
         "p_value": 1.0,
     }
-    compared = rows[rows["control_edit"].notna()]
-    if len(compared):
-        return found | _against_control(compared, exposure_known, level)
+    if flips.compared.any():
+        return found | _against_control(flips, exposure_known, level)
     if needs_control(flipped):
         found |= {"status": "not tested: no photo has room for a control", "p_value": None}
     return found
 
 
-def _against_control(rows: pd.DataFrame, exposure_known: bool, level: float) -> dict[str, Any]:
-    test, control, groups = flips(rows, "test"), flips(rows, "control"), rows["group"].to_numpy()
-    excess, unseen = paired_difference(test, control, groups, level), rows["unseen"].to_numpy()
+def _against_control(flips: Flips, exposure_known: bool, level: float) -> dict[str, Any]:
+    test, control, groups, unseen = (
+        each[flips.compared] for each in (flips.test, flips.control, flips.groups, flips.unseen)
+    )
+    excess = paired_difference(test, control, groups, level)
     return _named("control", rate(control, groups, level)) | {
-        "compared": len(rows),
+        "compared": len(test),
         "equal_area_flip_rate": test.mean(),
         "excess": excess.value,
         "excess_low": excess.low,

@@ -13,8 +13,12 @@ from bystander.statistics import LEVEL
 
 LOOKS = (25, 35, 50, 100, 200, 400)
 EARLY_SHARE = 0.04
-# A pair is dropped where it shows no excess, and one of this size is ruled out.
-SMALLEST_SOUGHT = 0.2
+# A scan with fewer trials than this is quick enough to use every photo.
+MIN_TRIALS_TO_SAMPLE = 5000
+# A pair with too few flips to need a control is dropped once this flip rate is ruled out.
+SELDOM_FLIPS = 0.25
+# One that shows no sign of beating its control is dropped once SPIRE's own threshold, or this excess, is ruled out.
+PROMISING_P, SPIRE_THRESHOLD, SMALL_EXCESS = 0.1, 0.4, 0.1
 # Only this look may end a pair as a finding before its last.
 TIGHT_LOOK = 200
 TIGHT_WIDTH = 0.16
@@ -42,9 +46,12 @@ def looks_for(available: int, exhaustive: bool) -> list[Look]:
 
 
 def is_no_pattern(found: Mapping[str, Any]) -> bool:
-    """`found` is a pair's evidence at DROPPING_LEVEL. With no control, the flip rate bounds the excess."""
-    high = found.get("excess_high", found.get("flip_high", 1))
-    return high < SMALLEST_SOUGHT and (found["p_value"] or 1) > LEVEL
+    """`found` is a pair's evidence at DROPPING_LEVEL."""
+    if "excess_high" not in found:
+        return found.get("flip_high", 1) < SELDOM_FLIPS
+    return found["p_value"] > PROMISING_P and (
+        found["flip_high"] < SPIRE_THRESHOLD or found["excess_high"] < SMALL_EXCESS
+    )
 
 
 def is_tight(found: Mapping[str, Any], look: Look) -> bool:

@@ -71,7 +71,7 @@ def targets_of(bench: Bench, labelled: list[Verdict]) -> list[Target]:
         return embedder_for(bench)
 
     return [
-        _pair(bench, *each.subject.names)
+        pair_target(bench, *each.subject.names)
         if each.subject.kind == PAIR
         else _slice(bench, embedder(), each.details or {})
         for each in labelled
@@ -91,7 +91,7 @@ def _no_such(main: str, spurious: str) -> BystanderError:
     )
 
 
-def _pair(bench: Bench, main: str, spurious: str) -> Target:
+def pair_target(bench: Bench, main: str, spurious: str) -> Target:
     main, samples, dataset = (
         _class_named(bench, main, spurious),
         [photo.sample for photo in bench.photos],

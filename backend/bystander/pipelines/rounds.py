@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bystander.patterns.evidence import MIN_IMAGES, needs_control, weigh_pair
-from bystander.patterns.sampling import DROPPING_LEVEL, Look, is_no_pattern, is_tight, looks_for
+from bystander.patterns.evidence import MIN_IMAGES, Flips, needs_control, weigh_pair
+from bystander.patterns.sampling import DROPPING_LEVEL, MIN_TRIALS_TO_SAMPLE, Look, is_no_pattern, is_tight, looks_for
 from bystander.patterns.trials import Test, Trials
 from bystander.pipelines.bench import Bench
-from bystander.pipelines.outcomes import Outcome, blank_outcome, fill_in, outcome_table, plan_comparison, plan_edit
+from bystander.pipelines.outcomes import Outcome, blank_outcome, fill_in, plan_comparison, plan_edit
 
 
 @dataclass
@@ -28,15 +28,16 @@ class Tally:
 
     def new_controls(self) -> list[Outcome]:
         usable = [each for each in self.outcomes if "left_out" not in each]
-        flipped = np.array([each["edited_detected"] != each["original_detected"] for each in usable])
-        if not (self.controlled or needs_control(flipped) or (self.insisted and len(usable) >= MIN_IMAGES)):
+        if not (
+            self.controlled or needs_control(Flips.of(usable).edited) or (self.insisted and len(usable) >= MIN_IMAGES)
+        ):
             return []
         new, self.controlled = usable[self.controlled :], len(usable)
         return new
 
     def weigh(self, exposure_known: bool) -> None:
-        look, table = self.looks.pop(0), outcome_table(self.outcomes)
-        found = weigh_pair(table, exposure_known, look.level)
+        look, flips, probe = self.looks.pop(0), Flips.of(self.outcomes), self.trials.test.probe
+        found = weigh_pair(flips, probe, exposure_known, look.level)
         available = len(self.trials.photos)
         if look.is_last and found["images"] < MIN_IMAGES and look.photos < available:
             # So many were left out that the rest are needed.
@@ -44,15 +45,20 @@ class Tally:
         elif look.is_last or is_tight(found, look):
             self.looks = []
             found["p_value"] = found.get("p_value") and min(found["p_value"] * look.p_factor, 1.0)
-        elif not self.insisted and is_no_pattern(weigh_pair(table, False, DROPPING_LEVEL)):
+        elif not self.insisted and is_no_pattern(weigh_pair(flips, probe, False, DROPPING_LEVEL)):
             self.looks, found["p_value"] = [], 1.0
-        self.evidence = found | {"available": available, "sampled": look.photos < available}
+        self.evidence = found | {
+            "left_out": look.photos - found["images"],
+            "available": available,
+            "sampled": look.photos < available,
+        }
 
 
 def run_rounds(
     bench: Bench, logits: np.ndarray, all_trials: Sequence[Trials], exhaustive: bool, insisted: Collection[Test] = ()
 ) -> Iterator[list[Tally]]:
     """Gives all the tallies after each round, and once at least."""
+    exhaustive = exhaustive or sum(len(each.photos) for each in all_trials) < MIN_TRIALS_TO_SAMPLE
     tallies = [Tally(each, looks_for(len(each.photos), exhaustive), each.test in insisted) for each in all_trials]
     for number in itertools.count(1):
         active, wanted = [tally for tally in tallies if tally.looks], []
@@ -61,7 +67,7 @@ def run_rounds(
             new = [blank_outcome(bench, logits, tally.trials, index) for index in indices]
             tally.outcomes += new
             wanted += [(tally.trials, outcome) for outcome in new]
-        step = "" if exhaustive else f", round {number}"
+        step = f", round {number}" if number > 1 else ""
         fill_in(bench, wanted, plan_edit, f"Editing photos{step}")
         controls = [(tally.trials, outcome) for tally in active for outcome in tally.new_controls()]
         fill_in(bench, controls, plan_comparison, f"Running controls{step}")
