@@ -13,7 +13,9 @@ PAGES = {
     "overview": "dashboard",
     "patterns": "compare",
     "slices": "scatter_plot",
+    "objects": "select",
     "mitigate": "build",
+    "compare": "difference",
     "jobs": "pending_actions",
 }
 

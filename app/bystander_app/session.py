@@ -2,6 +2,8 @@
 
 import json
 import os
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import streamlit as st
@@ -12,6 +14,10 @@ from bystander.audit.shelf import Shelf
 from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE, WORKERS_VARIABLE
 
 CHANGE_CHECK_SECONDS = 20
+CHANGE_WAIT_SECONDS = 0.15
+_checker = ThreadPoolExecutor(2)
+# For each result: when its inputs were last looked at, under which settings, that look, and the answer before it.
+_checks: dict[tuple[Path, str], tuple[float, object, Future[list[str]] | None, list[str]]] = {}
 
 
 @st.cache_resource(show_spinner=False)
@@ -53,9 +59,16 @@ def just_arrived() -> bool:
 
 
 def changes_since(result: ResultView) -> list[str]:
-    return _changes(str(current_audit().path), result.summary["created"], result)
-
-
-@st.cache_data(ttl=CHANGE_CHECK_SECONDS, show_spinner=False)
-def _changes(audit: str, created: str, _result: ResultView) -> list[str]:
-    return _result.changes()
+    """Looking at every photo of a large audit takes seconds, so a page waits only a moment for the answer."""
+    key, stamp = (current_audit().path, result.summary["created"]), current_audit().settings_stamp()
+    began, earlier_stamp, pending, earlier = _checks.get(key, (0.0, None, None, []))
+    if (
+        pending is None
+        or stamp != earlier_stamp
+        or (pending.done() and time.monotonic() - began > CHANGE_CHECK_SECONDS)
+    ):
+        earlier = pending.result() if pending and pending.done() and not pending.exception() else []
+        pending = _checker.submit(result.changes)
+        _checks[key] = time.monotonic(), stamp, pending, earlier
+        wait([pending], CHANGE_WAIT_SECONDS)
+    return pending.result() if pending.done() else earlier

@@ -12,9 +12,6 @@ if TYPE_CHECKING:
 
 __all__ = ["BystanderError", "init", "open"]
 
-# The source of a model that `open` must be handed.
-IN_MEMORY = "module"
-
 
 def open(
     path: str | PathLike[str], *, device: str | None = None, model: Any = None, transform: Callable | None = None
@@ -46,6 +43,7 @@ def init(
 ) -> "Audit":
     """Write audit.toml and open it. `model` is a source or an nn.Module; `settings` are further keys of [model]."""
     from bystander.audit.creating import create_audit
+    from bystander.config import IN_MEMORY
 
     is_module = model is not None and not isinstance(model, str)
     for key in ("weights", "classes"):

@@ -23,6 +23,8 @@ from bystander.errors import BystanderError
 from bystander.files import MB, read_text, write_text
 
 FILE_NAME = "audit.toml"
+# The source of a model that `bystander.open` must be handed.
+IN_MEMORY = "module"
 SPLITS = ("train", "val", "test")
 
 

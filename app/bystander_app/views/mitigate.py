@@ -3,21 +3,19 @@
 import streamlit as st
 
 from bystander.audit import Repair
-from bystander.audit.wording import plan_sentence
+from bystander.audit.spreadsheets import as_csv
 from bystander_app.session import current_audit
-from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
+from bystander_app.widgets.jobs import live_progress, warn_if_stale
 from bystander_app.widgets.repair_evidence import conclusion_badge, show_pattern
-from bystander_app.widgets.text import bold, literal
+from bystander_app.widgets.repair_plan import show_plans
+from bystander_app.widgets.text import literal
 
 audit = current_audit()
 
 
-def show_plans(plans: list[dict]) -> None:
-    for each in plans:
-        steps = plan_sentence(each["main"], each["spurious"], each["plan"], literal) if each["plan"] else ""
-        st.markdown(f"{bold(each['main'])} with {bold(each['spurious'])}. {steps}")
-    st.caption("Only these classes' rows of the last layer are retrained. Your own files are never changed.")
-    start_button("Start the repair", "mitigate")
+def name_of(repair: Repair) -> str:
+    strategies = ", ".join(dict.fromkeys(pattern["strategy"] for pattern in repair.patterns))
+    return f"Repair {repair.id}, {repair.summary['created'][5:16].replace('T', ' ')}: {strategies}"
 
 
 def show_repair(repairs: list[Repair]) -> None:
@@ -26,10 +24,10 @@ def show_repair(repairs: list[Repair]) -> None:
         chosen = st.selectbox(
             "Repair",
             range(len(repairs)),
-            format_func=lambda at: f"Repair {repairs[at].id}, {repairs[at].summary['created'][:16].replace('T', ' ')}",
+            format_func=lambda at: name_of(repairs[at]),
             key=f"repair:{repairs[0].id}",
             label_visibility="collapsed",
-            width=260,
+            width=340,
         )
         repair = repairs[chosen]
         st.download_button(
@@ -39,6 +37,16 @@ def show_repair(repairs: list[Repair]) -> None:
             icon=":material/download:",
             on_click="ignore",
         )
+        st.download_button(
+            "Photo weights",
+            lambda: as_csv(repair.photo_weights()),
+            "photo-weights.csv",
+            help="For your own training code. `bystander export --augmented` writes the edited photos.",
+            on_click="ignore",
+        )
+        if st.button("Scan it again", icon=":material/refresh:", help="On unseen photos, with another fill."):
+            audit.jobs.start("compare", repair=repair.id)
+            st.switch_page("views/compare.py")
     warn_if_stale(repair, "mitigate")
     patterns = repair.patterns
     shown = st.pills(
@@ -62,8 +70,8 @@ if plans:
         show_plans(plans)
 else:
     with st.container(border=True):
-        st.markdown("Nothing is labelled spurious yet. A repair covers every pattern that you label so.")
+        st.markdown("Nothing is labelled spurious yet. A repair covers every pattern and slice that you label so.")
         st.page_link("views/patterns.py", label="Review the patterns", icon=":material/compare:")
-live_progress("mitigate")
+live_progress("plan", "ask", "mitigate")
 if repairs:
     show_repair(repairs)

@@ -7,6 +7,7 @@ from bystander.audit import Scan, Slicing, wording
 from bystander.data.names import listing
 from bystander_app.session import current_audit
 from bystander_app.widgets import pair_evidence, slice_evidence
+from bystander_app.widgets.downloads import downloads
 from bystander_app.widgets.first_steps import first_steps
 from bystander_app.widgets.jobs import live_progress, warn_if_stale
 from bystander_app.widgets.review import VERDICT_BADGES
@@ -80,7 +81,7 @@ def findings(scan: Scan, significant: pd.DataFrame) -> None:
     for column, row in zip(st.columns(FINDINGS_SHOWN), rows, strict=False):
         with column, st.container(border=True, height="stretch"):
             st.markdown(f"{wording.direction_phrase(row, bold)} {VERDICT_BADGES.get(row['verdict'], '')}")
-            case = pair_evidence.clearest_case(pair_evidence.cases_of(scan, row))
+            (case,) = scan.clearest_cases(row, 1)
             pair_evidence.show_case(scan, case, ("original", "edited"))
             st.caption(wording.pattern_sentence(row, literal))
             selection = {key: row[key] for key in ("main", "spurious", "probe")}
@@ -115,10 +116,10 @@ def details(summary: dict) -> None:
         )
 
 
-scan, slicing = audit.latest_scan(), audit.latest_slicing()
+scan, slicing = audit.scan_to_show(), audit.latest_slicing()
 result = scan or slicing
 heading = st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute")
-with heading.container(gap=None):
+with heading.container(gap=None, width="stretch"):
     st.title(literal(audit.path.name), anchor=False)
     if result:
         model = result.summary["model"]
@@ -140,6 +141,8 @@ if slicing:
 if not (warn_if_stale(scan, "scan", "Scan again") if scan else warn_if_stale(result, "slice", "Slice again")):
     with heading:
         next_step(significant, confirmed)
+with heading:
+    downloads()
 figures(result.summary, significant, confirmed)
 if scan:
     findings(scan, significant)

@@ -16,6 +16,7 @@ from bystander_app.widgets.text import bold, literal
 
 ROWS_PER_PAGE = 14
 KEY = ["main", "spurious", "probe"]
+PROBE_MARKS = {"hide": "", "paste": ", pasted", "alarm": ", alarms", "swap": ", swapped"}
 
 audit = current_audit()
 review = Review(
@@ -73,7 +74,9 @@ def pair_list(rows: pd.DataFrame, listed: list[Item], item: Item) -> None:
 
     shown = audit.with_verdicts(rows.iloc[start : start + ROWS_PER_PAGE])
     table.dataframe(
-        shown[["main", "spurious", "flip_rate", "verdict"]].assign(flip_rate=100 * shown["flip_rate"]),
+        shown[["main", "spurious", "flip_rate", "verdict"]].assign(
+            spurious=shown["spurious"] + shown["probe"].map(PROBE_MARKS), flip_rate=100 * shown["flip_rate"]
+        ),
         key=key,
         on_select=choose,
         selection_mode=["single-row", "single-cell"],
@@ -103,15 +106,20 @@ def show_heat_map(tested: pd.DataFrame) -> None:
 
 
 running = live_progress("demo", "train", "scan")
-scan = audit.latest_scan()
+scan = audit.scan_to_show()
 if scan is None:
     st.title("Patterns")
     st.markdown("A scan hides each object beside each class, and lists the pairs where the answer changes.")
-    if not running:
+    if not (audit.config.data.annotates_objects or audit.made_masks()):
+        st.page_link("views/objects.py", label="This data has no objects. Make masks first", icon=":material/select:")
+    elif not running:
         start_button("Start the scan", "scan")
     st.stop()
 
-warn_if_stale(scan, "scan", "Scan again")
+if scan.summary.get("early"):
+    st.caption("These are first findings. The figures and the order will change as the scan goes on.")
+else:
+    warn_if_stale(scan, "scan", "Scan again")
 pairs, standing = scan.pairs, audit.standing_verdicts()
 list_column, evidence_column = st.columns([3, 7], gap="medium")
 
@@ -145,11 +153,17 @@ if item:
         row = row_of(item).iloc[0].to_dict()
         st.header(f"{literal(row['main'])} :gray[with] {literal(row['spurious'])}", anchor=False)
         finding = f" &nbsp; {direction_phrase(row, bold)}." if row["significant"] else ""
-        st.markdown(f"{pair_evidence.badges(row)}{finding}  \n{pattern_sentence(row, bold)}")
+        st.markdown(f"{pair_evidence.badges(scan, row)}{finding}  \n{pattern_sentence(row, bold)}")
         buttons = st.container()
         show_verdicts(standing.get(Subject.pair(*item[:2]), []))
         pair_evidence.gallery(scan, row)
         pair_evidence.numbers(row)
+        if (
+            not row_of((*item[:2], "paste")).size
+            and row["just_main_images"]
+            and row["both_images"] + row["just_spurious_images"]
+        ):
+            start_button(f"Also test by pasting {literal(row['spurious'])}", "scan", primary=False, paste=[item[:2]])
         # Drawn last, so that the keys come alive only once the evidence is on its way to the screen.
         with buttons:
             review.buttons(item, listed, unjudged)

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Slicing, Subject, wording
-from bystander.audit.slice_verbs import MAX_WORDS_LENGTH, slice_keywords
+from bystander.audit.slice_verbs import MAX_WORDS_LENGTH, object_name, slice_keywords
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets import slice_evidence
 from bystander_app.widgets.concept import class_table, correctable_gallery
@@ -13,6 +13,7 @@ from bystander_app.widgets.review import VERDICT_BADGES, Item, Review, show_verd
 from bystander_app.widgets.text import bold, literal
 
 CARDS_PER_PAGE = 4
+TESTED_PHOTOS = 300
 
 audit = current_audit()
 review = Review(
@@ -42,6 +43,17 @@ def cards(slicing: Slicing, slices: pd.DataFrame, item: Item) -> None:
     st.caption(literal(wording.slicing_sentence(slices, slicing.summary["too_few"])))
 
 
+def causal_test(row: dict, keywords: list[str]) -> None:
+    with st.popover("Test a cause", icon=":material/science:"):
+        st.caption(f"Finds it in up to {TESTED_PHOTOS} photos, hides it, and sees whether the answer changes.")
+        for name in dict.fromkeys(map(object_name, keywords or [row["caption"]])):
+            if st.button(literal(name), key=f"cause:{name}", type="tertiary"):
+                only_class = row["label"] if row["side"] == "misses" else None
+                audit.jobs.start("find", names=[name], limit=TESTED_PHOTOS, only_class=only_class)
+                audit.jobs.start("scan")
+                st.switch_page("views/objects.py")
+
+
 def found_slices(slicing: Slicing) -> None:
     slices, standing = audit.slices_with_verdicts(slicing), audit.standing_verdicts()
     listed: list[Item] = [(each,) for each in slices["id"]]
@@ -63,7 +75,9 @@ def found_slices(slicing: Slicing) -> None:
         st.header(f"{wording.slice_subject(row, literal)}: :gray[{literal(row['caption'])}]", anchor=False)
         st.markdown(f"{slice_evidence.slice_badge(row)} {wording.slice_sentence(row, bold)}")
         keywords = dict.fromkeys([*row["phrases"], *slice_keywords(slicing, row)])
-        st.caption(" · ".join(map(literal, keywords)))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(" · ".join(map(literal, keywords)), width="stretch")
+            causal_test(row, list(keywords))
         buttons = st.container()
         show_verdicts(standing.get(Subject("slice", item), []))
         photos, class_map, heat = st.tabs(["Photos", "Map of the class", "Where the models look"])

@@ -60,7 +60,7 @@ def repair_curve(curves: Mapping[str, Mapping[str, list[float]]], name: str) -> 
     for model, line in MODEL_LINES.items():
         figure.add_scatter(x=curves[model]["recall"], y=curves[model][name], name=model.capitalize(), line=line)
     figure.update_xaxes(title="Balanced recall", tickformat=".0%")
-    figure.update_yaxes(tickformat=".0%", rangemode="tozero")
+    figure.update_yaxes(title=name.replace("_", " ").capitalize(), tickformat=".0%", rangemode="tozero")
     legend = {"orientation": "h", "y": 1.15}
     return figure.update_layout(height=260, margin={"t": 10, "b": 0}, legend=legend, hovermode="x unified")
 
@@ -87,3 +87,37 @@ def class_map(points: pd.DataFrame) -> go.Figure:
             )
     figure.update_xaxes(visible=False).update_yaxes(visible=False)
     return figure.update_layout(height=420, margin={"t": 10, "b": 0}, legend={"orientation": "h"}, dragmode="lasso")
+
+
+def trade_off(candidates: pd.DataFrame, chosen: str, budget: float, is_softmax: bool) -> go.Figure:
+    is_chosen = candidates["strategy"] == chosen
+    points = go.Scatter(
+        x=100 * candidates["cost"],
+        y=100 * candidates["gain"],
+        mode="markers+text",
+        text=candidates["strategy"].where(is_chosen | candidates["strategy"].isin(["leave", "retrain"]), ""),
+        textposition="top center",
+        hovertext=candidates["strategy"],
+        hovertemplate="%{hovertext}: gains %{y:.1f}, costs %{x:.1f}<extra></extra>",
+        marker={"size": (11 + 7 * is_chosen).tolist(), "color": is_chosen.map({True: "#6366f1", False: "#94a3b8"})},
+        cliponaxis=False,
+    )
+    figure = go.Figure(points).add_vline(
+        100 * budget, line={"dash": "dot", "color": "#f59e0b"}, annotation_text="budget"
+    )
+    figure.update_xaxes(title=f"Points of ordinary {'accuracy' if is_softmax else 'AP'} lost on the training mix")
+    figure.update_yaxes(title=f"Points of balanced {'accuracy' if is_softmax else 'AP'} gained")
+    return figure.update_layout(height=340, margin={"t": 20, "b": 0})
+
+
+def paired_rates(names: list[str], audited: list[float], other: list[float], title: str) -> go.Figure:
+    figure, places = go.Figure(), list(range(len(names)))
+    for place, ends in enumerate(zip(audited, other, strict=True)):
+        figure.add_scatter(x=ends, y=[place] * 2, mode="lines", line={"color": "#94a3b8", "width": 1}, showlegend=False)
+    for name, rates, colour in (("Audited", audited, "#94a3b8"), ("Other", other, "#6366f1")):
+        figure.add_scatter(x=rates, y=places, mode="markers", name=name, marker={"size": 12, "color": colour})
+    figure.update_yaxes(_named_axis("", names), range=[len(names) - 0.5, -0.5])
+    figure.update_xaxes(title=title, tickformat=".0%", range=[-0.03, 1.03])
+    return figure.update_layout(
+        height=130 + 28 * len(names), margin={"t": 30, "b": 0}, legend={"orientation": "h", "yanchor": "bottom", "y": 1}
+    )

@@ -18,7 +18,15 @@ JOB_NAMES = {
     "slice": "Slicing",
     "describe": "Captions",
     "ask": "Search",
+    "find": "Finding objects",
+    "palette": "Grouping colours",
+    "paint": "Colour masks",
+    "refine": "Outlining boxes",
+    "plan": "Repair preview",
     "mitigate": "Repair",
+    "augment": "Edited photos",
+    "compare": "Comparison",
+    "check": "Release check",
 }
 POLL_SECONDS = 1
 

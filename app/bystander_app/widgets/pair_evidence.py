@@ -7,12 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Scan
-from bystander.audit.wording import NOT_MEASURED, counted, percent
+from bystander.audit.wording import NOT_MEASURED, counted, percent, split_names, view_name
 from bystander_app.widgets.photos import answer, page_of, photo
 from bystander_app.widgets.text import bold, literal
 
 CASES_PER_PAGE = 4
-VIEW_NAMES = {"original": "Original", "edited": "Hidden", "test": "Hidden", "control": "Control"}
 UNSEEN_BADGES = {
     "holds": ":orange-badge[holds on unseen photos]",
     "does not hold": ":gray-badge[does not hold on unseen photos]",
@@ -22,24 +21,16 @@ UNSEEN_BADGES = {
 Row = Mapping[Any, Any]
 
 
-def badges(row: Row) -> str:
-    if row["status"] != "tested":
-        return ":gray-badge[not tested]"
-    if not row["significant"]:
-        return ":gray-badge[not significant]"
-    return f":violet-badge[significant] {UNSEEN_BADGES[row['on_unseen']]}"
-
-
-def cases_of(scan: Scan, row: Row) -> pd.DataFrame:
-    """A pair's usable photos in the scan's seeded order, with whether each flipped."""
-    outcomes = scan.outcomes(row["main"], row["spurious"], row["probe"])
-    cases = outcomes[outcomes["left_out"].isna()]
-    return cases.assign(flipped=(cases["edited_detected"] != cases["original_detected"]).astype(bool))
-
-
-def clearest_case(cases: pd.DataFrame) -> Row:
-    moved = {view: (cases[f"{view}_probability"] - cases["original_probability"]).abs() for view in ("test", "control")}
-    return cases.loc[(moved["test"] - moved["control"] + cases["flipped"]).fillna(-1).idxmax()].to_dict()
+def badges(scan: Scan, row: Row) -> str:
+    marks = [":gray-badge[not tested]" if row["status"] != "tested" else ":gray-badge[not significant]"]
+    if row["significant"]:
+        marks = [":violet-badge[significant]", UNSEEN_BADGES[row["on_unseen"]]]
+    if row["sampled"]:
+        marks.append(":gray-badge[sampled]")
+    made = set(scan.summary["data"]["made"])
+    if made & {row["main"], row["spurious"]} or (made and row["spurious"] == "background"):
+        marks.append(":blue-badge[model-made masks]")
+    return " ".join(marks)
 
 
 def show_case(scan: Scan, case: Row, views: tuple[str, ...]) -> None:
@@ -48,14 +39,14 @@ def show_case(scan: Scan, case: Row, views: tuple[str, ...]) -> None:
             if pd.isna(case[f"{view}_probability"]):
                 st.caption("No control was run on this photo.")
                 continue
-            photo(scan.picture(case["photo"], case.get(f"{view}_edit")), f"{VIEW_NAMES[view]} photo")
+            photo(scan.picture(case["photo"], case.get(f"{view}_edit")), f"{view_name(view, case['probe'])} photo")
             detected = case[f"{view}_detected"]
             said = answer(case[f"{view}_probability"], detected, detected != case["original_detected"])
-            st.markdown(f":small[{VIEW_NAMES[view]}] {said}")
+            st.markdown(f":small[{view_name(view, case['probe'])}] {said}")
 
 
 def gallery(scan: Scan, row: Row) -> None:
-    cases, key = cases_of(scan, row), repr((row["main"], row["spurious"], row["probe"]))
+    cases, key = scan.cases(row), repr((row["main"], row["spurious"], row["probe"]))
     if cases.empty:
         return
     groups = {"Changed": cases[cases["flipped"]], "Unchanged": cases[~cases["flipped"]]}
@@ -93,7 +84,7 @@ def gallery(scan: Scan, row: Row) -> None:
 def numbers(row: Row) -> None:
     splits, measures = st.columns([6, 5], gap="medium")
     main, spurious = literal(row["main"]), literal(row["spurious"])
-    names = {"both": "Both", "just_main": f"Only {main}", "just_spurious": f"Only {spurious}", "neither": "Neither"}
+    names = split_names(main, spurious)
     with splits:
         st.markdown(f"**How often the model is right about** {bold(row['main'])}")
         table = {

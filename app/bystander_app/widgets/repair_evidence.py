@@ -2,22 +2,33 @@
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from bystander.audit import Repair
-from bystander.audit.wording import MEASURE_NAMES, plan_sentence, points, repair_table
-from bystander_app.widgets.charts import PLOT_CONFIG, repair_curve
+from bystander.audit.wording import (
+    MEASURE_NAMES,
+    counterfactual_table,
+    points,
+    repair_table,
+    strategy_phrase,
+    strategy_sentence,
+)
+from bystander_app.widgets.charts import PLOT_CONFIG, repair_curve, trade_off
+from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import answer, page_of, photo
 from bystander_app.widgets.text import bold, literal
 
 CONCLUSION_COLOURS = {"improved": "green", "mixed": "orange", "leave as it is": "red"}
 PHOTOS_PER_PAGE = 6
+USUAL_STRATEGIES = ["reweight", "balance", "adjust", "spire", "spire-r"]
 # The measure, its curve, whether more is better, and what it means.
 HEADLINES = (
     ("balanced_ap", "balanced_precision", True, "Finding {main} when {spurious} is no clue."),
     ("recall_gap", "recall_gap", False, "How misses depend on {spurious}."),
     ("hallucination_gap", "hallucination_gap", False, "How false alarms depend on {spurious}."),
 )
+WORST_SPLIT = ("worst_accuracy", "balanced_precision", True, "Of the four splits by {main} and {spurious}.")
 
 
 def conclusion_badge(pattern: dict[str, Any]) -> str:
@@ -26,9 +37,11 @@ def conclusion_badge(pattern: dict[str, Any]) -> str:
 
 def show_pattern(repair: Repair, pattern: dict[str, Any]) -> None:
     names = {key: bold(pattern[key]) for key in ("main", "spurious")}
-    st.markdown(f"{conclusion_badge(pattern)} {literal(pattern['reason'])}")
+    is_softmax = repair.summary["model"]["task"] == "multiclass"
+    st.markdown(f"{conclusion_badge(pattern)} {pattern['reason']} {strategy_sentence(pattern, literal)}")
     if pattern["verified"]:
-        for column, (metric, curve, more_is_better, meaning) in zip(st.columns(3, border=True), HEADLINES, strict=True):
+        headlines = [(WORST_SPLIT if is_softmax else HEADLINES[0]), *HEADLINES[1:]]
+        for column, (metric, curve, more_is_better, meaning) in zip(st.columns(3, border=True), headlines, strict=True):
             low, high = pattern["after_minus_control"][metric]["interval"]
             with column:
                 st.metric(
@@ -41,18 +54,83 @@ def show_pattern(repair: Repair, pattern: dict[str, Any]) -> None:
                 st.caption(f"{meaning.format(**names)} {'Higher' if more_is_better else 'Lower'} is better.")
                 figure = repair_curve(pattern["curves"], curve)
                 st.plotly_chart(figure, config=PLOT_CONFIG, key=curve, alt=f"{MEASURE_NAMES[metric]} by recall")
+    figures, photos, candidates, edited, classes = st.tabs(
+        ["Figures", "Fixed and broken", "Other strategies", "On edited photos", "Every class"]
+    )
+    with figures:
+        _figures(pattern)
+    with photos:
+        _changed_photos(repair, pattern)
+    with candidates:
+        _candidates(repair, pattern, is_softmax)
+    with edited:
+        if pattern["counterfactuals"]:
+            st.table(counterfactual_table(pattern, literal), hide_index=True, border="horizontal")
+        st.caption(
+            "Accuracy on unseen photos as they are, and once one object is hidden or pasted in, by another kind of "
+            "edit than training saw. It needs masks."
+        )
+    with classes:
+        _classes(repair)
+
+
+def _figures(pattern: dict[str, Any]) -> None:
     st.table(repair_table(pattern), hide_index=True, border="horizontal")
     st.caption(
         f"In points, on {sum(pattern['test_counts'].values()):,} unseen, unedited photos. *Before* is your model. "
-        "*Control* is the same retraining with no mitigation. "
-        + plan_sentence(pattern["main"], pattern["spurious"], pattern["plan"], literal)
+        "*Control* is the same retraining with no mitigation."
     )
-    _changed_photos(repair, pattern)
+    if elsewhere := pattern.get("elsewhere"):
+        st.markdown(f"**On the second test set** {conclusion_badge(elsewhere)} {elsewhere['reason']}")
+        st.table(repair_table(elsewhere), hide_index=True, border="horizontal")
+
+
+def _candidates(repair: Repair, pattern: dict[str, Any], is_softmax: bool) -> None:
+    table = pd.DataFrame(pattern["candidates"], columns=["strategy", "gain", "cost"])
+    chart, picker = st.columns([3, 2], gap="medium")
+    if table["gain"].notna().any():
+        figure = trade_off(table, pattern["strategy"], pattern["budget"], is_softmax)
+        chart.plotly_chart(figure, config=PLOT_CONFIG, alt="What each strategy gains and costs")
+        chart.caption("Against plain retraining, on the choosing photos. Up and to the left is better.")
+    else:
+        chart.info("Some split has too few unseen photos to tell the strategies apart.")
+    figures = {row.strategy: f": gains {points(row.gain)}, costs {points(row.cost)}" for row in table.itertuples()}
+    with picker:
+        name = st.selectbox(
+            "Use another", list(figures) or USUAL_STRATEGIES, format_func=lambda name: name + figures.get(name, "")
+        )
+        st.caption(f"That is: {strategy_phrase(name)}.")
+        kept = {each["main"]: each["strategy"] for each in repair.patterns if each["why"].startswith("You chose")}
+        strategy = name if is_softmax else kept | {pattern["main"]: name}
+        start_button(
+            "Repair with it", "mitigate", False, **repair.summary["options"] | {"strategy": strategy, "picked": True}
+        )
+
+
+def _classes(repair: Repair) -> None:
+    table = pd.DataFrame(repair.summary["classes"])
+    if table.empty:
+        st.caption("There are no unseen photos to measure the classes on.")
+        return
+    labels = {
+        f"{key}_{model}": f"{name} {model}"
+        for key, name in (("ap", "AP"), ("recall", "Recall"))
+        for model in ("before", "after")
+    }
+    st.dataframe(
+        table.loc[(table["ap_after"] - table["ap_before"]).abs().sort_values(ascending=False, kind="stable").index],
+        hide_index=True,
+        column_config={"name": "Class", "images": "Photos"}
+        | {key: st.column_config.NumberColumn(label, format="percent") for key, label in labels.items()},
+        alt="Every class, the most changed first",
+    )
 
 
 def _changed_photos(repair: Repair, pattern: dict[str, Any]) -> None:
     changed = repair.changed_photos(pattern["main"], pattern["spurious"])
     main, spurious = literal(pattern["main"]), literal(pattern["spurious"])
+    if changed.empty:
+        st.caption("The repair changes no answer on the unseen photos.")
     for title, photos in (("Fixed", changed[changed["fixed"]]), ("Broken", changed[~changed["fixed"]])):
         if photos.empty:
             continue

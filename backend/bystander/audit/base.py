@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 from bystander.audit.jobs import Jobs
 from bystander.audit.views import ResultView, Scan
-from bystander.config import Config, load_config
+from bystander.config import FILE_NAME, Config, load_config
 from bystander.data.names import NameIndex, listing
 from bystander.errors import BystanderError
+from bystander.files import read_text
 from bystander.store.folder import AuditFolder
 from bystander.store.results import Result
 from bystander.store.verdicts import SPURIOUS, VALID, Subject, Verdict
@@ -45,6 +46,10 @@ class AuditBase:
     def revision(self) -> list[str]:
         """Changes whenever a result appears."""
         return sorted(str(path) for path in (self.path / "results").glob("*/[0-9]*"))
+
+    def settings_stamp(self) -> object:
+        """Changes with audit.toml and with the made masks."""
+        return read_text(self.path / FILE_NAME), self._folder.made.fingerprint()
 
     def _view(self, kind: type[View], result: Result | None) -> View | None:
         # Numbers start again where results are deleted, so the time tells two of them apart.

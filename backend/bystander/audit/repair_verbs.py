@@ -23,7 +23,7 @@ class RepairVerbs(AuditBase):
         if preview := self.plan_preview():
             return preview.summary["plans"]
         scan = self.latest_scan()
-        plans = []
+        plans: list[dict[str, Any]] = []
         for verdict in self._folder.verdicts.labelled_spurious():
             saved, is_pair = verdict.details or {}, verdict.subject.kind == PAIR
             main, spurious = verdict.subject.names if is_pair else (saved["label"], saved["caption"])

@@ -52,6 +52,12 @@ class Shelf:
             f"There is no {typed!r} under {roots}. Start `bystander serve` with --root to add a folder."
         )
 
+    def checkpoint(self, typed: str) -> Path:
+        """Never a folder, whose audit.toml could name code to run."""
+        if not (path := self.allowed(typed)).is_file():
+            raise BystanderError(f"{typed} is a folder. Name a file of weights.")
+        return path
+
     def create(
         self, name: str, paths: dict[str, str | None], kind: str | None, model: str, settings: dict[str, Any]
     ) -> Path:

@@ -1,5 +1,7 @@
 """Finding slices, asking for them in words, and judging them."""
 
+import re
+
 import pandas as pd
 
 from bystander.audit.base import AuditBase, default_author, known_name
@@ -69,6 +71,9 @@ class SliceVerbs(AuditBase):
         found = (each for each in self._folder.concepts.all() if each.summary["concept"] == tidy_words(name))
         return self._view(Concept, next(found, None))
 
+    def concept_of_slice(self, slice_id: str) -> Concept | None:
+        return self.concept(self._folder.verdicts.saved_slices().get(slice_id, {}).get("words") or slice_id)
+
     def keep(self, words: str, label: str, *, false_alarms: bool = False, author: str | None = None) -> str:
         """Keep a class's photos that match words already asked for as a slice, and give its id."""
         concept = self._current(self.concept(words), "ask")
@@ -86,6 +91,11 @@ class SliceVerbs(AuditBase):
 def slice_keywords(slicing: Slicing, row: dict) -> list[str]:
     captions = slicing.captions(row["photos"][:KEYWORD_PHOTOS]).values()
     return caption_keywords([text for text, _ in captions], row["label"])
+
+
+def object_name(phrase: str) -> str:
+    """`in the snow` is looked for as `snow`."""
+    return re.sub(r"^((in|on|at|under|behind|with|through) )?((an?|the) )?", "", phrase)
 
 
 def tidy_words(words: str) -> str:

@@ -1,5 +1,6 @@
 """Stored results, ready to read and to show."""
 
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -83,6 +84,21 @@ class Scan(ResultView):
     def outcomes(self, main: str, spurious: str, probe: str = "hide") -> pd.DataFrame:
         """What happened on each photo of a pair."""
         return self._result.table("outcomes", main=main, spurious=spurious, probe=probe)
+
+    def cases(self, row: Mapping[Any, Any]) -> pd.DataFrame:
+        """A pair's usable photos in the scan's seeded order, with whether each `flipped`."""
+        outcomes = self.outcomes(row["main"], row["spurious"], row["probe"])
+        cases = outcomes[outcomes["left_out"].isna()]
+        return cases.assign(flipped=(cases["edited_detected"] != cases["original_detected"]).astype(bool))
+
+    def clearest_cases(self, row: Mapping[Any, Any], count: int) -> list[dict]:
+        cases = self.cases(row)
+        moved = {
+            view: (cases[f"{view}_probability"] - cases["original_probability"]).abs() for view in ("test", "control")
+        }
+        return cases.loc[
+            (moved["test"] - moved["control"] + cases["flipped"]).fillna(-1).nlargest(count).index
+        ].to_dict("records")
 
 
 class Repair(ResultView):

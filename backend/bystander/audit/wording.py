@@ -220,3 +220,66 @@ def repair_table(pattern: Mapping[str, Any]) -> pd.DataFrame:
         versus = ranged(change["value"], *change["interval"]) if change else ""
         rows.append((name, *(points(pattern[model][key]) for model in ("before", "control", "after")), versus))
     return pd.DataFrame(rows, columns=["Measure", "Before", "Control", "After", "After less control (95%)"])
+
+
+def view_name(view: str, probe: str) -> str:
+    """`view` is original, edited, test or control."""
+    return (
+        {"paste": "Pasted", "swap": "Swapped"}.get(probe, "Hidden") if view in ("edited", "test") else view.capitalize()
+    )
+
+
+def comparison_tables(summary: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Of patterns, and of slices."""
+
+    def change(row: Mapping[str, Any]) -> str:
+        return ranged(row["change"], row["change_low"], row["change_high"]) if "change" in row else row["status"]
+
+    def flips(row: Mapping[str, Any], prefix: str) -> str:
+        return f"{percent(row.get(prefix + 'flip_rate'))} ({percent(row.get(prefix + 'control_rate'))})"
+
+    patterns = [
+        (
+            row["main"],
+            row["spurious"],
+            row["probe"],
+            str(row.get("images", "")),
+            flips(row, ""),
+            flips(row, "other_"),
+            change(row),
+        )
+        for row in summary["patterns"]
+    ]
+    slices = [
+        (
+            slice_subject(row),
+            row["caption"],
+            str(row["images"]),
+            percent(row["accuracy"]),
+            percent(row["other_accuracy"]),
+            change(row),
+        )
+        for row in summary["slices"]
+    ]
+    return (
+        pd.DataFrame(
+            patterns,
+            columns=[
+                "Class",
+                "Object",
+                "Probe",
+                "Photos",
+                "Audited: flips (control)",
+                "Other: flips (control)",
+                "Change (95%)",
+            ],
+        ),
+        pd.DataFrame(slices, columns=["Slice", "Caption", "Photos", "Audited: right", "Other: right", "Change (95%)"]),
+    )
+
+
+def comparison_sentence(summary: Mapping[str, Any]) -> str:
+    (name, old), (_, new) = (headline_accuracy(summary[key]) for key in ("accuracy", "other_accuracy"))
+    photos = "unseen photos only" if summary["unseen_only"] else "all photos"
+    fill = "in-painted" if summary["fill"] == "inpaint" else "greyed out"
+    return f"{name} goes from {percent(old)} to {percent(new)}. Patterns are tried on {photos}, with objects {fill}."

@@ -1,5 +1,6 @@
-"""`serve` and `demo`: the dashboard, with a worker beside it."""
+"""`serve`, `demo` and `worker`: the dashboard, with a worker beside it."""
 
+import logging
 import os
 import sys
 from contextlib import nullcontext
@@ -10,7 +11,7 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, Device
+from bystander.cli.options import AsJson, AuditPath, Device
 from bystander.errors import BystanderError
 
 if TYPE_CHECKING:
@@ -95,3 +96,18 @@ def _serve(
 def _has_screen() -> bool:
     """Without one, `webbrowser` would start a text browser over this terminal."""
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def worker(
+    audit: AuditPath,
+    device: Device = None,
+    until_stdin_closes: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
+    """Run the worker alone."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    log = logging.getLogger("bystander")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    bystander.open(audit, device=device).jobs.work(until_stdin_closes)

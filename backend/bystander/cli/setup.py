@@ -1,4 +1,4 @@
-"""`init` and `preflight`."""
+"""`init`, `preflight` and `train`."""
 
 import sys
 from pathlib import Path
@@ -81,3 +81,24 @@ def preflight(audit: AuditPath, device: Device = None, as_json: AsJson = False) 
     if not as_json:
         verb = "train" if not found.summary["model"] else "scan" if found.summary["data"]["objects"] else "slice"
         terminal.say(f"Next: {terminal.command(verb, audit)}")
+
+
+def train(
+    audit: AuditPath,
+    backbone: Annotated[str | None, typer.Option(help="A source, such as timm:resnet18.tv_in1k.")] = None,
+    penalty: Annotated[float | None, typer.Option(min=0, help="L2 penalty; cross-validated if unset.")] = None,
+    fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Go on to train all layers.")] = False,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a baseline, and make it the audited model."""
+    with terminal.progress_bar() as progress:
+        trained = bystander.open(audit, device=device).train(
+            backbone, penalty=penalty, fine_tune=fine_tune, progress=progress
+        )
+    if as_json:
+        return terminal.print_json(trained)
+    from bystander.audit.wording import accuracy_sentence
+
+    terminal.say(f"Trained {trained['weights']}. {accuracy_sentence(trained['accuracy'])}")
+    terminal.say(f"Next: {terminal.command('scan' if trained['objects'] else 'slice', audit)}")

@@ -1,11 +1,9 @@
 """Writing COCO JSON."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from bystander.data.masks import Mask, RunLengths, bounds_xyxy
-from bystander.files import write_text
 
 
 class CocoWriter:
@@ -32,8 +30,6 @@ class CocoWriter:
             segmentation = {"size": list(mask.shape), "counts": RunLengths.of(mask).counts}
             self.add_box(name, bounds_xyxy(mask), area=int(mask.sum()), segmentation=segmentation, **more)
 
-    def write(self, path: Path) -> None:
+    def text(self) -> str:
         categories = [{"id": number, "name": name} for name, number in self._ids.items()]
-        write_text(
-            path, json.dumps({"images": self._images, "annotations": self._annotations, "categories": categories})
-        )
+        return json.dumps({"images": self._images, "annotations": self._annotations, "categories": categories})

@@ -9,6 +9,7 @@ from bystander.data.coco_writer import CocoWriter
 from bystander.data.masks import Mask
 from bystander.demo.backdrop import draw_backdrop
 from bystander.demo.sprites import draw_sprites
+from bystander.files import write_text
 from bystander.progress import Progress, tracked
 
 SIZE = 256
@@ -51,7 +52,7 @@ def write_scenes(folder: Path, progress: Progress, seed: int = 0) -> None:
             writer.add_image(file_name, scene.size)
             for name, mask in masks.items():
                 writer.add_mask(name, mask)
-        writer.write(folder / f"{split}.json")
+        write_text(folder / f"{split}.json", writer.text())
 
 
 def _choose_things(rng: np.random.Generator, correlated: bool) -> set[str]:

@@ -65,9 +65,9 @@ class Layout:
             mask = instance.mask.decode(self._width, self._height) if instance.mask else None
             if mask is not None and mask.any():
                 masks.append(mask)
-                outlined.append(self._box_on_photo(bounds_xyxy(mask)))
+                outlined.append(self.box_on_photo(bounds_xyxy(mask)))
             else:
-                bare.append(self._box_on_photo(instance.box_xyxy))
+                bare.append(self.box_on_photo(instance.box_xyxy))
         on_photo = self._on_photo(reduce(np.logical_or, masks)) if masks else None
         masked = self.nothing if on_photo is None else self._geometry.fit_mask(on_photo)
         pixels = masked | self._framed(bare)
@@ -88,7 +88,7 @@ class Layout:
             pixels[y0:y1, x0:x1] = True
         return int(np.count_nonzero(pixels[top:bottom, left:right])) / max(int(np.count_nonzero(pixels)), 1)
 
-    def _box_on_photo(self, box_xyxy: Sequence[float]) -> Box:
+    def box_on_photo(self, box_xyxy: Sequence[float]) -> Box:
         """The whole pixels of the upright file that an annotated box touches."""
         x0, y0 = (math.floor(edge + BOX_TOLERANCE) for edge in box_xyxy[:2])
         x1, y1 = (

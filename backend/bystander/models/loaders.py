@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bystander import IN_MEMORY
-from bystander.config import ModelConfig
+from bystander.config import IN_MEMORY, ModelConfig
 from bystander.errors import BystanderError
 from bystander.files import read_lines
 from bystander.models.checkpoint import read_checkpoint

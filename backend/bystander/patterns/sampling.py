@@ -12,6 +12,7 @@ from typing import Any
 from bystander.statistics import LEVEL
 
 LOOKS = (25, 35, 50, 100, 200, 400)
+MAX_INSISTED = 1000
 EARLY_SHARE = 0.04
 # A scan with fewer trials than this is quick enough to use every photo.
 MIN_TRIALS_TO_SAMPLE = 5000
@@ -36,7 +37,10 @@ class Look:
     p_factor: float = 1.0
 
 
-def looks_for(available: int, exhaustive: bool) -> list[Look]:
+def looks_for(available: int, exhaustive: bool, insisted: bool = False) -> list[Look]:
+    """A pair that is `insisted` on is never dropped, so it needs no early looks."""
+    if insisted and not exhaustive:
+        return [Look(min(available, MAX_INSISTED), True)]
     last = available if exhaustive else min(available, LOOKS[-1])
     early = [] if exhaustive else [count for count in LOOKS if count < last]
     return [

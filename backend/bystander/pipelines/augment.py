@@ -8,6 +8,7 @@ from PIL import Image
 from bystander.data.coco_writer import CocoWriter
 from bystander.edits.edit import GREY_FILL, Paste, Picture, render
 from bystander.errors import BystanderError
+from bystander.files import write_text
 from bystander.mitigation.plans import Move, has_main
 from bystander.pipelines.bench import Bench, Work, open_bench
 from bystander.pipelines.repair_targets import Target, labelled_spurious, targets_of
@@ -41,7 +42,7 @@ def augment(work: Work, out: str, fill: str = GREY_FILL) -> int:
                 f"{number:06}.png", image.size, source=bench.photos[index].name, weight=weight, labels=labels
             )
             _annotate(writer, bench, target.main if move.changes_main else target.spurious, index, picture)
-        writer.write(draft / "annotations.json")
+        write_text(draft / "annotations.json", writer.text())
         draft.rename(folder)
     return len(edits)
 

@@ -34,7 +34,7 @@ def with_made_masks(photos: list[Photo], store: MadeMasks) -> tuple[list[Photo],
         for row in store.masks(name, result).query("not rejected").itertuples():
             by_photo.setdefault(str(row.photo), []).append(row)
     found = {name: result for name, result in current.items() if result.summary["route"] != FROM_BOXES}
-    searched = {name: set(result.table("photos")["digest"]) for name, result in found.items()}
+    searched = {name: set(result.table("searched")["digest"]) for name, result in found.items()}
     subject = next((name for name, result in found.items() if result.summary["subject"]), None)
     joined = [_joined(photo, by_photo[photo.digest]) if photo.digest in by_photo else photo for photo in photos]
     return joined, Made(fingerprint, list(current), searched, subject)

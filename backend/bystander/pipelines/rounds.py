@@ -20,7 +20,7 @@ class Tally:
 
     trials: Trials
     looks: list[Look]
-    # Never dropped, and always given its control.
+    # Given its control however seldom it flips.
     insisted: bool
     outcomes: list[Outcome] = field(default_factory=list)
     controlled: int = 0
@@ -45,7 +45,7 @@ class Tally:
         elif look.is_last or is_tight(found, look):
             self.looks = []
             found["p_value"] = found.get("p_value") and min(found["p_value"] * look.p_factor, 1.0)
-        elif not self.insisted and is_no_pattern(weigh_pair(flips, probe, False, DROPPING_LEVEL)):
+        elif is_no_pattern(weigh_pair(flips, probe, False, DROPPING_LEVEL)):
             self.looks, found["p_value"] = [], 1.0
         self.evidence = found | {
             "left_out": look.photos - found["images"],
@@ -59,7 +59,10 @@ def run_rounds(
 ) -> Iterator[list[Tally]]:
     """Gives all the tallies after each round, and once at least."""
     exhaustive = exhaustive or sum(len(each.photos) for each in all_trials) < MIN_TRIALS_TO_SAMPLE
-    tallies = [Tally(each, looks_for(len(each.photos), exhaustive), each.test in insisted) for each in all_trials]
+    tallies = [
+        Tally(each, looks_for(len(each.photos), exhaustive, each.test in insisted), each.test in insisted)
+        for each in all_trials
+    ]
     for number in itertools.count(1):
         active, wanted = [tally for tally in tallies if tally.looks], []
         for tally in active:

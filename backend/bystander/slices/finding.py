@@ -48,7 +48,9 @@ def find_slices(pool: Pool, vocabulary: Vocabulary, progress: Progress = silent)
     slices = [
         _described(cohort, member, vocabulary)
         for cohort in tracked(failing, "Slicing classes", progress)
-        for member in weak_parts(cohort, components_of(cohort, settings).argmax(axis=1))
+        for member in _differently_named(
+            cohort, weak_parts(cohort, components_of(cohort, settings).argmax(axis=1)), vocabulary
+        )
     ]
     confirmed = holm(np.array([each.figures["p_value"] for each in slices], dtype=float)).tolist()
     slices = [replace(each, confirmed=flag) for each, flag in zip(slices, confirmed, strict=True)]
@@ -77,13 +79,34 @@ def components_of(cohort: Cohort, settings: Settings) -> np.ndarray:
     return fit_mixture(*spaces, starting_components(*spaces), settings).scores(looks, predictions)
 
 
+def _contrast(cohort: Cohort, member: np.ndarray) -> np.ndarray:
+    embeddings, seen = cohort.pool.embeddings, ~cohort.held_out
+    return embeddings[cohort.rows[member & seen]].mean(axis=0) - embeddings[cohort.rows[~member & seen]].mean(axis=0)
+
+
+def _differently_named(cohort: Cohort, parts: list[np.ndarray], vocabulary: Vocabulary) -> list[np.ndarray]:
+    """Two parts are one finding where the first phrase of either stands in the other's caption."""
+    kept: list[tuple[np.ndarray, list[int]]] = []
+    for part in parts:
+        own = vocabulary.closest(_contrast(cohort, part), cohort.label)[:CAPTION_PHRASES]
+        twin = next((flags for flags, other in kept if own[0] in other or other[0] in own), None)
+        if twin is None:
+            kept.append((part.copy(), own))
+        else:
+            twin |= part
+    return [flags for flags, _ in kept]
+
+
 def _described(cohort: Cohort, member: np.ndarray, vocabulary: Vocabulary) -> Slice:
     embeddings, groups, held_out = cohort.pool.embeddings[cohort.rows], cohort.pool.groups[cohort.rows], cohort.held_out
-    contrast = embeddings[member & ~held_out].mean(axis=0) - embeddings[~member & ~held_out].mean(axis=0)
+    contrast = _contrast(cohort, member)
+    along = embeddings @ contrast
+    # A photo that joined by its prediction alone, and looks more like the rest of the class, is no member.
+    member = member & (along >= (along[member & ~held_out].mean() + along[~member & ~held_out].mean()) / 2 - 1e-6)
     phrases = vocabulary.closest(contrast, cohort.label)
     likeness = embeddings[held_out] @ vocabulary.directions[phrases[:CAPTION_PHRASES]].sum(axis=0)
     figures = measure_slice(member, cohort.correct, held_out, groups)
     figures |= retrieval_test(likeness, cohort.correct[held_out], groups[held_out], member[~held_out].mean())
     members = np.flatnonzero(member)
-    typical_first = members[np.argsort(-(embeddings[members] @ contrast), kind="stable")]
+    typical_first = members[np.argsort(-along[members], kind="stable")]
     return Slice(cohort, typical_first, [vocabulary.texts[at] for at in phrases], figures)

@@ -1,6 +1,7 @@
 """The files that a result was computed from, so that a change to any of them is noticed."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -34,16 +35,17 @@ def stamp_inputs(digests: Mapping[Path, str], folder: Path, began_ns: int) -> pd
 def changed_inputs(stamps: pd.DataFrame, folder: Path) -> list[str]:
     """A missing file is no change: an audit is often reviewed where its model and photos are not."""
     changed = []
-    for name, modified_ns, digest in stamps.itertuples(index=False):
-        path = resolve_path(folder, name)
-        if _modified_ns(path) not in (None, modified_ns) and file_digest(path) != digest:
-            changed.append(path.name)
+    for name, modified_ns, digest in zip(*(stamps[column].tolist() for column in stamps), strict=True):
+        # As text, since making a Path for each of 100,000 photos costs more than asking the disk.
+        if _modified_ns(name if name.startswith("/") else f"{folder}/{name}") not in (None, modified_ns):
+            path = resolve_path(folder, name)
+            changed += [path.name] * (file_digest(path) != digest)
     return changed
 
 
-def _modified_ns(path: Path) -> int | None:
+def _modified_ns(path: Path | str) -> int | None:
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
     except OSError:
         return None
     # Copying and unpacking can set the modification time back, but not the change time.

@@ -1,7 +1,9 @@
 """People's verdicts. Rows are only ever added; each author's latest row on a subject is their view."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +15,7 @@ SPURIOUS, VALID, YES, NO = "spurious", "valid", "yes", "no"
 PAIR, SLICE = "pair", "slice"
 # What is answered yes or no: keep this slice; this photo shows that concept; this made mask is right.
 KEPT, ATTRIBUTE, MASK = "kept", "attribute", "mask"
+KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK)
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Verdicts:
         self, subject: Subject, verdict: str | None, author: str, note: str = "", details: dict | None = None
     ) -> Verdict | None:
         """Gives the author's previous verdict. Saying the same thing twice in a row adds nothing."""
-        key = {"kind": subject.kind, "subject": json.dumps(subject.names, ensure_ascii=False)}
+        key = _key(subject)
         newest_first = sa.select(verdicts).filter_by(**key).order_by(verdicts.c.time.desc(), verdicts.c.id.desc())
         with self._database.writing() as connection:
             rows = [_verdict(row) for row in connection.execute(newest_first)]
@@ -55,8 +58,20 @@ class Verdicts:
             repeats = rows and (rows[0].author, rows[0].verdict, rows[0].note) == (author, verdict, note)
             if not repeats and (previous or verdict):
                 values = {"verdict": verdict, "author": author, "note": note, "details": details}
-                connection.execute(verdicts.insert().values(**key, **values, time=now()))
+                connection.execute(verdicts.insert().values(**key, **values, time=_after(rows[0].time if rows else "")))
         return previous
+
+    def merge(self, incoming: Iterable[Verdict]) -> int:
+        """Add the rows that are not here yet, with their own times, and give their number."""
+        with self._database.writing() as connection:
+            known = {
+                (own.subject, own.author, own.time) for own in map(_verdict, connection.execute(sa.select(verdicts)))
+            }
+            new = {key: each for each in incoming if (key := (each.subject, each.author, each.time)) not in known}
+            for each in new.values():
+                values = {key: value for key, value in vars(each).items() if key != "subject"}
+                connection.execute(verdicts.insert().values(**_key(each.subject), **values))
+        return len(new)
 
     def history(self, *kinds: str) -> list[Verdict]:
         """The oldest first; of pairs and slices unless other kinds are named."""
@@ -88,6 +103,16 @@ class Verdicts:
     def saved_slices(self) -> dict[str, dict[str, Any]]:
         """The details of each slice that is kept or judged, by its id."""
         return {subject.names[0]: views[0].details or {} for subject, views in self.standing(KEPT, SLICE).items()}
+
+
+def _key(subject: Subject) -> dict[str, str]:
+    return {"kind": subject.kind, "subject": json.dumps(subject.names, ensure_ascii=False)}
+
+
+def _after(newest: str) -> str:
+    """Now; or just after the newest verdict, where that came from a machine whose clock runs ahead."""
+    later = datetime.fromisoformat(newest) + timedelta(microseconds=1) if newest else None
+    return max(now(), later.isoformat(timespec="microseconds") if later else "")
 
 
 def _verdict(row: sa.Row) -> Verdict:

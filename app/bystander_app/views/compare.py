@@ -1,0 +1,84 @@
+"""Compare: the audited model and another, on the same pictures."""
+
+import streamlit as st
+
+from bystander.audit import Comparison, wording
+from bystander_app.session import current_audit, shelf
+from bystander_app.widgets.charts import PLOT_CONFIG, paired_rates
+from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
+from bystander_app.widgets.text import bold
+
+PLOTTED = 15
+
+audit = current_audit()
+
+
+def choose_other() -> None:
+    others: dict[str, dict] = {f"Repair {repair.id}": {"repair": repair.id} for repair in audit.repairs()}
+    others |= {
+        f"The model of {name}": {"other": str(path)} for name, path in shelf().audits().items() if path != audit.path
+    }
+    files = shelf().suggestions((".safetensors", ".pt", ".pth", ".ckpt", ".bin"), folders=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = st.selectbox(
+            "Compare the audited model with",
+            [*others, *files],
+            placeholder="The path of a checkpoint",
+            accept_new_options=True,
+            width=520,
+        )
+        options = others.get(chosen or "") or (chosen and {"other": str(shelf().checkpoint(chosen))})
+        start_button("Compare", "compare", disabled=not options, **options or {})
+
+
+def show(comparison: Comparison) -> None:
+    summary = comparison.summary
+    warn_if_stale(comparison, "compare")
+    st.markdown(f"Against {bold(summary['name'])}. {wording.comparison_sentence(summary)}")
+    patterns, slices = wording.comparison_tables(summary)
+    if len(patterns):
+        patterns["Verdict"] = audit.with_verdicts(comparison.patterns)["verdict"].fillna("")
+    for title, table, rows, names, key, meaning in (
+        (
+            "Patterns",
+            patterns,
+            summary["patterns"],
+            ("main", "spurious", "probe"),
+            "flip_rate",
+            "Answers changed: lower is better",
+        ),
+        ("Slices", slices, summary["slices"], ("label", "caption"), "accuracy", "Accuracy: higher is better"),
+    ):
+        if len(table):
+            st.subheader(title, anchor=False)
+            if shown := [row for row in rows if key in row][:PLOTTED]:
+                labels = [" · ".join(row[name] for name in names) for row in shown]
+                figure = paired_rates(
+                    labels, [row[key] for row in shown], [row[f"other_{key}"] for row in shown], meaning
+                )
+                st.plotly_chart(figure, config=PLOT_CONFIG, key=title, alt=f"{title} under both models")
+            st.dataframe(table, hide_index=True, alt=f"{title} with paired intervals")
+    if patterns.empty and slices.empty:
+        st.info("There is no significant or judged pattern or slice to compare on. Scan or slice first.")
+
+
+st.title("Compare", anchor=False)
+choose_other()
+running, comparisons = live_progress("compare"), audit.comparisons()
+if len(comparisons) > 1:
+    names = [f"{each.summary['name']}, {each.summary['created'][5:16].replace('T', ' ')}" for each in comparisons]
+    show(
+        comparisons[
+            st.selectbox(
+                "Result",
+                range(len(names)),
+                format_func=names.__getitem__,
+                key=f"compared:{comparisons[0].id}",
+                width=520,
+            )
+        ]
+    )
+elif comparisons:
+    show(comparisons[0])
+elif not running:
+    st.markdown("See what a repair or a new checkpoint changes, pattern by pattern and slice by slice.")

@@ -1,0 +1,159 @@
+"""Objects: masks for data that has none, by name, by colour, or from boxes."""
+
+import streamlit as st
+from PIL import Image
+
+from bystander.audit import Masks
+from bystander.audit.mask_verbs import tidy_names
+from bystander.audit.wording import counted
+from bystander_app.session import current_audit, reviewer
+from bystander_app.widgets.jobs import live_progress, start_button
+from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.text import bold, literal
+
+PHOTOS_ACROSS = 6
+
+audit = current_audit()
+
+
+def by_name() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input(
+            "What to look for", key="names", bind="query-params", placeholder="person, ruler, watermark", width=520
+        )
+        names = tidy_names(typed) if typed.strip(" ,") else []
+        start_button("Try on a sample", "find", disabled=not names, names=names, sample=True)
+    if (sample := audit.latest_mask_sample()) is None:
+        st.caption("A detector finds them by name. The scan then tests them like any annotated object.")
+        return
+    names = sample.summary["names"]
+    threshold = st.slider(f"Least score for {', '.join(map(bold, names))}", 0.02, 0.6, 0.1, 0.01, width=520)
+    grid = st.grid(PHOTOS_ACROSS, min_column_width=120, gap="xsmall")
+    for digest in sample.searched.index:
+        rows = sample.table[(sample.table["photo"] == digest) & (sample.table["score"] >= threshold)]
+        with grid.container(gap="xxsmall"):
+            photo(sample.overlay(digest, rows), "A sample photo with what was found")
+            st.caption(
+                ", ".join(f"{literal(name)} {score:.2f}" for name, score in rows.groupby("name")["score"].max().items())
+                or "nothing"
+            )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        limit = st.number_input(
+            "Photos to look in", 1, None, None, 100, placeholder=f"All {len(sample.photos):,}", width=200
+        )
+        outline = st.toggle("Outline with SAM", help="Masks in place of boxes. Several times slower.")
+        subject = len(names) == 1 and st.toggle(
+            "Every class is a kind of it", help="As `bird` is for species. The scan then tests the background."
+        )
+        start_button(
+            "Find them in the rest",
+            "find",
+            names=names,
+            threshold=threshold,
+            limit=limit,
+            outline=outline,
+            subject=subject,
+        )
+
+
+def by_colour() -> None:
+    if (colours := audit.latest_colours()) is None:
+        st.markdown(
+            "For artefacts with colours of their own, such as stickers and ink. You tick the groups that show them."
+        )
+        start_button("Group the colours", "palette")
+        return
+    header, grid, ticked = (
+        st.container(horizontal=True, vertical_alignment="bottom"),
+        st.grid(2, min_column_width=480),
+        [],
+    )
+    for group in colours.summary["names"]:
+        with grid.container(gap="xxsmall"):
+            if st.checkbox(
+                f"Group {group} :gray[in {counted(colours.summary['photo_counts'][group], 'photo')}]",
+                key=f"tick:{colours.id}:{group}",
+            ):
+                ticked.append(int(group))
+            st.image(
+                sheet(colours, colours.summary["created"], group),
+                width="stretch",
+                alt=f"Examples of colour group {group}",
+            )
+    with header:
+        name = " ".join(
+            st.text_input(
+                "Tick the groups that show the artefact, and name it", placeholder="sticker", max_chars=60, width=520
+            ).split()
+        )
+        start_button("Make the masks", "paint", disabled=not (name and ticked), name=name, groups=ticked)
+
+
+@st.cache_data(max_entries=200, show_spinner=False)
+def sheet(_colours: Masks, created: str, group: str) -> Image.Image:
+    return _colours.sheet(group)
+
+
+def from_boxes() -> None:
+    st.markdown("SAM outlines the objects that were annotated with a box alone, so that edits can spare them exactly.")
+    scan = audit.latest_scan()
+    names = st.multiselect(
+        "Objects",
+        scan.summary["data"]["objects"] if scan else [],
+        placeholder="All",
+        accept_new_options=True,
+        width=520,
+    )
+    start_button("Outline the boxes", "refine", disabled=not audit.config.data.annotates_objects, names=names or None)
+
+
+def made_masks(made: dict[str, Masks]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        name = st.selectbox("Object", list(made), label_visibility="collapsed", width=260)
+        start_button("Scan with these masks", "scan")
+        st.download_button(
+            "COCO JSON", audit.masks_as_coco, "model-made-masks.json", icon=":material/download:", on_click="ignore"
+        )
+        with st.popover("Discard", icon=":material/delete:"):
+            st.button(
+                f"Discard every mask of {literal(name)}",
+                on_click=audit.reject,
+                args=(name,),
+                kwargs={"author": reviewer()},
+            )
+    view = made[name]
+    masks = view.of(name).sort_values("score", kind="stable")
+    found = (
+        f"{counted(len(masks), 'mask')} in {masks['photo'].nunique():,} of the {len(view.searched):,} photos searched"
+    )
+    st.markdown(f":blue-badge[model-made] {found}, by {literal(view.summary['maker'])}. The least sure come first.")
+    grid = st.grid(PHOTOS_ACROSS, min_column_width=120, gap="xsmall")
+    for row in masks.iloc[page_of(len(masks), 2 * PHOTOS_ACROSS, f"masks:{name}")].itertuples():
+        with grid.container(gap="xxsmall"):
+            photo(view.overlay(str(row.photo), masks[masks["id"] == row.id]), "A model-made mask")
+            st.checkbox(
+                "Reject",
+                bool(row.rejected),
+                key=f"reject:{row.id}:{row.rejected}",
+                on_change=audit.reject,
+                args=(name, row.id),
+                kwargs={"undo": bool(row.rejected), "author": reviewer()},
+            )
+
+
+st.title("Objects", anchor=False)
+live_progress("find", "palette", "paint", "refine", "scan")
+made = audit.made_masks()
+routes = {"By name": by_name, "By colour": by_colour, "From boxes": from_boxes}
+if made:
+    routes["Made masks"] = lambda: made_masks(made)
+newest = max((view.id for view in made.values()), default=0)
+route = st.segmented_control(
+    "Route",
+    list(routes),
+    default=list(routes)[-1 if made else 0],
+    required=True,
+    key=f"route:{newest}",
+    label_visibility="collapsed",
+)
+routes[route or "By name"]()

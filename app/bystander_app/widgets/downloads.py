@@ -1,0 +1,44 @@
+"""The report and the tables, as files. Each is made only when it is asked for."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from bystander.audit.spreadsheets import as_csv
+from bystander_app.session import current_audit
+
+
+def downloads() -> None:
+    audit = current_audit()
+    scan, slicing, repairs = audit.latest_scan(), audit.latest_slicing(), audit.repairs()
+    tables: dict[str, Callable[[], pd.DataFrame]] = {}
+    if scan:
+        tables["patterns"] = lambda: audit.with_verdicts(scan.pairs)
+    if slicing:
+        tables["slices"] = lambda: audit.slices_with_verdicts(slicing).drop(columns="photos")
+    if repairs:
+        tables["repair"] = repairs[0].table
+    with st.popover("Report", icon=":material/download:", disabled=not tables):
+        st.download_button(
+            "The report, as one HTML file",
+            audit.report_html,
+            "report.html",
+            type="primary",
+            on_click="ignore",
+            width="stretch",
+        )
+        for name, table in (tables | {"verdicts": audit.verdicts}).items():
+            _table_buttons(name, table)
+        st.download_button(
+            "Verdicts for git and CI", audit.verdicts_as_text, "verdicts.jsonl", on_click="ignore", width="stretch"
+        )
+
+
+def _table_buttons(name: str, table: Callable[[], pd.DataFrame]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(name.capitalize(), width="stretch")
+        st.download_button("CSV", lambda: as_csv(table()), f"{name}.csv", key=f"{name}.csv", on_click="ignore")
+        st.download_button(
+            "JSON", lambda: table().to_json(orient="records"), f"{name}.json", key=f"{name}.json", on_click="ignore"
+        )

@@ -1,0 +1,69 @@
+"""Model-made masks, ready to show and to export."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from bystander.audit.views import ResultView
+from bystander.data.geometry import Frame, Geometry
+from bystander.data.masks import Mask, RunLengths
+from bystander.edits.overlay import overlaid
+
+SHEET_SIDE = 160
+
+
+class Masks(ResultView):
+    """One run's masks: finds by name, colour groups, or outlines of boxes."""
+
+    uses_masks = False
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return self._result.table("masks")
+
+    @cached_property
+    def searched(self) -> pd.DataFrame:
+        """The width and height of each photo that was looked at, by digest."""
+        return self._result.table("searched").set_index("digest")
+
+    def of(self, name: str) -> pd.DataFrame:
+        return self._folder.made.masks(name, self._result)
+
+    def pixels(self, row: Any) -> Mask:
+        """In the upright photo."""
+        width, height = map(int, self.searched.loc[row.photo])
+        if row.counts:
+            return RunLengths(row.counts, row.width, row.height).decode(width, height)
+        mask = np.zeros((height, width), dtype=bool)
+        mask[int(row.y0 * height) : int(row.y1 * height) + 1, int(row.x0 * width) : int(row.x1 * width) + 1] = True
+        return mask
+
+    def overlay(self, photo: str, rows: pd.DataFrame) -> Frame:
+        """The photo as the model sees it, with a colour for each name."""
+        geometry, names = (
+            Geometry(**self.summary["geometry"]),
+            self.summary["names"] if rows["name"].nunique() > 1 else rows["name"][:1],
+        )
+        nothing = np.zeros((geometry.height, geometry.width), dtype=bool)
+        layers = (
+            [geometry.fit_mask(self.pixels(row)) for row in rows[rows["name"] == name].itertuples()] for name in names
+        )
+        return overlaid(self.picture(photo), (np.logical_or.reduce([nothing, *own]) for own in layers))
+
+    def spotlight(self, row: Any) -> Frame:
+        """The photo dimmed but for the mask, whose colours stay true."""
+        inside, frame = Geometry(**self.summary["geometry"]).fit_mask(self.pixels(row)), self.picture(row.photo)
+        return np.where(inside[..., None], frame, frame.mean(axis=2, keepdims=True) / 4).astype(np.uint8)
+
+    def sheet(self, name: str) -> Image.Image:
+        """A row of examples."""
+        rows = list(self.table[self.table["name"] == name].itertuples())
+        sheet = Image.new("RGB", (SHEET_SIDE * max(len(rows), 1), SHEET_SIDE))
+        for place, row in enumerate(rows):
+            sheet.paste(
+                Image.fromarray(self.spotlight(row)).resize((SHEET_SIDE - 2, SHEET_SIDE)), (SHEET_SIDE * place, 0)
+            )
+        return sheet

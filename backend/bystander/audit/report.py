@@ -1,0 +1,112 @@
+"""The report: one HTML file with its pictures inside."""
+
+import base64
+import io
+from collections import Counter
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from bystander.audit import wording
+from bystander.audit.slicing import Slicing
+from bystander.audit.views import Scan
+from bystander.data.geometry import Frame
+from bystander.errors import BystanderError
+from bystander.store.database import now
+from bystander.store.verdicts import SLICE, Subject
+
+if TYPE_CHECKING:
+    from bystander.audit.audit import Audit
+
+MARK = b'<meta name="generator" content="Bystander">'
+# These keep the file under 10 MB, however large the audit.
+PICTURED_PATTERNS, PICTURED_SLICES, MAX_ROWS, MAX_REPAIRS, MAX_NOTE = 30, 15, 500, 3, 1000
+PICTURE_SIDE = 192
+
+
+def render_report(audit: "Audit") -> str:
+    scan, slicing, repairs = audit.latest_scan(), audit.latest_slicing(), audit.repairs()[:MAX_REPAIRS]
+    if (result := scan or slicing or next(iter(repairs), None)) is None:
+        raise BystanderError(f"{audit.path} has nothing to report yet. Run `bystander scan` or `bystander slice`.")
+    environment = Environment(loader=PackageLoader("bystander.audit", "."), autoescape=True, undefined=StrictUndefined)
+    views = {"scan": scan, "slices": slicing, "latest repair": next(iter(repairs), None)}
+    standing, verdicts = audit.standing_verdicts(), audit.verdicts()
+    return environment.get_template("report.html.j2").render(
+        wording=wording,
+        name=audit.path.name,
+        made=f"{now()[:16].replace('T', ' ')} UTC, by Bystander {version('bystander')}",
+        summary=result.summary,
+        stale={name: changes for name, view in views.items() if view and (changes := view.changes())},
+        scan=scan and _patterns(scan, standing),
+        slices=slicing and _slices(audit, slicing, standing),
+        objects=audit.objects(),
+        verdicts=verdicts.drop(columns="slice")
+        .fillna({"verdict": "withdrawn"})
+        .assign(time=[each[:16].replace("T", " ") for each in verdicts["time"]])
+        .iloc[::-1],
+        repairs=repairs,
+        comparison=next(iter(audit.comparisons()), None),
+        check=audit.latest_check(),
+        max_rows=MAX_ROWS,
+        max_note=MAX_NOTE,
+    )
+
+
+def _embedded(frame: Frame) -> str:
+    image, buffer = Image.fromarray(frame), io.BytesIO()
+    image.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
+    image.save(buffer, "JPEG", quality=78)
+    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def _view_of(scan: Scan, case: dict, view: str) -> tuple[str, str]:
+    answer = f"{'yes' if case[f'{view}_detected'] else 'no'} {wording.percent(case[f'{view}_probability'])}"
+    picture = _embedded(scan.picture(case["photo"], case.get(f"{view}_edit")))
+    return picture, f"{wording.view_name(view, case['probe'])}: {answer}"
+
+
+def _patterns(scan: Scan, standing: dict) -> dict[str, Any]:
+    pairs = scan.pairs
+    judged = pd.Series([Subject.pair(*pair) in standing for pair in zip(pairs["main"], pairs["spurious"], strict=True)])
+    found = pairs[pairs["significant"] | (judged & (pairs["probe"] == "hide"))].head(MAX_ROWS)
+    findings = []
+    for place, row in enumerate(found.to_dict("records")):
+        pictures = [
+            _view_of(scan, case, view)
+            for case in (scan.clearest_cases(row, 2) if place < PICTURED_PATTERNS and row["status"] == "tested" else ())
+            for view in ("original", "edited", "control")
+            if pd.notna(case[f"{view}_probability"])
+        ]
+        findings.append(
+            {"row": row, "pictures": pictures, "verdicts": standing.get(Subject.pair(row["main"], row["spurious"]), [])}
+        )
+    untested = pairs[pairs["status"] != "tested"]
+    causes = Counter(untested["status"].str.replace(r"\d+ usable images?, and", "too few usable images;", regex=True))
+    return {
+        "sentence": wording.scan_sentence(pairs),
+        "findings": findings,
+        "causes": causes.most_common(),
+        "sampled": int(pairs["sampled"].sum()),
+        "nearly": untested[untested["images"] > 0].nlargest(30, "images")[["main", "spurious", "probe", "images"]],
+    }
+
+
+def _slices(audit: "Audit", slicing: Slicing, standing: dict) -> dict[str, Any]:
+    slices = audit.slices_with_verdicts(slicing)
+    found = slices[slices["confirmed"].eq(True) | slices["verdict"].notna()].head(MAX_ROWS)
+    findings = [
+        {
+            "row": row,
+            "pictures": [
+                (_embedded(slicing.picture(photo)), "")
+                for photo in row["photos"][: 6 * (place < PICTURED_SLICES)]
+                if photo in slicing.photos.index
+            ],
+            "verdicts": standing.get(Subject(SLICE, (row["id"],)), []),
+        }
+        for place, row in enumerate(found.to_dict("records"))
+    ]
+    return {"sentence": wording.slicing_sentence(slices, slicing.summary["too_few"]), "findings": findings}

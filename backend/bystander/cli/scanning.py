@@ -1,0 +1,61 @@
+"""`scan`, `patterns` and `label`."""
+
+from typing import Annotated
+
+import typer
+
+import bystander
+from bystander.cli import terminal
+from bystander.cli.options import AsJson, AuditPath, Device, Force, Top, name_pairs
+from bystander.errors import BystanderError
+
+
+def scan(
+    audit: AuditPath,
+    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Use every photo of every pair.")] = False,
+    paste: Annotated[list[str] | None, typer.Option(metavar="MAIN=SPURIOUS", help="Also paste for this pair.")] = None,
+    background: Annotated[bool, typer.Option("--background", help="Also test each class's background.")] = False,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the model on a Ray cluster.")] = None,
+    force: Force = False,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test every (Main, Spurious) pair."""
+    opened, pairs = bystander.open(audit, device=device), name_pairs(paste, "--paste", "MAIN=SPURIOUS")
+    with terminal.progress_bar() as progress:
+        opened.scan(exhaustive=exhaustive, paste=pairs, background=background, force=force, ray=ray, progress=progress)
+    patterns(audit, top=10, as_json=as_json)
+
+
+def patterns(
+    audit: AuditPath,
+    top: Top = 25,
+    as_json: AsJson = False,
+) -> None:
+    """List the pairs, the surest pattern first."""
+    from bystander.cli.tables import show_patterns
+
+    show_patterns(bystander.open(audit), top, as_json)
+
+
+def label(
+    audit: AuditPath,
+    words: Annotated[list[str], typer.Argument(metavar="[MAIN SPURIOUS] spurious|valid|none")],
+    slice_id: Annotated[str | None, typer.Option("--slice", metavar="ID", help="Judge a slice, not a pair.")] = None,
+    note: Annotated[str, typer.Option(help="Why.")] = "",
+    author: Annotated[str | None, typer.Option(help="Defaults to your login name.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record a verdict on a pair or a slice. `none` withdraws yours."""
+    *pair, word = words
+    if len(pair) != (0 if slice_id else 2):
+        raise BystanderError("Write MAIN SPURIOUS VERDICT, or --slice ID VERDICT. Quote a name that has spaces.")
+    opened, verdict = bystander.open(audit), None if word.lower() == "none" else word.lower()
+    if slice_id:
+        opened.label_slice(slice_id, verdict, note=note, author=author)
+    else:
+        opened.label(pair[0], pair[1], verdict, note=note, author=author)
+    subject = {"slice": slice_id} if slice_id else {"main": pair[0], "spurious": pair[1]}
+    if as_json:
+        return terminal.print_json(subject | {"verdict": verdict})
+    terminal.say(f"({', '.join(subject.values())}): {verdict or 'verdict withdrawn'}.")

@@ -1,0 +1,93 @@
+"""Whether a scan lets a model be released."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from bystander.patterns.evidence import MIN_IMAGES, TESTED, too_few
+from bystander.patterns.trials import ALARM
+from bystander.statistics import Estimate
+
+PASS, FAIL, NOT_TESTED = "pass", "fail", "not tested"
+
+
+@dataclass(frozen=True)
+class Labelled:
+    main: str
+    spurious: str
+    probes: Collection[str]
+    # Main's recall when the verdict was given, and now.
+    recall_then: float | None
+    recall_now: float | None
+
+
+def judge(
+    patterns: pd.DataFrame,
+    labelled: Collection[Labelled],
+    judged: Collection[tuple[str, ...]],
+    limit: float,
+    recall_drop: float,
+) -> list[dict[str, Any]]:
+    """One result for each pair labelled spurious, and a failure for each strong pattern that nobody has judged."""
+    results = [_labelled(patterns, each, limit, recall_drop) for each in labelled]
+    strong = patterns[patterns["significant"] & (patterns["excess"] > limit)].drop_duplicates(["main", "spurious"])
+    for row in strong.to_dict("records"):
+        if (row["main"], row["spurious"]) not in judged:
+            reason = f"A new pattern with no verdict: it flips {row['excess']:.0%} more answers than its control."
+            results.append(_result(row, None, FAIL, reason))
+    return results
+
+
+def _labelled(patterns: pd.DataFrame, pair: Labelled, limit: float, recall_drop: float) -> dict[str, Any]:
+    own = patterns[(patterns["main"] == pair.main) & (patterns["spurious"] == pair.spurious)]
+    rows = own[own["probe"].isin(pair.probes)]
+    tested = rows[rows["status"] == TESTED].sort_values("excess_high", ascending=False)
+    worst: dict[Any, Any] = tested.iloc[0].to_dict() if len(tested) else {"main": pair.main, "spurious": pair.spurious}
+    # A repair that works leaves too few false alarms to hide anything in, which is no want of evidence.
+    untested = rows[(rows["status"] != TESTED) & ((rows["probe"] != ALARM) | tested.empty)]
+    then, now = pair.recall_then, pair.recall_now
+    if then is not None and now is not None and (now < then - recall_drop or now == 0):
+        result, reason = FAIL, f"Recall fell from {then:.0%} to {now:.0%}. A model that sees nothing flips nothing."
+    elif len(tested) and worst["excess_high"] >= limit:
+        result = FAIL
+        reach = f"{worst['excess']:.0%}, and may be {worst['excess_high']:.0%}"
+        reason = f"Its excess over the control is {reach}. The limit is {limit:.0%}."
+    elif rows.empty or len(untested):
+        result, reason = (
+            NOT_TESTED,
+            f"It was {untested['status'].iloc[0]}." if len(rows) else "The data has no masks for this pair.",
+        )
+    elif then is None or now is None:
+        result, reason = (
+            NOT_TESTED,
+            "There is no recall to compare with. Scan the model that was judged, and label it again.",
+        )
+    else:
+        result, reason = (
+            PASS,
+            f"Its excess over the control is at most {worst['excess_high']:.0%}, and recall is {now:.0%}.",
+        )
+    return _result(worst, "spurious", result, reason) | {"recall": now, "recall_when_judged": then}
+
+
+def judge_slice(
+    label: str, caption: str, measured: int, limit: float, drop: Estimate | None = None, accuracy: float = 0
+) -> dict[str, Any]:
+    """A slice has no edit. Its excess is how much worse the model does on it than on the rest of its class."""
+    row = {"main": label, "spurious": caption, "probe": "slice", "images": measured}
+    if drop is None or measured < MIN_IMAGES:
+        return _result(row, "spurious", NOT_TESTED, f"The slice was {too_few(measured)}.")
+    reason = f"Accuracy on the slice is {accuracy:.0%}, which may be {drop.high:.0%} below the rest of its class."
+    result = PASS if drop.high < limit and accuracy > 0 else FAIL
+    return _result(row | {"excess": drop.value, "excess_high": drop.high}, "spurious", result, reason)
+
+
+def _result(row: Mapping[Any, Any], verdict: str | None, result: str, reason: str) -> dict[str, Any]:
+    figures = {key: row.get(key) for key in ("main", "spurious", "probe", "images", "excess", "excess_high")}
+    return figures | {"verdict": verdict, "result": result, "reason": reason}
+
+
+def overall(results: Collection[Mapping[str, Any]]) -> str:
+    return next((each for each in (FAIL, NOT_TESTED) if any(own["result"] == each for own in results)), PASS)

@@ -1,0 +1,80 @@
+"""Verdicts as text: one JSON object on each line, the oldest first, so that a new verdict is a new line in git."""
+
+import io
+import json
+from collections.abc import Iterable
+from datetime import UTC
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, model_validator
+
+from bystander.errors import BystanderError
+from bystander.files import read_text
+from bystander.store.verdicts import KEPT, KINDS, NO, PAIR, SLICE, SPURIOUS, VALID, YES, Subject, Verdict
+
+
+class _SliceDetails(BaseModel):
+    id: str
+    label: str
+    side: str
+    caption: str
+    words: str | None
+    photos: list[str]
+
+
+class _PairDetails(BaseModel):
+    recall: float | None = None
+    probes: list[str] = []
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    kind: str
+    names: tuple[str, ...]
+    verdict: str | None
+    author: str
+    note: str = ""
+    time: AwareDatetime
+    details: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        self.verdict = self.verdict and self.verdict.lower()
+        words, is_slice = (SPURIOUS, VALID) if self.kind in (PAIR, SLICE) else (YES, NO), self.kind in (SLICE, KEPT)
+        if self.kind not in KINDS or len(self.names) != (1 if is_slice else 2) or self.verdict not in (*words, None):
+            raise ValueError("its kind, names and verdict do not go together")
+        if is_slice or self.details:
+            self.details = (_SliceDetails if is_slice else _PairDetails).model_validate(self.details).model_dump()
+        return self
+
+
+def verdicts_as_text(verdicts: Iterable[Verdict]) -> str:
+    lines = (
+        vars(each.subject) | {key: value for key, value in vars(each).items() if key != "subject"} for each in verdicts
+    )
+    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+
+
+def read_verdicts(path: Path) -> list[Verdict]:
+    """All of the file or none of it."""
+    verdicts = []
+    # Not splitlines(), which would also break a note at the rarer line separators that JSON leaves as they are.
+    for number, text in enumerate(io.StringIO(read_text(path), newline=None), start=1):
+        if not text.strip():
+            continue
+        try:
+            line = _Line.model_validate_json(text.strip())
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = "".join(f"`{part}`: " for part in problem["loc"][:1])
+            raise BystanderError(
+                f"{path}, line {number} is no verdict: {where}{problem['msg']}. Mend it; where git left conflict "
+                "marks, remove them and keep both sides. Nothing was imported."
+            ) from error
+        time = line.time.astimezone(UTC).isoformat(timespec="microseconds")
+        verdicts.append(
+            Verdict(Subject(line.kind, line.names), line.verdict, line.author, line.note, time, line.details)
+        )
+    return verdicts
