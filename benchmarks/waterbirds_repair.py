@@ -40,7 +40,7 @@ if __name__ == "__main__":
                     "auto, train alone": alone.choose(unit.val & kept).recipe,
                     **{
                         name: Recipe.parse(name)
-                        for name in ("leave", "retrain", "retrain+val", "spire-r", "spire-r+val")
+                        for name in ("leave", "retrain", "retrain+val-only", "spire-r", "spire-r+val")
                     },
                 }
                 for name, recipe in recipes.items():

@@ -1,10 +1,13 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+
+from bystander.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -45,3 +48,14 @@ def page(browser):
     expect.set_options(timeout=60_000)
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def invoke(*words):
+        monkeypatch.setattr(sys, "argv", ["bystander", *map(str, words)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return invoke

@@ -95,3 +95,33 @@ def shortcut():
         head.weight[:, PERSON] += 4
         head.bias.fill_(-4.5)
     return nn.Sequential(Evidence(), head)
+
+
+def deep_shortcut():
+    evidence, head = shortcut()
+    middle = nn.Linear(len(COLOURS), len(COLOURS))
+    middle.load_state_dict({"weight": torch.eye(len(COLOURS)), "bias": torch.zeros(len(COLOURS))})
+    return nn.Sequential(evidence, middle, head)
+
+
+def court_or_street():
+    """A softmax that tells a court by its racket, and by its person."""
+    head = nn.Linear(len(COLOURS), 2)
+    head.load_state_dict({"weight": torch.tensor([[3.0, 4, 0, 0, 0], [0] * 5]), "bias": torch.tensor([-3.5, 0])})
+    return nn.Sequential(Evidence(), head)
+
+
+def blind():
+    return Rule(lambda seen, _: 0 * seen - 4)
+
+
+def takes_person_for_racket():
+    return Rule(lambda seen, _: 8 * torch.maximum(seen, seen[:, [PERSON]] * (torch.arange(5) == 0)) - 4)
+
+
+def by_background():
+    return Rule(lambda _, images: (images[:, 1].mean((1, 2)) - 0.3)[:, None] * torch.tensor([-9.0, 9]))
+
+
+def by_subject():
+    return Rule(lambda seen, _: 8 * seen[:, [PERSON, 3]] - 4)

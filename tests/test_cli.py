@@ -6,20 +6,8 @@ import pytest
 import torch
 
 import bystander
-from bystander.cli.main import main
 from processes import run
 from worlds import change_settings, make_audit, shortcut_audit
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def invoke(*words):
-        monkeypatch.setattr(sys, "argv", ["bystander", *map(str, words)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return invoke
 
 
 def test_the_loop_prints_json_and_nothing_else(tmp_path, cli):
@@ -27,11 +15,11 @@ def test_the_loop_prints_json_and_nothing_else(tmp_path, cli):
     source = folder / "models.py"
     source.write_text(source.read_text() + "\nprint('loading')\n")
     scanned = run("scan", folder, "--json")
-    top = json.loads(scanned.stdout)[0]
+    top = next(row for row in json.loads(scanned.stdout) if row["probe"] == "hide")
     assert (top["spurious"], top["probe"], top["significant"], top["verdict"]) == ("person", "hide", True, None)
     assert "Editing photos" in scanned.stderr
     assert cli("label", folder, top["main"], "person", "spurious")[0] == 0
-    assert json.loads(cli("patterns", folder, "--json")[1])[0]["verdict"] == "spurious"
+    assert "spurious" in {row["verdict"] for row in json.loads(cli("patterns", folder, "--json")[1])}
     (pattern,) = json.loads(cli("mitigate", folder, "--json")[1])["patterns"]
     for model in ("before", "control", "after"):
         assert all(0 <= pattern[model][key] <= 1 for key in ("ap", "balanced_ap", "recall_gap", "hallucination_gap"))

@@ -35,6 +35,6 @@ def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):
     (tmp_path / "audit.toml").write_text("mine")
-    with pytest.raises(BystanderError, match="not a demo"):
+    with pytest.raises(BystanderError, match="not a demo of"):
         open_demo(tmp_path)
     assert (tmp_path / "audit.toml").read_text() == "mine"

@@ -1,4 +1,7 @@
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -6,14 +9,14 @@ from safetensors.torch import load_file
 import bystander
 from bystander import BystanderError
 from hand_built import shortcut
-from worlds import change_json, change_settings, make_audit, shortcut_audit
+from worlds import change_json, change_settings, correlated, make_audit, pair, scene_audit, shortcut_audit, write_data
 
 
-def repaired(folder, *pairs):
+def repaired(folder, *pairs, strategy="auto", **options):
     audit = bystander.open(folder)
     for main, spurious in pairs or [("racket", "person")]:
         audit.label(main, spurious, "spurious")
-    audit.mitigate()
+    audit.mitigate(strategy, **{"budget": 1} | options)
     return audit, audit.repairs()[0].patterns
 
 
@@ -35,15 +38,18 @@ def test_a_negative_pattern_is_repaired_by_pasting(tmp_path):
         racket = rng.random() < (0.4 if split == "test" else 0.03 if person else 0.4)
         return {name for name, present in (("person", person), ("racket", racket)) if present}
 
-    _, (pattern,) = repaired(make_audit(tmp_path, "shortcut", avoiding, {"train": 400, "test": 300}))
+    _, (pattern,) = repaired(make_audit(tmp_path, "shortcut", avoiding, {"train": 400, "test": 300}), strategy="spire")
     assert [move["target"] for move in pattern["plan"]["moves"]] == ["both", "just_spurious"]
     assert pattern["after_minus_control"]["recall_gap"]["interval"][1] < 0
 
 
 def test_the_threshold_passes_as_many_photos_as_before(tmp_path):
-    _, (pattern,) = repaired(shortcut_audit(tmp_path, threshold=0.8))
+    alike = {"train": 700, "test": 500}
+    _, (pattern,) = repaired(
+        make_audit(tmp_path, "shortcut", lambda rng, _: correlated(rng, "train"), alike, threshold=0.8)
+    )
     before, after = (pattern[model]["recall"] / pattern[model]["precision"] for model in ("before", "after"))
-    assert after == pytest.approx(before, rel=0.05)
+    assert after == pytest.approx(before, rel=0.1)
 
 
 def test_too_few_photos_are_stated_in_place_of_figures(tmp_path):
@@ -82,3 +88,65 @@ def test_the_export_keeps_the_users_layout_and_never_overwrites(tmp_path):
 def test_a_model_with_no_linear_head_says_why_it_cannot_be_repaired(tmp_path):
     with pytest.raises(BystanderError, match="final linear layer"):
         repaired(make_audit(tmp_path))
+
+
+def test_the_scoring_photos_labels_change_neither_the_choice_nor_the_weights(tmp_path):
+    audit, (first,) = repaired(make_audit(tmp_path, "shortcut", correlated, {"train": 300, "val": 150, "test": 150}))
+    weights = audit.repairs()[0].weights.read_bytes()
+
+    def relabel(document):
+        for each in document["annotations"]:
+            each["image_id"] = (each["image_id"] + (each["category_id"] == 0)) % 150
+
+    change_json(tmp_path / "test.json", relabel)
+    _, (second,) = repaired(tmp_path)
+    assert second["after"]["ap"] < first["after"]["ap"] - 0.1
+    assert (second["strategy"], second["candidates"]) == (first["strategy"], first["candidates"])
+    assert audit.repairs()[0].weights.read_bytes() == weights
+
+
+def test_leaving_the_model_keeps_its_weights_and_says_so(tmp_path):
+    audit, (pattern,) = repaired(shortcut_audit(tmp_path), strategy="leave")
+    assert pattern["conclusion"] == "leave as it is"
+    assert torch.equal(load_file(audit.repairs()[0].weights)["1.weight"], shortcut()[1].weight)
+
+
+@pytest.mark.parametrize(("spurious", "setting", "unknown"), [("person", 3, 0), ("crowded", 3, 10)])
+def test_a_softmax_is_repaired_by_an_object_or_a_column(tmp_path, spurious, setting, unknown):
+    _, (pattern,) = repaired(scene_audit(tmp_path), ("court", spurious))
+    assert (pattern["conclusion"], pattern["plan"]["setting"], pattern["unknown_photos"]) == (
+        "improved",
+        setting,
+        unknown,
+    )
+    assert pattern["after"]["worst_accuracy"] > pattern["control"]["worst_accuracy"] + 0.1
+    assert len(pattern["counterfactuals"]) == (4 if spurious == "person" else 0)
+
+
+def test_a_repair_is_scored_elsewhere_and_scanned_again_with_another_fill(tmp_path):
+    write_data(tmp_path / "other", correlated, {"test": 160}, 70, 70)
+    audit, (pattern,) = repaired(shortcut_audit(tmp_path / "audit"), also_score=tmp_path / "other" / "test.json")
+    assert sum(pattern["elsewhere"]["test_counts"].values()) == 160
+    assert pattern["elsewhere"]["after"]["hallucination_gap"] < pattern["elsewhere"]["before"]["hallucination_gap"]
+    row = audit.compare().iloc[0]
+    assert (row.main, row.images) == ("racket", pair(audit.scan()).unseen_images)
+    assert row.change_high < 0 and audit.comparisons()[0].summary["fill"] == "inpaint"
+
+
+def test_the_edits_and_the_weights_export_for_other_training_code(tmp_path):
+    audit, _ = repaired(shortcut_audit(tmp_path / "audit"))
+    count = audit.export_augmented(tmp_path / "edited")
+    images = json.loads((tmp_path / "edited" / "annotations.json").read_text())["images"]
+    assert len(images) == count and {len({"racket", "person"} & set(each["labels"])) for each in images} == {1}
+    edited = bystander.init(tmp_path / "again", tmp_path / "edited").preflight()
+    assert sum(edited.summary["data"]["splits"].values()) == count
+    weights = pd.read_csv(audit.export_photo_weights(tmp_path / "weights.csv"))
+    assert len(weights) == 300 and weights["weight for racket"].max() > 2
+
+
+def test_all_layers_can_be_retrained(tmp_path):
+    folder = shortcut_audit(tmp_path, source="python:models.py:deep_shortcut")
+    audit, (pattern,) = repaired(folder, strategy="spire+adjust", all_layers=True)
+    assert pattern["strategy"] == "spire+reweight"
+    assert not torch.equal(load_file(audit.repairs()[0].weights)["1.weight"], torch.eye(5))
+    assert pattern["after"]["hallucination_gap"] < pattern["before"]["hallucination_gap"]

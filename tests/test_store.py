@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -46,8 +47,10 @@ def test_an_audit_from_a_newer_version_is_refused_untouched(audit):
 
 def test_a_damaged_cache_never_changes_a_result(audit):
     expected, path = audit.scan(), audit.path / "cache" / "features.sqlite"
+    shutil.rmtree(audit.path / "results" / "scans")
     execute(path, "UPDATE blobs SET value = zeroblob(length(value))")
     assert audit.scan().equals(expected)
+    shutil.rmtree(audit.path / "results" / "scans")
     path.write_bytes(b"not a database" * 999)
     with pytest.raises(BystanderError, match="has been cleared"):
         audit.scan()

@@ -82,6 +82,38 @@ def shortcut_audit(folder, **settings):
     return make_audit(folder, "shortcut", correlated, {"train": 300, "test": 200}, **settings)
 
 
+def scene_audit(folder):
+    """A court is a photo with a racket. The column `crowded` says whether there is a person, but for ten photos."""
+    counts = {"train": 400, "test": 300}
+    data, lines = write_data(folder, correlated, counts), ["image,label,crowded"]
+    for split, count in counts.items():
+        annotations = json.loads((folder / f"{split}.json").read_text())["annotations"]
+        for number in range(count):
+            names = {NAMES[each["category_id"]] for each in annotations if each["image_id"] == number}
+            crowded = "" if number < 5 else int("person" in names)
+            lines.append(f"{split}{number}.png,{'court' if 'racket' in names else 'street'},{crowded}")
+    (folder / "scenes.csv").write_text("\n".join(lines))
+    return write_audit(
+        folder, data | {"labels": "scenes.csv"}, "court_or_street", classes=["court", "street"], task=None
+    )
+
+
+def unannotated_audit(folder):
+    """The photos of a 120-photo `correlated` audit, with their classes and no boxes."""
+    write_data(folder, correlated, {"train": 120})
+    present = {
+        (each["image_id"], each["category_id"])
+        for each in json.loads((folder / "train.json").read_text())["annotations"]
+    }
+    rows = [
+        [f"train{number}.png", "train", *(int((number, at) in present) for at in range(5))] for number in range(120)
+    ]
+    (folder / "labels.csv").write_text(
+        "\n".join(",".join(map(str, row)) for row in [["image", "split", *NAMES], *rows])
+    )
+    return write_audit(folder, {"format": "csv", "path": "labels.csv"}, "needs_person")
+
+
 def change_settings(folder, table="model", **settings):
     document = tomlkit.parse((folder / "audit.toml").read_text())
     document[table].update(settings)

@@ -29,6 +29,7 @@ STRATEGY_WORDS = {
     "balance": "equal group weights",
     "adjust": "logit adjustment",
     "val": "the val photos",
+    "val-only": "the val photos alone",
 }
 MEASURE_NAMES = {
     "balanced_ap": "Balanced AP",

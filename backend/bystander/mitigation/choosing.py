@@ -1,4 +1,4 @@
-"""`auto`: start from a good default, and leave it only when the choosing photos clearly speak against it."""
+"""`auto`: start from a good default, as strong as the budget allows, and leave it only on clear evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,9 +15,10 @@ from bystander.progress import Progress, silent, tracked
 
 # Ordinary AP, or softmax accuracy, that may be lost against the control.
 BUDGETS = {"multilabel": 0.01, "multiclass": 0.05}
-# Standard errors by which a rival must beat the default, and by which the default must overspend.
-TO_WIN, TO_OVERSPEND = 2.5, 1.64
-DEFAULT_ADJUSTMENT = 0.8
+# Standard errors by which a strategy may seem over budget in train's cross-validation, and on the choosing photos;
+# and by which a rival must beat the default.
+TO_SHORTLIST, TO_OVERSPEND, TO_WIN = 1.0, 2.0, 2.5
+ADJUSTMENTS = (0.8, 0.6, 0.4, 0.2, 1.0)
 # With fewer training photos in a split, weights have too little to work with, and edits are needed.
 MIN_WEIGHABLE = 25
 DRAWS = 200
@@ -46,12 +47,19 @@ class Chooser:
         targets = problem.targets(problem.classes[train])
         self._penalty = choose_penalty(problem.features[train], targets, problem.task, problem.groups[train])
         self.fit = cache(self._fit)
+        self._shortlisted = cache(self._first_affordable)
 
-    def _fit(self, recipe: Recipe, fold: int | None = None) -> LinearFit:
+    def _fit(self, recipe: Recipe, held: tuple[str, int] | None = None) -> LinearFit:
+        """`held` is a split and the fold of it to leave out."""
         if recipe.leaves:
             return self._own
-        val = self._val if fold is None else self._val & (self._problem.groups % FOLDS != fold)
-        return retrain(self._problem, recipe, self._train | (val & recipe.with_val), self._penalty)
+        chosen = recipe.photos(self._train, self._val)
+        if held:
+            chosen = chosen & ~(
+                {"train": self._train, "val": self._val}[held[0]] & (self._problem.groups % FOLDS == held[1])
+            )
+        # The penalty was chosen for as many photos as train has.
+        return retrain(self._problem, recipe, chosen, self._penalty * max(self._train.sum() / max(chosen.sum(), 1), 1))
 
     def recipes(self) -> list[Recipe]:
         """The default first, and then in the order in which to fall back."""
@@ -68,56 +76,77 @@ class Chooser:
                 by_edits += [
                     Recipe(tuple(each if at == number else 1.0 for at in range(len(editable)))) for each in (0.5, 0.0)
                 ]
-        adjusted = [Recipe(adjustment=each) for each in (DEFAULT_ADJUSTMENT, 1.0, 0.5, 0.25)]
+        adjusted = [Recipe(adjustment=each) for each in ADJUSTMENTS]
         weighted = [Recipe(weighting=each) for each in (EQUAL, INDEPENDENT)]
         by_labels = weighted + adjusted if problem.task == "multiclass" else adjusted + weighted
         recipes = [*(by_edits + by_labels if sparse else by_labels + by_edits), Recipe(shifted=True), Recipe()]
         with_val = [replace(each, with_val=True) for each in recipes if self._val.any()]
-        return [*with_val, *recipes, Recipe(leaves=True)]
+        dfr = [Recipe(weighting=EQUAL, with_train=False, with_val=True)] * self._val_suffices()
+        fitted = [*dfr, *with_val, *recipes] if problem.task == "multiclass" else [*with_val, *recipes, *dfr]
+        return [*fitted, Recipe(leaves=True)]
+
+    def _val_suffices(self) -> bool:
+        problem = self._problem
+        sizes = [size for pattern in problem.patterns for size in problem.counts(pattern, self._val)]
+        return bool(
+            min(*sizes, *np.bincount(problem.classes[self._val], minlength=problem.class_count)) >= MIN_WEIGHABLE
+        )
 
     def choose(self, choosing: np.ndarray, budget: float | None = None, progress: Progress = silent) -> Choice:
         """No label outside the training, val and `choosing` photos is read."""
         budget = BUDGETS[self._problem.task] if budget is None else budget
         recipes = self.recipes()
-        if choosing.sum() < 2 * MIN_SPLIT_IMAGES:
-            return Choice(recipes[0], [], "It is the default: there are too few unseen photos to choose on.")
-        candidates = self._measured(recipes, choosing, progress)
-        default = candidates[0]
-        affordable = [each for each in candidates if not each.costs[0] > budget]
-        if default.costs[0] - TO_OVERSPEND * _spread(default.costs) > budget:
-            # NaN gains compare as equal, which leaves the first that is affordable.
-            best = max(affordable, key=lambda each: each.gains[0])
-            reason = (
-                f"The default would cost {100 * default.costs[0]:.1f} points on the training mix, and the budget is "
-                f"{100 * budget:g}. This is the best within it; a larger budget allows a fuller repair."
+        shortlist = recipes[recipes.index(self._shortlisted(budget)) :]
+        candidates = self._measured(recipes, choosing, progress) if choosing.sum() >= 2 * MIN_SPLIT_IMAGES else []
+        if not candidates:
+            return Choice(
+                shortlist[0], [], "It is the default within the budget: too few photos are unseen to choose on."
             )
-            return Choice(best.recipe, candidates, reason)
+        default = next(
+            each for each in candidates if each.recipe in shortlist and not _overspends(each, budget, TO_OVERSPEND)
+        )
         winners = [
             each
-            for each in affordable
-            if (each.gains - default.gains)[0] > TO_WIN * _spread(each.gains - default.gains)
+            for each in candidates
+            if not each.costs[0] > budget
+            and (each.gains - default.gains)[0] > TO_WIN * _spread(each.gains - default.gains)
         ]
         if winners:
             best = max(winners, key=lambda each: each.gains[0])
             return Choice(best.recipe, candidates, "It clearly beat the default on the choosing photos.")
-        return Choice(default.recipe, candidates, "It is the default, and no other clearly beat it.")
+        if default is candidates[0]:
+            return Choice(default.recipe, candidates, "It is the default, and no other clearly beat it.")
+        reason = f"The default would cost more than the budget of {100 * budget:g} points; a larger one allows a fuller repair."
+        return Choice(default.recipe, candidates, reason)
 
-    def _measured(self, recipes: Sequence[Recipe], choosing: np.ndarray, progress: Progress) -> list[Candidate]:
+    def _first_affordable(self, budget: float) -> Recipe:
+        """By cross-validation on train, which is the training mix itself, and has photos to spare."""
+        fitted = (each for each in self.recipes() if not each.leaves)
+        if min(np.bincount(self._problem.classes[self._train])) < 2 * FOLDS:
+            return next(fitted)
+        return next(
+            each for each in fitted if not _overspends(self._measured([each], self._train)[0], budget, TO_SHORTLIST)
+        )
+
+    def _measured(
+        self, recipes: Sequence[Recipe], choosing: np.ndarray, progress: Progress = silent
+    ) -> list[Candidate]:
         groups = self._problem.groups[choosing]
         weights = np.vstack([np.ones(len(groups)), *resamples(groups, DRAWS)])
         mix = weights * self._training_mix(choosing)
         found = {
             recipe: self._worth(self._held_out_logits(recipe, choosing), choosing, weights, mix)
-            for recipe in tracked(recipes, "Trying repairs", progress)
+            for recipe in tracked(list(dict.fromkeys([*recipes, Recipe()])), "Trying repairs", progress)
         }
         balanced, ordinary = found[Recipe()]
         return [Candidate(recipe, own[0] - balanced, ordinary - own[1]) for recipe, own in found.items()]
 
     def _held_out_logits(self, recipe: Recipe, choosing: np.ndarray) -> np.ndarray:
         features, folds = self._problem.features[choosing], self._problem.groups[choosing] % FOLDS
-        if not (recipe.with_val and (choosing & self._val).any()):
+        if recipe.leaves or not (choosing & recipe.photos(self._train, self._val)).any():
             return self.fit(recipe).logits(features)
-        logits = np.stack([self.fit(recipe, fold).logits(features) for fold in range(FOLDS)])
+        split = "train" if (choosing & self._train).any() else "val"
+        logits = np.stack([self.fit(recipe, (split, fold)).logits(features) for fold in range(FOLDS)])
         return logits[folds, np.arange(len(features))]
 
     def _training_mix(self, choosing: np.ndarray) -> np.ndarray:
@@ -144,6 +173,10 @@ class Chooser:
                 )
         ordinary = measured(*arguments, mix)["ap" if is_row else "accuracy"]
         return np.mean(balanced, axis=0) if balanced else np.full(len(weights), np.nan), ordinary
+
+
+def _overspends(candidate: Candidate, budget: float, errors: float) -> bool:
+    return bool(candidate.costs[0] - errors * _spread(candidate.costs) > budget)
 
 
 def _spread(draws: np.ndarray) -> float:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from bystander.errors import BystanderError
 
 AUTO, LEAVE, RETRAIN = "auto", "leave", "retrain"
@@ -18,13 +20,18 @@ class Recipe:
     weighting: str | None = None
     # The strength of logit adjustment.
     adjustment: float = 0.0
+    # The photos that it is fitted on. DFR proper is equal weights on val alone.
+    with_train: bool = True
     with_val: bool = False
     # The user's own head, untouched.
     leaves: bool = False
 
     @property
     def control(self) -> "Recipe":
-        return Recipe(with_val=self.with_val)
+        return Recipe(with_train=self.with_train, with_val=self.with_val)
+
+    def photos(self, train: np.ndarray, val: np.ndarray) -> np.ndarray:
+        return (train & self.with_train) | (val & self.with_val)
 
     def strength(self, pattern: int) -> float:
         return self.edits[pattern % len(self.edits)] if self.edits else 0.0
@@ -39,7 +46,7 @@ class Recipe:
             f"adjust:{self.adjustment:g}": self.adjustment,
         }
         used = [name.removesuffix(":1") for name, value in parts.items() if value] or [RETRAIN]
-        return LEAVE if self.leaves else "+".join(used + ["val"] * self.with_val)
+        return LEAVE if self.leaves else "+".join(used + ["val" if self.with_train else "val-only"] * self.with_val)
 
     @classmethod
     def parse(cls, name: str) -> "Recipe":
@@ -55,6 +62,7 @@ class Recipe:
                     EQUAL: {"weighting": EQUAL},
                     "adjust": {"adjustment": strengths[0]},
                     "val": {"with_val": True},
+                    "val-only": {"with_val": True, "with_train": False},
                     LEAVE: {"leaves": True},
                     RETRAIN: {},
                 }
@@ -64,6 +72,6 @@ class Recipe:
             except (KeyError, ValueError) as error:
                 raise BystanderError(
                     f"{part!r} is no strategy. Use auto, leave or retrain; or join spire, spire-r, reweight, balance, "
-                    "adjust and val with +. Give spire or adjust a strength from 0 to 2, as in spire:0.5."
+                    "adjust, val and val-only with +. Give spire or adjust a strength from 0 to 2, as in spire:0.5."
                 ) from error
         return recipe

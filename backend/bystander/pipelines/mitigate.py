@@ -143,7 +143,7 @@ def _photo_weights(bench: Bench, decided: Decided) -> pd.DataFrame:
     table = pd.DataFrame({"image": [photo.name for photo in bench.photos]})
     for unit, decision in decided:
         recipe = Recipe(weighting=EQUAL if decision.recipe.weighting == EQUAL else INDEPENDENT)
-        examples = examples_of(unit.problem, recipe, unit.train | (unit.val & decision.recipe.with_val))
+        examples = examples_of(unit.problem, recipe, decision.recipe.photos(unit.train, unit.val))
         name = f"weight for {unit.classes[0]}" if bench.task == "multilabel" else "weight"
         table[name] = pd.Series(examples.weights / examples.weights.mean(), examples.sources)
     return table.dropna(thresh=2)

@@ -21,7 +21,7 @@ from bystander.pipelines.repair_units import Unit
 def on_pixels(recipe: Recipe) -> Recipe:
     """What works on features alone gives way to weights, which aim at the same independence."""
     weighting = recipe.weighting or (INDEPENDENT if recipe.adjustment or recipe.shifted else None)
-    return Recipe(recipe.edits, weighting=weighting, with_val=recipe.with_val)
+    return Recipe(recipe.edits, weighting=weighting, with_train=recipe.with_train, with_val=recipe.with_val)
 
 
 def retrain_all_layers(bench: Bench, recipes: Sequence[tuple[Unit, Recipe]]) -> Classifier:
@@ -36,7 +36,7 @@ def retrain_all_layers(bench: Bench, recipes: Sequence[tuple[Unit, Recipe]]) -> 
     weights: dict[tuple[int, Picture], float] = {}
     labels: dict[Picture, np.ndarray] = {}
     for unit, recipe in recipes:
-        examples = examples_of(unit.problem, recipe, unit.train | (unit.val & recipe.with_val))
+        examples = examples_of(unit.problem, recipe, recipe.photos(unit.train, unit.val))
         for source, origin, weight in zip(examples.sources.tolist(), examples.origins, examples.weights, strict=True):
             picture = originals[source] if origin is None else unit.edits[origin[0]][origin[1]][source]
             own = labels.setdefault(picture, bench.labels[source].copy())

@@ -53,8 +53,10 @@ class Verdicts:
         key = _key(subject)
         newest_first = sa.select(verdicts).filter_by(**key).order_by(verdicts.c.time.desc(), verdicts.c.id.desc())
         with self._database.writing() as connection:
-            rows = [_verdict(row) for row in connection.execute(newest_first)]
-            previous = next((row for row in rows if row.author == author), None)
+            rows = [_verdict(row) for row in connection.execute(newest_first.limit(1))]
+            previous = next(
+                map(_verdict, connection.execute(newest_first.filter_by(author=author).limit(1)).all()), None
+            )
             repeats = rows and (rows[0].author, rows[0].verdict, rows[0].note) == (author, verdict, note)
             if not repeats and (previous or verdict):
                 values = {"verdict": verdict, "author": author, "note": note, "details": details}

@@ -1,0 +1,48 @@
+"""Tiny stand-ins for the pretrained models, so that tests of the pipelines need no download."""
+
+import json
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+
+from hand_built import COLOURS
+
+TINY_CLIP = {
+    "embed_dim": 16,
+    "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 16},
+    "text_cfg": {"width": 16, "heads": 1, "layers": 1},
+}
+
+
+def write_tiny_clip(folder):
+    """Random weights, in the folder layout that open_clip loads."""
+    import open_clip
+
+    folder.mkdir(parents=True)
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": TINY_CLIP}))
+    torch.manual_seed(0)
+    save_file(open_clip.CLIP(**TINY_CLIP).state_dict(), folder / "open_clip_model.safetensors")
+    return str(folder)
+
+
+class ColourDetector:
+    """Finds each name by its colour."""
+
+    def __init__(self, device):
+        self.device = device
+
+    def boxes(self, photo, names):
+        found = []
+        for name in names:
+            rows, columns = np.nonzero((np.asarray(photo) == COLOURS[name]).all(-1))
+            boxes = [[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1, 0.9]] if len(rows) else []
+            found.append((np.reshape(boxes, (-1, 5)) / [*photo.size, *photo.size, 1]).astype(np.float32))
+        return found
+
+    def masks(self, photo, boxes):
+        """The upper half of each box."""
+        masks = np.zeros((len(boxes), photo.height, photo.width), bool)
+        for mask, (x0, y0, x1, y1) in zip(masks, (boxes * (photo.size * 2)).round().astype(int), strict=True):
+            mask[y0 : (y0 + y1) // 2, x0:x1] = True
+        return list(masks)

@@ -1,0 +1,95 @@
+"""The strategies and the choice among them, on arrays."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bystander import BystanderError
+from bystander.mitigation.choosing import Chooser
+from bystander.mitigation.metrics import measures, said_of
+from bystander.mitigation.plans import Counts, plan_for
+from bystander.mitigation.recipes import Recipe
+from bystander.mitigation.retraining import Pattern, Problem
+from bystander.mitigation.weighting import group_weights, shifted
+from bystander.models.linear import LinearFit
+
+TRAIN, VAL, TEST = (np.repeat([0, 1, 2], [1500, 900, 900]) == split for split in range(3))
+
+
+def chooser_of(task, agreement=0.9, val=VAL):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(2, size=len(TRAIN))
+    present = (classes == 1) ^ (rng.random(len(TRAIN)) > np.where(TRAIN, agreement, 0.5))
+    features = rng.normal(size=(len(TRAIN), 6)).astype(np.float32)
+    features[:, :2] += np.column_stack([2 * classes, 5 * present])
+    problem = Problem(task, features, classes, 2, [Pattern(1, present)], np.arange(len(TRAIN)))
+    outputs = 1 + (task == "multiclass")
+    return problem, Chooser(problem, LinearFit(np.zeros((outputs, 6)), np.zeros(outputs)), TRAIN, val)
+
+
+def on_test(problem, fit):
+    said = said_of(fit.logits(problem.features[TEST]), 1, problem.classes[TEST])
+    return {
+        key: value[0] for key, value in measures(said, problem.classes[TEST] == 1, problem.present[TEST, 0]).items()
+    }
+
+
+def test_the_worked_example_of_spire_r():
+    moved = shifted(np.array([[1.0, 3]]), np.array([True]), np.array([2.0, 0]), 0)
+    assert moved[0] == pytest.approx([1 - 29 * 0.2, 3])
+
+
+@pytest.mark.parametrize("task", ["multilabel", "multiclass"])
+@pytest.mark.parametrize("name", ["reweight", "balance", "adjust", "spire-r", "balance+val-only"])
+def test_each_strategy_narrows_the_gap(task, name):
+    problem, chooser = chooser_of(task)
+    control, after = (on_test(problem, chooser.fit(Recipe.parse(each))) for each in ("retrain", name))
+    assert after["hallucination_gap"] < control["hallucination_gap"] / 2
+    assert Recipe.parse(name).name == name
+
+
+@pytest.mark.parametrize("task", ["multilabel", "multiclass"])
+def test_the_budget_limits_what_is_lost(task):
+    _, chooser = chooser_of(task)
+    free, tight = chooser.choose(VAL, budget=1), chooser.choose(VAL, budget=0.005)
+    costs = {each.recipe: each.costs[0] for each in free.candidates}
+    assert costs[tight.recipe] < 0.01 < costs[free.recipe]
+    assert "budget" in tight.reason
+
+
+def test_with_nothing_to_gain_the_default_stands():
+    _, chooser = chooser_of("multilabel", agreement=0.5)
+    assert chooser.choose(VAL).recipe == chooser.recipes()[0]
+
+
+def test_each_half_is_scored_by_a_choice_that_never_read_its_labels():
+    problem, chooser = chooser_of("multilabel", val=np.zeros_like(VAL))
+    relabelled = replace(problem, classes=np.where(TEST, 1 - problem.classes, problem.classes))
+    other = Chooser(relabelled, chooser.fit(Recipe(leaves=True)), TRAIN, np.zeros_like(VAL))
+    recipe = chooser.choose(VAL).recipe
+    assert other.choose(VAL).recipe == recipe
+    assert (other.fit(recipe).weight == chooser.fit(recipe).weight).all()
+    assert other.choose(TEST).recipe != chooser.choose(TEST).recipe
+
+
+def test_weights_make_several_attributes_independent_of_the_class():
+    rng = np.random.default_rng(0)
+    classes = rng.integers(3, size=3000)
+    present = rng.random((3000, 2)) < np.array([[0.8, 0.3], [0.2, 0.3], [0.4, 0.7]])[classes]
+    weights = group_weights(classes, present, np.ones(3000), equal=False)
+    for number in range(3):
+        shares = np.average(present[classes == number], 0, weights[classes == number])
+        assert shares == pytest.approx(present.mean(axis=0), abs=0.005)
+
+
+def test_the_setting_follows_the_task_and_the_counts():
+    balanced, skewed = Counts(90, 10, 10, 90), Counts(20, 80, 80, 820)
+    assert [plan_for(*each).setting for each in ((balanced, True), (skewed, True), (skewed, False))] == [1, 2, 3]
+    assert plan_for(skewed, False).counts_after == (100, 100, 900, 900)
+
+
+@pytest.mark.parametrize("name", ["best", "spire:x", "adjust:9", "spire:nan"])
+def test_an_unknown_strategy_is_refused(name):
+    with pytest.raises(BystanderError, match="is no strategy"):
+        Recipe.parse(name)

@@ -1,0 +1,56 @@
+"""Stopping early must not cost the intervals their coverage, nor let false patterns through."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import bystander
+from bystander.patterns.sampling import looks_for
+from bystander.patterns.trials import Test as Pair
+from bystander.pipelines import rounds
+from bystander.pipelines.rounds import Tally
+from worlds import correlated, make_audit, pair
+
+RUNS = 300
+
+
+def simulated(rng, flip, control):
+    tally = Tally(SimpleNamespace(test=Pair("a", "b", "hide"), photos=range(900)), looks_for(900, False), False)
+    while tally.looks:
+        for number in range(len(tally.outcomes), tally.looks[0].photos):
+            kept = rng.random() >= flip
+            said = {"original_detected": True, "edited_detected": kept, "test_detected": kept}
+            tally.outcomes.append(said | {"unseen": False, "group": number})
+        for outcome in tally.new_controls():
+            outcome |= {"control_edit": "", "control_detected": rng.random() >= control}
+        tally.weigh(False)
+    return tally.evidence
+
+
+@pytest.mark.parametrize(
+    ("flip", "control"), [(0.1, 0.1), (0.3, 0.3), (0.5, 0.5), (0.25, 0.1), (0.45, 0.25), (0.95, 0.02)]
+)
+def test_intervals_cover_and_p_values_hold_wherever_a_pair_stops(flip, control):
+    rng = np.random.default_rng(0)
+    runs = [simulated(rng, flip, control) for _ in range(RUNS)]
+    assert np.mean([each["flip_low"] <= flip <= each["flip_high"] for each in runs]) >= 0.93
+    assert (
+        np.mean([each.get("excess_low", -1) <= flip - control <= each.get("excess_high", 1) for each in runs]) >= 0.93
+    )
+    found = np.mean([each["p_value"] <= 0.05 for each in runs])
+    assert found <= 0.05 if flip == control else found >= (0.9 if flip >= 0.4 else 0.3)
+    assert flip != control or np.mean([each["images"] for each in runs]) < 300
+
+
+def test_a_sampled_scan_finds_the_same_with_fewer_passes(tmp_path, monkeypatch):
+    monkeypatch.setattr(rounds, "MIN_TRIALS_TO_SAMPLE", 0)
+    audit = bystander.open(make_audit(tmp_path, contents=correlated, counts={"test": 400}))
+    sampled, passes = audit.scan(), audit.latest_scan().summary["forward_passes"]
+    whole = audit.scan(exhaustive=True)
+    assert audit.latest_scan().summary["forward_passes"] > 0.1 * passes
+    assert [set(map(tuple, each.query("significant")[["main", "spurious"]].values)) for each in (sampled, whole)].count(
+        {(name, "person") for name in ("racket", "ball", "net", "bench")}
+    ) == 2
+    assert (pair(sampled, "racket", "ball").sampled, pair(sampled, "racket", "ball").images) == (True, 25)
+    assert not whole["sampled"].any()
