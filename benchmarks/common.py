@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 import bystander
 from bystander.audit import Audit
-from bystander.pipelines.bench import Bench, Work, open_bench
 from bystander.progress import silent
 from bystander.store.folder import AuditFolder
 
@@ -40,11 +39,13 @@ def trained_audit(folder: Path, data: dict) -> Audit:
 
 
 @contextmanager
-def bench_of(audit: Audit) -> Iterator[Bench]:
+def bench_of(audit: Audit, device: str | None = None) -> Iterator:
     """For the benchmarks that run a method on arrays, beside its rivals."""
+    from bystander.pipelines.bench import Work, open_bench
+
     with (
         threadpool_limits(1, user_api="blas"),
-        open_bench(Work(AuditFolder(audit.path), audit.config, None, silent)) as bench,
+        open_bench(Work(AuditFolder(audit.path), audit.config, device, silent)) as bench,
     ):
         yield bench
 
@@ -55,4 +56,4 @@ def coco_data(folder: Path) -> dict:
 
 
 def report(**figures: object) -> None:
-    print(json.dumps({"machine": platform.platform()} | figures, indent=1))
+    print(json.dumps({"machine": platform.platform()} | figures, indent=1), flush=True)

@@ -116,7 +116,7 @@ class Chooser:
             return Choice(best.recipe, candidates, "It clearly beat the default on the choosing photos.")
         if default is candidates[0]:
             return Choice(default.recipe, candidates, "It is the default, and no other clearly beat it.")
-        reason = f"The default would cost more than the budget of {100 * budget:g} points; a larger one allows a fuller repair."
+        reason = f"The default is over the budget ({100 * budget:g} in 100). A larger one allows a fuller repair."
         return Choice(default.recipe, candidates, reason)
 
     def _first_affordable(self, budget: float) -> Recipe:

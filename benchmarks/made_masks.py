@@ -1,0 +1,98 @@
+"""Audits without annotations: stickers by colour, tennis by name, and Waterbirds' backgrounds."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bystander.mitigation.choosing import Chooser
+from bystander.mitigation.metrics import measures, said_of
+from bystander.mitigation.plans import Move
+from bystander.mitigation.recipes import Recipe
+from bystander.pipelines.repair_targets import pair_target
+from bystander.pipelines.repair_units import units_of
+from common import arguments, audit_of, bench_of, coco_data, report, trained_audit
+
+SHOWN = ["main", "spurious", "probe", "images", "flip_rate", "control_rate", "direction", "significant"]
+FOLDS = 5
+
+
+def isic(data: Path, folder: Path, picked: list[int]) -> None:
+    audit = trained_audit(folder, {"format": "csv", "path": data / "labels.csv"})
+    if not picked:
+        colours = audit.colours()
+        for group in colours.summary["names"]:
+            colours.sheet(group).save(folder / f"colours-{group}.png")
+        return print(f"Look at {folder}/colours-*.png, and run again with --pick for each group that shows stickers.")
+    audit.paint("sticker", picked)
+    masks, truth = audit.made_masks()["sticker"], pd.read_csv(data / "truth.csv", index_col="image")["sticker"] == 1
+    found = truth.index.isin("images/" + masks.photos.loc[masks.table["photo"].unique(), "name"])
+    report(recall=found[truth].mean(), precision=truth[found].mean())
+    print(audit.scan()[SHOWN].round(2).to_string())
+    with bench_of(audit) as bench:
+        print(sticker_repair(bench).groupby("model").agg(["mean", "std"]).round(3).to_string())
+
+
+def sticker_repair(bench) -> pd.DataFrame:
+    """Cross-validated, since the test split alone has only some 70 malignant lesions. Each seed draws other folds."""
+    target, rows = pair_target(bench, "malignant", "sticker"), []
+    (unit,) = units_of(bench, [target], "grey")
+    everything, move = np.ones(len(bench.photos), bool), Move("just_main", "both")
+    pasted = target.augmenter(bench, ~unit.train, "inpaint", blended=True).pictures(
+        move, target.sources(move, everything), 1000
+    )
+    with_sticker, sources = bench.features.of(list(pasted.values())), np.array(list(pasted))
+    problem, main = unit.problem, unit.problem.patterns[0].main
+    for seed in range(5):
+        folds = np.where(unit.train, np.random.default_rng(seed).integers(FOLDS, size=len(everything)), 0)
+        found = {
+            name: {"plain": np.zeros((len(folds), 2)), "pasted": np.zeros((len(sources), 2))}
+            for name in ("retrain", "spire")
+        }
+        for fold in range(FOLDS):
+            chooser = Chooser(problem, None, unit.train & (folds != fold), ~everything)
+            for name, own in found.items():
+                fit = chooser.fit(Recipe.parse(name))
+                own["plain"][folds == fold] = fit.logits(problem.features[folds == fold])
+                own["pasted"][folds[sources] == fold] = fit.logits(with_sticker[folds[sources] == fold])
+        for name, own in found.items():
+            ap = measures(said_of(own["plain"], main, problem.classes), target.has_main, target.present)["ap"][0]
+            recalls = [(each.argmax(axis=1) == main).mean() for each in (own["plain"][sources], own["pasted"])]
+            rows.append((name, ap, *recalls, recalls[0] - recalls[1]))
+    return pd.DataFrame(rows, columns=["model", "ap", "recall", "recall_with_sticker", "cost"])
+
+
+def tennis(data: Path, folder: Path) -> None:
+    annotated = trained_audit(folder, coco_data(data))
+    rows = []
+    for split in ("train", "test"):
+        document = json.loads((data / "annotations" / f"instances_{split}.json").read_text())
+        racket = next(each["id"] for each in document["categories"] if each["name"] == "tennis racket")
+        shown = {each["image_id"] for each in document["annotations"] if each["category_id"] == racket}
+        rows += [(each["file_name"], "tennis racket", split) for each in document["images"] if each["id"] in shown]
+    model = annotated.config.model.model_dump(mode="json", exclude_defaults=True)
+    withheld = audit_of(folder / "withheld", {"format": "csv", "path": "labels.csv", "images": data / "images"}, model)
+    pd.DataFrame(rows, columns=["image", "label", "split"]).to_csv(withheld.path / "labels.csv", index=False)
+    withheld.find("person, tennis racket")
+    both = pd.concat({"annotated": annotated.scan(), "typed": withheld.scan()})
+    print(
+        both.query("main == 'tennis racket' and spurious == 'person' and probe == 'hide'")[SHOWN].round(2).to_string()
+    )
+
+
+def waterbirds(data: Path, folder: Path) -> None:
+    audit = trained_audit(folder, {"format": "csv", "path": data / "labels.csv"})
+    print(audit.find("bird", limit=250, subject=True).to_string())
+    print(audit.scan()[SHOWN].round(2).to_string())
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--set", choices=["isic", "tennis", "waterbirds"], required=True, dest="name")
+    parser.add_argument("--pick", type=int, action="append", default=[], help="a colour group that shows stickers")
+    options = parser.parse_args()
+    places = options.data, options.audit.resolve()
+    isic(*places, options.pick) if options.name == "isic" else {"tennis": tennis, "waterbirds": waterbirds}[
+        options.name
+    ](*places)
