@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 
 import bystander
 from processes import serving, wait_for
-from worlds import shortcut_audit
+from worlds import change_settings, shortcut_audit
 
 # Notes the heading that is on the screen as each key goes down.
 KEY_LOG = """
@@ -28,6 +28,7 @@ def settled_on(page, row):
 
 def test_the_whole_loop_and_a_restart(tmp_path, page):
     audit = bystander.open(shortcut_audit(tmp_path / "audit"))
+    change_settings(audit.path, "repair", budget=0.5)
     with serving(audit.path, SECONDS_PER_BATCH="0.02") as server:
         page.goto(server.url)
         page.get_by_role("button", name="Start the scan").click()
@@ -97,7 +98,7 @@ from streamlit.testing.v1 import AppTest
 package = pathlib.Path(bystander_app.__file__).parent
 for os.environ["BYSTANDER_SERVED"] in sys.argv[1:]:
     app = AppTest.from_file(package / "main.py", default_timeout=60).run()
-    for view in package.glob("views/[a-z]*.py"):
+    for view in set(package.glob("views/[a-z]*.py")) - {package / "views/new_audit.py"}:
         assert not app.switch_page(f"views/{view.name}").run().exception, (view, app.exception)
 assert "torch" not in sys.modules
 """

@@ -1,10 +1,14 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 import bystander
 from bystander import BystanderError
 from bystander.audit.demo import open_demo
-from processes import serving
+from bystander.demo import scenes
+from bystander.pipelines.agenda import Agenda
+from processes import serving, wait_for
 from worlds import pair
 
 PLANTED = [("frisbee", "dog", "positive"), ("bird", "cat", "negative"), ("campfire", "smoke", "positive")]
@@ -18,7 +22,7 @@ def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
         audit = bystander.open(tmp_path / "demo")
         patterns = audit.patterns()
         for main, spurious, direction in PLANTED:
-            row = pair(patterns.head(4), main, spurious)
+            row = pair(patterns.query("probe == 'hide'").head(4), main, spurious)
             assert (row.significant, row.direction) == (True, direction)
         for harmless in (pair(patterns, "house", "tree"), pair(patterns, "tree", "house")):
             assert (harmless.status, harmless.significant) == ("tested", False)
@@ -29,8 +33,20 @@ def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
         page.get_by_role("link", name="Mitigate").click()
         page.get_by_role("button", name="Start the repair").click()
         expect(page.get_by_text("clearly beats retraining alone")).to_be_visible(timeout=600_000)
+
+        page.get_by_role("link", name="Slices").click()
+        expect(page.get_by_role("heading", name=re.compile("rabbit.*snow"))).to_be_visible()
+        expect(page.get_by_text("(generated)").first).to_be_visible()
+        page.get_by_role("tab", name="Where the models look").click()
+        expect(page.get_by_alt_text("Grad-CAM of the amplified model")).to_have_count(4)
+        page.get_by_role("tab", name="Map of the class").click()
+        page.locator(".scatterlayer .point").last.click(force=True)
+        expect(page.get_by_text("Click a point")).to_have_count(0)
+        page.get_by_role("button", name="Spurious").click()
+        wait_for(lambda: len(audit.verdicts()) == 2)
+    assert audit.slices().iloc[0][["confirmed", "verdict"]].tolist() == [True, "spurious"]
     assert audit.repairs()[0].patterns[0]["after_minus_control"]["balanced_ap"]["interval"][0] > 0
-    assert len(open_demo(tmp_path / "demo").verdicts()) == 1
+    assert len(open_demo(tmp_path / "demo").verdicts()) == 2
 
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):
@@ -38,3 +54,22 @@ def test_the_demo_leaves_other_folders_alone(tmp_path):
     with pytest.raises(BystanderError, match="not a demo of"):
         open_demo(tmp_path)
     assert (tmp_path / "audit.toml").read_text() == "mine"
+
+
+def test_the_negative_pattern_is_found_though_the_two_never_meet(tmp_path, monkeypatch):
+    chosen = scenes._choose_things
+    monkeypatch.setattr(
+        scenes,
+        "_choose_things",
+        lambda rng, _: (things := chosen(rng, True)) - ({"bird"} if "cat" in things else set()),
+    )
+    monkeypatch.setattr(scenes, "SCENES", {"train": 300, "test": 10})
+    monkeypatch.setattr(
+        Agenda,
+        "_default_tests",
+        lambda agenda, every=Agenda._default_tests: (test for test in every(agenda) if test.main == "bird"),
+    )
+    audit = open_demo(tmp_path / "demo")
+    audit.jobs.run("demo", lambda *_: None)
+    row = pair(audit.patterns(), "bird", "cat", "paste")
+    assert (row.both_images, row.significant, row.direction) == (0, True, "negative")

@@ -15,7 +15,7 @@ from bystander.slices.naming import Vocabulary, caption_keywords, unit
 from slice_scores import average_ap, precision_at
 
 WIDTH = 48
-VOCABULARY = Vocabulary([f"look {number}" for number in range(WIDTH)], np.eye(WIDTH))
+VOCABULARY = Vocabulary([f"look {number}" for number in range(WIDTH)], np.eye(WIDTH), WIDTH)
 
 
 def pool_of(rng, looks, wrong, amplified=None, classes=2):

@@ -116,7 +116,7 @@ def unannotated_audit(folder):
 
 def change_settings(folder, table="model", **settings):
     document = tomlkit.parse((folder / "audit.toml").read_text())
-    document[table].update(settings)
+    document.setdefault(table, {}).update(settings)
     (folder / "audit.toml").write_text(tomlkit.dumps(document))
 
 

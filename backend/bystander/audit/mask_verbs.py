@@ -43,7 +43,7 @@ class MaskVerbs(AuditBase):
         )
         return self.objects()
 
-    def colours(self, groups: int = 24, *, progress: Progress = silent) -> Masks:
+    def colours(self, groups: int = 64, *, progress: Progress = silent) -> Masks:
         """Group the photos' colours. `paint` takes the numbers of those that are the artefact."""
         self.jobs.run("palette", progress, groups=groups)
         return self._current(self.latest_colours(), "colours")

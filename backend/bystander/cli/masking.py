@@ -42,7 +42,7 @@ def colours(
     audit: AuditPath,
     name: Annotated[str | None, typer.Option(help="What to call the artefact.")] = None,
     pick: Annotated[list[int] | None, typer.Option(help="A group that is the artefact. Repeatable.")] = None,
-    groups: Annotated[int, typer.Option(min=2, max=100, help="How many colour groups to make.")] = 24,
+    groups: Annotated[int, typer.Option(min=2, max=100, help="How many colour groups to make.")] = 64,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:

@@ -14,15 +14,20 @@ from bystander.data.masks import Mask
 
 SIDE = 128
 SUPERPIXELS = 100
-SHADES = 300
-MAX_CLUSTERED = 50_000
+SHADES = 400
+# In units of colour. Roughness tells a flat orange sticker from an orange lesion.
+ROUGHNESS_WEIGHT = 12
+# Colours this close count once.
+CELL = 4
+# Lightness follows the lamp more than the thing.
+WEIGHTS = np.array([0.4, 1, 1, 1])
 # A patch smaller than this share of the photo is taken for noise.
 MIN_AREA = 0.015
 
 
 @dataclass(frozen=True)
 class Superpixels:
-    # Each pixel's superpixel, and each superpixel's mean colour in CIELAB.
+    # Each pixel's superpixel, and each superpixel's mean colour in CIELAB and its roughness.
     numbers: np.ndarray
     colours: np.ndarray
 
@@ -33,8 +38,10 @@ class Superpixels:
         compactness = 10 / max(float(np.ptp(pixels)), 1)
         found = slic(pixels, SUPERPIXELS, compactness, max_num_iter=5, convert2lab=False, start_label=0)
         numbers = np.unique(found, return_inverse=True)[1].reshape(found.shape)
-        sums = [np.bincount(numbers.ravel(), channel.ravel()) for channel in pixels.transpose(2, 0, 1)]
-        return cls(numbers.astype(np.uint16), (np.array(sums) / np.bincount(numbers.ravel())).T.astype(np.float32))
+        indices = np.arange(numbers.max() + 1)
+        means = [ndimage.mean(channel, numbers, indices) for channel in pixels.transpose(2, 0, 1)]
+        steps = np.log(ndimage.median(ndimage.morphological_gradient(pixels[..., 0], 3), numbers, indices) + 0.5)
+        return cls(numbers.astype(np.uint16), np.column_stack([*means, ROUGHNESS_WEIGHT * steps]).astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -46,14 +53,15 @@ class Palette:
     @classmethod
     def of(cls, colours: np.ndarray, count: int) -> "Palette":
         """Shades are grouped without regard to how common they are, so that a rare colour gets its own group."""
-        sample = np.unique(np.random.default_rng(0).permutation(colours)[:MAX_CLUSTERED], axis=0)
+        cells, counts = np.unique((colours * WEIGHTS / CELL).round(), axis=0, return_counts=True)
+        sample = CELL * (cells[counts > 1] if (counts > 1).sum() >= SHADES else cells)
         shades = KMeans(min(SHADES, len(sample)), n_init=1, max_iter=20, random_state=0).fit(sample).cluster_centers_
         if len(shades) <= count:
             return cls(shades, np.arange(len(shades)))
-        return cls(shades, AgglomerativeClustering(count).fit_predict(shades))
+        return cls(shades, AgglomerativeClustering(count, linkage="average").fit_predict(shades))
 
     def groups_of(self, colours: np.ndarray) -> np.ndarray:
-        return self.groups[pairwise_distances_argmin(colours, self.shades.astype(np.float32))]
+        return self.groups[pairwise_distances_argmin(colours * WEIGHTS, self.shades)]
 
 
 def patches(chosen: Mask) -> list[Mask]:

@@ -96,7 +96,7 @@ def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progres
         raise
     except OSError as error:
         problem = BystanderError(
-            f"Cannot use {error.filename or folder.path}: {error.strerror or error}. Mend that, and run again."
+            f"Cannot use {error.filename or folder.path}: {error.strerror or error}. Check the path, and that its disk has room. Then run again."
         )
         folder.runs.finish(run_id, FAILED, str(problem))
         raise problem from error

@@ -55,6 +55,7 @@ class Embedder:
         from bystander.models.timm_source import imagenet_names
 
         phrases = {phrase.text: phrase for phrase in built_in_phrases()}
+        general = len(phrases)
         for name in (synonyms.split(", ")[0] for synonyms in imagenet_names()):
             phrases.setdefault(name, Phrase(name, f"a photo with a {name} in it."))
-        return Vocabulary(list(phrases), self.texts([phrase.prompt for phrase in phrases.values()]))
+        return Vocabulary(list(phrases), self.texts([phrase.prompt for phrase in phrases.values()]), general)

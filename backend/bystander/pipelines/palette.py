@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from bystander.data.colours import SIDE, SUPERPIXELS, Palette, Superpixels, patches
+from bystander.data.colours import ROUGHNESS_WEIGHT, SIDE, SUPERPIXELS, Palette, Superpixels, patches
 from bystander.data.photos import Photo, decode_photo
 from bystander.files import seed_of
 from bystander.pipelines.bench import Bench, Work, open_bench
@@ -19,7 +19,7 @@ from bystander.store.made import BY_COLOUR
 EXAMPLES = 8
 
 
-def palette(work: Work, groups: int = 24) -> None:
+def palette(work: Work, groups: int = 64) -> None:
     with open_bench(work) as bench:
         found = Palette.of(np.concatenate([own.colours for _, own in superpixels_of(bench, "Finding colours")]), groups)
         examples: dict[int, list[Row]] = {group: [] for group in np.unique(found.groups).tolist()}
@@ -54,7 +54,7 @@ def superpixels_of(bench: Bench, stage: str) -> Iterator[tuple[Photo, Superpixel
     cache, photos = bench.work.folder.features, sorted(bench.photos, key=lambda photo: seed_of("colour", photo.digest))
     with ThreadPoolExecutor(THREADS) as pool:
         for part in chunks(photos, CHUNK, stage, bench.work.progress):
-            keys = {photo: blob_key("superpixels", SIDE, SUPERPIXELS, photo.digest) for photo in part}
+            keys = {photo: blob_key("superpixels", SIDE, SUPERPIXELS, ROUGHNESS_WEIGHT, photo.digest) for photo in part}
             known = cache.get(list(keys.values()))
             missing = [photo for photo in part if keys[photo] not in known]
             cache.put(new := dict(zip(map(keys.__getitem__, missing), pool.map(computed, missing), strict=True)))

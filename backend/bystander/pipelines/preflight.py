@@ -43,7 +43,7 @@ def preflight(work: Work) -> None:
     checked = replace(dataset, samples=tuple(in_order[:CHECKED_PHOTOS]))
     summary: dict[str, Any] = {"model": None, "problem": None}
     if work.config.model is None:
-        geometry = Geometry(224, 224, "pad" if dataset.objects else "crop")
+        geometry = Geometry(224, 224, "pad")
         photos = inspect_photos(checked, work.progress)
         with closing(Frames(photos, geometry)) as frames:
             sheet = _sheet(decodable_photos(photos, checked, frames, work.folder.thumbnails, work.progress), frames)

@@ -18,7 +18,7 @@ from bystander.pipelines.outcomes import outcome_table
 from bystander.pipelines.provenance import describe_data, measure_accuracy, write_provenance
 from bystander.pipelines.rounds import Tally, run_rounds
 from bystander.store.inputs import settings_of
-from bystander.store.results import Result, Results
+from bystander.store.results import Results
 
 EARLY_RESULT_SECONDS = 15
 
@@ -38,7 +38,8 @@ def scan(
     force: bool = False,
     ray: str | None = None,
 ) -> None:
-    previous = work.folder.scans.latest()
+    latest = work.folder.scans.latest()
+    previous = latest if latest and latest.is_intact("patterns", "outcomes") else None
     # What was asked for once stays in later scans, so that no finding drops out of the list.
     asked: dict[str, Any] = previous.summary["options"] if previous else {"paste": [], "background": False}
     pasted = sorted({(main, spurious) for main, spurious in (*asked["paste"], *paste)})
@@ -46,12 +47,9 @@ def scan(
     options = {"exhaustive": exhaustive, "paste": pasted, "background": background}
     with open_bench(replace(work, ray=ray)) as bench:
         summary = {"options": options, "fingerprint": _fingerprint(bench, options)}
-        if (
-            previous
-            and previous.summary["fingerprint"] == summary["fingerprint"]
-            and _republished(bench, previous, summary)
-        ):
-            return
+        if previous and previous.summary["fingerprint"] == summary["fingerprint"]:
+            stored = Scanned(previous.table("patterns"), previous.table("outcomes"), previous.summary["accuracy"])
+            return publish_scan(work.folder.scans, bench, stored, summary)
         scanned = scan_bench(
             bench,
             exhaustive,
@@ -123,13 +121,3 @@ def _fingerprint(bench: Bench, options: dict[str, Any]) -> str:
     return digest_of(
         version("bystander"), options, settings, model, describe_data(bench)["digest"], photos, bench.made.fingerprint
     )
-
-
-def _republished(bench: Bench, previous: Result, summary: dict[str, Any]) -> bool:
-    """The same tables under a new record of the inputs. False where they are damaged."""
-    try:
-        tables = {name: previous.table(name) for name in ("patterns", "outcomes")}
-    except BystanderError:
-        return False
-    publish_scan(bench.work.folder.scans, bench, Scanned(**tables, accuracy=previous.summary["accuracy"]), summary)
-    return True

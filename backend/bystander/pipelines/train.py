@@ -28,7 +28,7 @@ def train(
 ) -> dict[str, Any]:
     work.progress("Reading the annotations", 0, 0)
     dataset = read_dataset(work.config.data)
-    table = _model_table(work.config.model, backbone, has_objects=bool(dataset.objects))
+    table = _model_table(work.config.model, backbone)
     config = ModelConfig(**table)
     work.progress("Loading the backbone", 0, 0)
     classifier = replace(load_backbone(config, work.folder.path, dataset.classes), trained_by_bystander=True)
@@ -62,13 +62,11 @@ def train(
     }
 
 
-def _model_table(earlier: ModelConfig | None, backbone: str | None, has_objects: bool) -> dict[str, Any]:
+def _model_table(earlier: ModelConfig | None, backbone: str | None) -> dict[str, Any]:
     """An earlier [model] lends its source and preprocessing, unless another backbone is named."""
     source = backbone or (earlier.source if earlier else DEFAULT_BACKBONE)
-    table: dict[str, Any] = {"source": source, "trained_on": ["train"]}
-    if has_objects:
-        # A crop would cut off objects that the labels still name.
-        table["resize"] = "pad"
+    # A crop would cut off objects that the labels still name, and artefacts at the edge.
+    table: dict[str, Any] = {"source": source, "trained_on": ["train"], "resize": "pad"}
     if earlier:
         kept = {"task"} | (PREPROCESSING_KEYS if earlier.source == source else set())
         table |= earlier.model_dump(include=kept, exclude_none=True, mode="json")

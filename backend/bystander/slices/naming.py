@@ -15,6 +15,8 @@ CAPTION_PHRASES = 3
 KEYWORDS = 8
 # Phrases that are closer than this say the same thing.
 MAX_LIKENESS = 0.6
+# CLIP finds `shark` close to any photo of the sea, so a particular name has to win by a margin.
+PARTICULAR_SHARE = 0.65
 CANDIDATES = 60
 FILLERS = frozenset(
     re.findall(
@@ -58,6 +60,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 class Vocabulary:
     texts: Sequence[str]
     embeddings: np.ndarray
+    # How many of the phrases, from the first, are everyday words. The rest name particular things.
+    general: int
 
     @cached_property
     def directions(self) -> np.ndarray:
@@ -67,7 +71,9 @@ class Vocabulary:
     def closest(self, contrast: np.ndarray, label: str) -> list[int]:
         """Phrases that differ from each other and from the class's own name, the closest first."""
         chosen: list[int] = []
-        for at in np.argsort(-(self.directions @ contrast), kind="stable")[:CANDIDATES].tolist():
+        scores = self.directions @ contrast
+        scores[self.general :] *= PARTICULAR_SHARE
+        for at in np.argsort(-scores, kind="stable")[:CANDIDATES].tolist():
             repeats = (self.directions[chosen] @ self.directions[at] > MAX_LIKENESS).any()
             if not repeats and plain(self.texts[at]) != plain(label):
                 chosen.append(at)

@@ -20,6 +20,11 @@ FORMAT = 1
 ROWS_PER_GROUP = 5000
 
 
+class Damaged(BystanderError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is missing or damaged. Run the command that made it again; if that fails, delete it.")
+
+
 @dataclass(frozen=True)
 class Result:
     path: Path
@@ -30,7 +35,10 @@ class Result:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        summary = read_json(self.path / "summary.json")
+        try:
+            summary = read_json(self.path / "summary.json")
+        except BystanderError as error:
+            raise Damaged(self.path) from error
         if summary["format"] > FORMAT:
             raise BystanderError(f"{self.path} was written by a newer Bystander. Upgrade to open it.")
         return summary
@@ -41,7 +49,15 @@ class Result:
         try:
             return pd.read_parquet(path, filters=filters or None)
         except (OSError, pa.ArrowException) as error:
-            raise BystanderError(f"{path} is missing or damaged. Run the command that made it again.") from error
+            raise Damaged(path) from error
+
+    def is_intact(self, *tables: str) -> bool:
+        try:
+            for name in tables:
+                self.table(name)
+            return bool(self.summary)
+        except Damaged:
+            return False
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
         with replacing(self.path / f"{name}.parquet") as temporary:

@@ -1,0 +1,134 @@
+"""Faults with real processes. No verdict is lost, and the result is that of an undisturbed run, or a clear error."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import bystander
+from bystander import BystanderError
+from hand_built import shortcut
+from processes import run, started, wait_for
+from stand_ins import write_tiny_clip
+from worlds import correlated, make_audit
+
+KILLS = 20
+# Workers are forked from a process that has done the imports, which would otherwise take most of the test's time.
+NURSERY = """
+import os, sys, bystander.jobs.worker, bystander.pipelines.mitigate, bystander.pipelines.scan, bystander.pipelines.slice
+import open_clip
+for line in sys.stdin:
+    if (child := os.fork()) == 0:
+        bystander.open(sys.argv[1], device="cpu").jobs.work()
+    print(child, flush=True)
+    os.waitpid(child, 0)
+"""
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    folder = make_audit(
+        tmp_path_factory.mktemp("faults") / "audit", "shortcut", correlated, {"train": 200, "test": 120}
+    )
+    write_tiny_clip(folder / "clip")
+    bystander.open(folder).label("racket", "person", "spurious")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def expected(template):
+    audit = bystander.open(shutil.copytree(template, template.with_name("undisturbed")))
+    return audit.scan(), audit.slice(clip="clip", captions=0).drop(columns="images"), audit.mitigate(budget=1)
+
+
+@pytest.fixture
+def audit(template, tmp_path):
+    return bystander.open(shutil.copytree(template, tmp_path / "audit"))
+
+
+def test_twenty_kills_across_scan_slice_and_repair_change_nothing(audit, expected):
+    jobs = {"scan": {}, "slice": {"clip": "clip", "captions": 0}, "mitigate": {"budget": 1}}
+    rng, environment = np.random.default_rng(0), os.environ | {"SECONDS_PER_BATCH": "0.03"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", NURSERY, audit.path], env=environment, **pipes) as nursery:
+        for kill, kind in enumerate([*np.repeat(list(jobs), [7, 7, KILLS - 14]).tolist(), None]):
+            for each in [kind] if kind else jobs:
+                if not any(own.active and own.kind == each for own in audit.jobs.recent()):
+                    audit.jobs.start(each, **jobs[each])
+            print(file=nursery.stdin, flush=True)
+            worker = int(nursery.stdout.readline())
+            try:
+                wait_for(lambda: audit.jobs.worker_device() and (not kind or audit._folder.is_locked("work")))  # noqa: B023
+                audit.label("ball", "net", "valid", note=str(kill))
+                if kind:
+                    time.sleep(rng.uniform(0, 1.5))
+                else:
+                    wait_for(lambda: not any(own.active for own in audit.jobs.recent()), 200)
+                    for own in audit.jobs.recent()[:3]:
+                        if own.state == "failed":
+                            audit.jobs.retry(own.id)
+                    wait_for(lambda: not any(own.active for own in audit.jobs.recent()), 200)
+            finally:
+                os.kill(worker, 9)
+            wait_for(lambda: not audit.jobs.worker_device())
+    assert all("kept stopping" in own.error for own in audit.jobs.recent() if own.error)
+    assert len(audit.verdicts()) == KILLS + 2
+    assert audit.patterns().drop(columns="verdict").equals(expected[0].drop(columns="verdict"))
+    assert audit.slices().drop(columns="images").equals(expected[1])
+    assert audit.repairs()[0].table().equals(expected[2])
+
+
+def test_a_full_disk_is_a_clear_error_that_a_retry_mends(audit, expected):
+    # A cap on the size of files fails writes as a full disk does, and needs no mount.
+    code = "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (60_000,) * 2); runpy.run_module('bystander', run_name='__main__')"
+    full = subprocess.run([sys.executable, "-B", "-c", code, "scan", audit.path], capture_output=True, text=True)
+    assert full.returncode == 2 and "disk" in full.stderr and "Traceback" not in full.stderr
+    assert audit.scan().equals(expected[0])
+
+
+def test_two_workers_run_a_job_once_and_one_takes_over(audit, expected):
+    with started("worker", audit.path, SECONDS_PER_BATCH="0.05") as first:
+        wait_for(audit.jobs.worker_device)
+        with started("worker", audit.path):
+            audit.jobs.start("scan")
+            wait_for(lambda: audit.jobs.recent()[0].total)
+            first.kill()
+            wait_for(lambda: audit.jobs.recent()[0].state == "done")
+    assert audit.patterns().equals(expected[0]) and audit.latest_scan().id == 1
+
+
+def at_stage(wanted, action):
+    done = []
+    return lambda stage, *_: stage == wanted and not done and done.append(action())
+
+
+@pytest.mark.parametrize("stage", ["Reading photos", "Editing photos"])
+def test_a_photo_deleted_in_mid_run_is_listed_or_not_missed(audit, expected, stage):
+    found = audit.scan(progress=at_stage(stage, (audit.path / "images" / "train0.png").unlink))
+    notes = [note["examples"] for note in audit.latest_scan().summary["data"]["notes"]]
+    assert ["train0.png"] in notes if stage == "Reading photos" else found.equals(expected[0])
+
+
+@pytest.mark.parametrize(("verb", "stage"), [("scan", "Editing photos"), ("mitigate", "Trying repairs")])
+def test_weights_replaced_in_mid_run_are_never_passed_off_as_the_new_ones(audit, verb, stage):
+    model, settings = shortcut(), audit.path / "audit.toml"
+    torch.save(model.state_dict(), audit.path / "own.pt")
+    settings.write_text(settings.read_text() + 'weights = "own.pt"\n')
+    model[1].bias.data += 1
+    with pytest.raises(BystanderError, match=r"own\.pt changed"):
+        getattr(audit, verb)(progress=at_stage(stage, lambda: torch.save(model.state_dict(), audit.path / "own.pt")))
+    assert len(getattr(audit, verb)()) and len(audit.verdicts()) == 1
+
+
+def test_a_damaged_result_is_a_clear_error_that_a_rerun_mends(audit, expected):
+    audit.scan()
+    for name in ("patterns.parquet", "summary.json"):
+        (max((audit.path / "results" / "scans").iterdir()) / name).write_bytes(b"damaged")
+        listed = run("patterns", audit.path)
+        assert listed.returncode == 2 and "damaged" in listed.stderr
+        assert audit.scan().equals(expected[0])

@@ -1,0 +1,93 @@
+"""The pages beyond the first loop, in Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import bystander
+from bystander.pipelines import masking
+from processes import serving
+from stand_ins import ColourDetector, write_tiny_clip
+from worlds import NAMES, change_json, correlated, shortcut_audit, unannotated_audit, write_data
+
+HOSTILE = "![x](http://127.0.0.1:9/x) <b>$a$</b>"
+
+
+def test_a_hostile_name_is_text_on_every_page_and_fetches_nothing(tmp_path, page, monkeypatch):
+    audit = bystander.open(shortcut_audit(tmp_path / "audit", classes=[f"{HOSTILE}!", HOSTILE, *NAMES[2:]]))
+    for split in ("train", "test"):
+        change_json(
+            audit.path / f"{split}.json",
+            lambda own: [own["categories"][at].update(name=HOSTILE + "!" * (1 - at)) for at in (0, 1)],
+        )
+    audit.scan()
+    audit.label(f"{HOSTILE}!", HOSTILE, "spurious", note=HOSTILE, author=HOSTILE)
+    audit.mitigate()
+    audit.compare()
+    audit.slice(clip=write_tiny_clip(tmp_path / "clip"), captions=0)
+    audit.ask(HOSTILE)
+    kept = audit.keep(HOSTILE, f"{HOSTILE}!")
+    monkeypatch.setattr(masking, "Segmenter", ColourDetector)
+    audit.refine([HOSTILE])
+    with pytest.raises(bystander.BystanderError):
+        audit.jobs.run("find", lambda *_: None, names=[HOSTILE])
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    with serving(audit.path, "--no-worker") as server:
+        for path in ("", "patterns", f"slices?id={kept}", "objects", "mitigate", "compare", "jobs"):
+            page.goto(server.url + path)
+            expect(page.get_by_test_id("stMain")).to_contain_text(HOSTILE)
+            expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+            expect(page.get_by_test_id("stException").or_(page.locator(".katex, img[alt=x]"))).to_have_count(0)
+        page.goto(server.url)
+        page.get_by_role("button", name="Report").click()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="as one HTML file").click()
+        assert all(url.startswith((server.url, "blob:", "data:")) for url in requested)
+    page.set_content(download.value.path().read_text())
+    expect(page.locator("body")).to_contain_text(HOSTILE)
+
+
+def test_masks_are_made_by_colour_rejected_and_scanned(tmp_path, page, monkeypatch):
+    audit = bystander.open(unannotated_audit(tmp_path / "audit"))
+    monkeypatch.setattr(masking, "Detector", ColourDetector)
+    audit.jobs.run("find", lambda *_: None, names=["person"], sample=True)
+    colours = audit.colours(8)
+    blue = min(
+        colours.summary["names"],
+        key=lambda group: colours.summary["shades"][colours.summary["groups"].index(int(group))][2],
+    )
+    with serving(audit.path) as server:
+        page.goto(f"{server.url}objects")
+        expect(page.get_by_alt_text("A sample photo with what was found")).to_have_count(12)
+        page.get_by_role("button", name="Find them in the rest").wait_for()
+        page.get_by_text("By colour").click()
+        page.get_by_text(re.compile(f"^Group {blue} in")).click()
+        page.get_by_placeholder("sticker").fill("figure")
+        page.get_by_placeholder("sticker").press("Enter")
+        page.get_by_role("button", name="Make the masks").click()
+        page.get_by_text("Reject", exact=True).first.click()
+        expect(page.get_by_role("checkbox", name="Reject").first).to_be_checked()
+        page.get_by_role("button", name="Scan with these masks").click()
+        page.get_by_role("link", name="Patterns").click()
+        expect(page.get_by_text("model-made masks")).to_be_visible()
+    assert audit.objects()[["name", "rejected"]].values.tolist() == [["figure", 1]]
+
+
+def test_an_audit_is_made_in_the_browser_and_another_is_switched_to(tmp_path, page):
+    write_data(tmp_path / "root" / "shapes", correlated, {"train": 40, "test": 20})
+    (tmp_path / "audits").mkdir()
+    with serving(tmp_path / "audits", "--root", tmp_path / "root") as server:
+        page.goto(server.url)
+        page.get_by_label("Name of the audit").fill("first")
+        page.get_by_role("combobox", name="Data").click()
+        page.get_by_role("option", name=re.compile("shapes$")).click()
+        page.get_by_role("button", name="Make it and check it").click()
+        expect(page.get_by_text("Read as coco: 40 train, 20 test")).to_be_visible()
+        expect(page.get_by_role("button", name="Train a baseline")).to_be_enabled()
+        shortcut_audit(tmp_path / "audits" / "second")
+        page.reload()
+        page.get_by_role("combobox", name="Audit").click()
+        page.get_by_role("option", name="second").click()
+        expect(page.get_by_role("button", name="Start the scan")).to_be_visible()
