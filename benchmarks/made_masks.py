@@ -44,6 +44,7 @@ def sticker_repair(bench) -> pd.DataFrame:
     )
     with_sticker, sources = bench.features.of(list(pasted.values())), np.array(list(pasted))
     problem, main = unit.problem, unit.problem.patterns[0].main
+    audited = unit.chooser.fit(Recipe(leaves=True))
     for seed in range(5):
         folds = np.where(unit.train, np.random.default_rng(seed).integers(FOLDS, size=len(everything)), 0)
         found = {
@@ -51,7 +52,7 @@ def sticker_repair(bench) -> pd.DataFrame:
             for name in ("retrain", "spire")
         }
         for fold in range(FOLDS):
-            chooser = Chooser(problem, None, unit.train & (folds != fold), ~everything)
+            chooser = Chooser(problem, audited, unit.train & (folds != fold), ~everything, unit.val)
             for name, own in found.items():
                 fit = chooser.fit(Recipe.parse(name))
                 own["plain"][folds == fold] = fit.logits(problem.features[folds == fold])

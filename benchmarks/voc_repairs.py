@@ -79,7 +79,7 @@ def trial(problem: Problem, train: np.ndarray, unseen: np.ndarray, rng: np.rando
 
     def logits(fit: LinearFit) -> np.ndarray:
         if problem.task == "multilabel":
-            fit = keep_operating_point(fit, features[train], int(classes[train].sum()), 0.5)
+            fit = keep_operating_point(fit, features[train], [classes[train].sum()], 0.5)
         return fit.logits(features[unseen])
 
     first, second = (chooser.choose(unseen & flags).recipe for flags in (half, ~half))

@@ -33,7 +33,7 @@ if __name__ == "__main__":
                 # Each seed leaves out a twentieth of the photos, and draws other folds.
                 rng = np.random.default_rng(seed)
                 kept, problem = rng.random(len(test)) < 0.95, replace(unit.problem, groups=rng.permutation(len(test)))
-                chooser = Chooser(problem, own, unit.train & kept, unit.val & kept)
+                chooser = Chooser(problem, own, unit.train & kept, unit.val & kept, unit.val)
                 alone = Chooser(problem, own, unit.train & kept, np.zeros_like(kept))
                 recipes = {
                     "auto": chooser.choose(unit.val & kept).recipe,

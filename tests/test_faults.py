@@ -85,7 +85,7 @@ def test_twenty_kills_across_scan_slice_and_repair_change_nothing(audit, expecte
 
 def test_a_full_disk_is_a_clear_error_that_a_retry_mends(audit, expected):
     # A cap on the size of files fails writes as a full disk does, and needs no mount.
-    code = "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (60_000,) * 2); runpy.run_module('bystander', run_name='__main__')"
+    code = "import resource as r, runpy; r.setrlimit(r.RLIMIT_FSIZE, (60_000,) * 2); runpy.run_module('bystander')"
     full = subprocess.run([sys.executable, "-B", "-c", code, "scan", audit.path], capture_output=True, text=True)
     assert full.returncode == 2 and "disk" in full.stderr and "Traceback" not in full.stderr
     assert audit.scan().equals(expected[0])

@@ -100,6 +100,10 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
         return f"{sentence}, but it was {row['status']}."
     if pd.isna(row["control_rate"]):
         return f"{sentence}: too seldom to need a control."
+    if row["probe"] == "paste":
+        way = "loses" if row["direction"] == "negative" else "gains"
+        test_rate, control_rate = percent(row["equal_area_flip_rate"]), percent(row["control_rate"])
+        return f"{sentence}. It {way} a detection in {test_rate}; {control}, in {control_rate}."
     sentence += f"; {control}, in {percent(row['control_rate'])}"
     if abs(row["equal_area_flip_rate"] - row["flip_rate"]) >= 0.05:
         sentence += f". Hiding only as much as that control does changes {percent(row['equal_area_flip_rate'])}"

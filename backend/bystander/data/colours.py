@@ -21,8 +21,8 @@ ROUGHNESS_WEIGHT = 12
 CELL = 4
 # Lightness follows the lamp more than the thing.
 WEIGHTS = np.array([0.4, 1, 1, 1])
-# A patch smaller than this share of the photo is taken for noise.
-MIN_AREA = 0.015
+# A patch smaller than this share of the photo is taken for noise, as in SPIRE.
+MIN_AREA = 0.004
 
 
 @dataclass(frozen=True)

@@ -95,9 +95,8 @@ def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progres
         folder.runs.finish(run_id, CANCELLED)
         raise
     except OSError as error:
-        problem = BystanderError(
-            f"Cannot use {error.filename or folder.path}: {error.strerror or error}. Check the path, and that its disk has room. Then run again."
-        )
+        place, cause = error.filename or folder.path, error.strerror or error
+        problem = BystanderError(f"Cannot use {place}: {cause}. Check the path, and that its disk has room.")
         folder.runs.finish(run_id, FAILED, str(problem))
         raise problem from error
     except Exception as error:

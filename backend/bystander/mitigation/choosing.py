@@ -8,7 +8,7 @@ import numpy as np
 
 from bystander.mitigation.metrics import accuracies, measures, resamples, said_of
 from bystander.mitigation.recipes import EQUAL, INDEPENDENT, Recipe
-from bystander.mitigation.retraining import Problem, retrain
+from bystander.mitigation.retraining import Problem, detections, keep_operating_point, retrain
 from bystander.mitigation.scoring import MIN_SPLIT_IMAGES
 from bystander.models.linear import LinearFit, choose_penalty
 from bystander.progress import Progress, silent, tracked
@@ -41,9 +41,18 @@ class Choice:
 
 
 class Chooser:
-    def __init__(self, problem: Problem, own: LinearFit, train: np.ndarray, val: np.ndarray) -> None:
-        """`own` is the user's head. `val` flags the photos that a recipe may add to `train`."""
+    def __init__(
+        self,
+        problem: Problem,
+        own: LinearFit,
+        train: np.ndarray,
+        val: np.ndarray,
+        calibrating: np.ndarray | None = None,
+        threshold: float = 0.5,
+    ) -> None:
+        """`own` is the user's head, whose operating point on `calibrating` is kept."""
         self._problem, self._own, self._train, self._val = problem, own, train, val
+        self._calibrating, self._threshold = train if calibrating is None else calibrating, threshold
         targets = problem.targets(problem.classes[train])
         self._penalty = choose_penalty(problem.features[train], targets, problem.task, problem.groups[train])
         self.fit = cache(self._fit)
@@ -55,11 +64,19 @@ class Chooser:
             return self._own
         chosen = recipe.photos(self._train, self._val)
         if held:
-            chosen = chosen & ~(
-                {"train": self._train, "val": self._val}[held[0]] & (self._problem.groups % FOLDS == held[1])
-            )
+            chosen *= ~({"train": self._train, "val": self._val}[held[0]] & (self._problem.groups % FOLDS == held[1]))
         # The penalty was chosen for as many photos as train has.
-        return retrain(self._problem, recipe, chosen, self._penalty * max(self._train.sum() / max(chosen.sum(), 1), 1))
+        fit = retrain(
+            self._problem, recipe, chosen, self._penalty * max(self._train.sum() / max(np.count_nonzero(chosen), 1), 1)
+        )
+        if self._problem.task == "multiclass" and recipe.evens_classes:
+            return fit
+        # Repairs match the plain refit on the training mix, since elsewhere they should find what the shortcut missed.
+        model, photos = (
+            (self._own, self._calibrating) if recipe == Recipe() else (self.fit(Recipe(), held), self._train)
+        )
+        features = self._problem.features[photos]
+        return keep_operating_point(fit, features, detections(model, features, self._threshold), self._threshold)
 
     def recipes(self) -> list[Recipe]:
         """The default first, and then in the order in which to fall back."""
@@ -143,7 +160,7 @@ class Chooser:
 
     def _held_out_logits(self, recipe: Recipe, choosing: np.ndarray) -> np.ndarray:
         features, folds = self._problem.features[choosing], self._problem.groups[choosing] % FOLDS
-        if recipe.leaves or not (choosing & recipe.photos(self._train, self._val)).any():
+        if recipe.leaves or not recipe.photos(self._train, self._val)[choosing].any():
             return self.fit(recipe).logits(features)
         split = "train" if (choosing & self._train).any() else "val"
         logits = np.stack([self.fit(recipe, (split, fold)).logits(features) for fold in range(FOLDS)])

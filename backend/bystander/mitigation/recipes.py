@@ -9,6 +9,7 @@ from bystander.errors import BystanderError
 
 AUTO, LEAVE, RETRAIN = "auto", "leave", "retrain"
 INDEPENDENT, EQUAL = "reweight", "balance"
+MAX_VAL_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,13 @@ class Recipe:
         return Recipe(with_train=self.with_train, with_val=self.with_val)
 
     def photos(self, train: np.ndarray, val: np.ndarray) -> np.ndarray:
-        return (train & self.with_train) | (val & self.with_val)
+        """Each photo's weight. Val is new to the model's features, so as a whole it counts for as much as train."""
+        emphasis = np.clip(train.sum() / max(val.sum(), 1), 1, MAX_VAL_WEIGHT) if self.with_train else 1.0
+        return (train & self.with_train) + emphasis * (val & self.with_val)
+
+    @property
+    def evens_classes(self) -> bool:
+        return self.weighting == EQUAL or self.adjustment > 0
 
     def strength(self, pattern: int) -> float:
         return self.edits[pattern % len(self.edits)] if self.edits else 0.0

@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import logit, softmax
 
 from bystander.config import Task
 from bystander.mitigation.plans import Counts, Move, Plan, has_main, has_spurious, plan_for
 from bystander.mitigation.recipes import EQUAL, Recipe
 from bystander.mitigation.weighting import group_weights, shifted, shortcut_logits
 from bystander.models.linear import LinearFit, fit_linear
+
+BIAS_ROUNDS, SHARPENING = 30, 4
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,10 @@ class Examples:
 
 
 def examples_of(problem: Problem, recipe: Recipe, chosen: np.ndarray) -> Examples:
+    """`chosen` flags the photos to fit on, or gives each a weight."""
+    own, chosen = chosen[chosen > 0].astype(float), chosen > 0
     rows, present = np.flatnonzero(chosen), problem.present
-    parts = [(problem.features[rows], problem.classes[rows], present[rows], np.ones(len(rows)), rows)]
+    parts = [(problem.features[rows], problem.classes[rows], present[rows], own, rows)]
     origins: list[tuple[int, Move] | None] = [None] * len(rows)
     for number, pattern in enumerate(problem.patterns):
         plan = problem.plan(pattern, chosen)
@@ -88,7 +92,7 @@ def examples_of(problem: Problem, recipe: Recipe, chosen: np.ndarray) -> Example
             probe = fit_linear(parts[0][0], present[rows, number, None], "multilabel", 1 / len(rows))
             moved = shifted(parts[0][0], present[rows, number], probe.weight[0], probe.bias[0])
             toggled = present[rows] ^ (np.arange(present.shape[1]) == number)
-            parts.append((moved, problem.classes[rows], toggled, np.ones(len(rows)), rows))
+            parts.append((moved, problem.classes[rows], toggled, own, rows))
             origins += [None] * len(rows)
     features, classes, present, weights, sources = (np.concatenate(column) for column in zip(*parts, strict=True))
     if recipe.weighting:
@@ -103,14 +107,38 @@ def retrain(problem: Problem, recipe: Recipe, chosen: np.ndarray, penalty: float
         offsets = recipe.adjustment * (logits if problem.task == "multiclass" else np.diff(logits))
     # Uneven weights leave fewer photos' worth of evidence, which needs a firmer penalty.
     worth = examples.weights.sum() ** 2 / (examples.weights**2).sum()
-    penalty *= max(chosen.sum() / worth, 1)
+    penalty *= max(np.count_nonzero(chosen) / worth, 1)
     targets = problem.targets(examples.classes)
     return fit_linear(examples.features, targets, problem.task, penalty, examples.weights, offsets=offsets)
 
 
-def keep_operating_point(fit: LinearFit, features: np.ndarray, detections: int, threshold: float) -> LinearFit:
-    """Move the bias until the threshold passes this many of these photos. No labels are used."""
-    ranked = np.sort(fit.logits(features)[:, 0].astype(np.float64))[::-1]
+def detections(fit: LinearFit, features: np.ndarray, threshold: float) -> np.ndarray:
+    """How many of the photos each output claims."""
+    logits = fit.logits(features)
+    if logits.shape[1] == 1:
+        return (logits >= logit(threshold)).sum(axis=0)
+    return np.bincount(logits.argmax(axis=1), minlength=logits.shape[1])
+
+
+def keep_operating_point(
+    fit: LinearFit, features: np.ndarray, counts: Sequence[int] | np.ndarray, threshold: float
+) -> LinearFit:
+    """Move the biases until each output claims its count of these photos. No labels are used."""
+    logits = fit.logits(features).astype(np.float64)
+    moves = np.zeros(logits.shape[1])
+    if len(moves) == 1:
+        moves += logit(threshold) - _cut(logits[:, 0], counts[0])
+    elif len(moves) == 2:
+        moves[1] = -_cut(logits[:, 1] - logits[:, 0], counts[1])
+    else:
+        # With many classes, counts are too coarse to solve for. A sharpened softmax stands in for them.
+        for _ in range(BIAS_ROUNDS):
+            claimed = softmax(SHARPENING * (logits + moves), axis=1).sum(axis=0)
+            moves += np.log((np.asarray(counts) + 1) / (claimed + 1)) / SHARPENING
+    return LinearFit(fit.weight, (fit.bias + moves).astype(np.float32))
+
+
+def _cut(scores: np.ndarray, count: int) -> float:
+    ranked = np.sort(scores)[::-1]
     padded = np.concatenate([[ranked[0] + 1], ranked, [ranked[-1] - 1]])
-    cut = (padded[detections] + padded[detections + 1]) / 2
-    return LinearFit(fit.weight, (fit.bias + logit(threshold) - cut).astype(np.float32))
+    return (padded[count] + padded[count + 1]) / 2

@@ -1,7 +1,7 @@
 """From the outcome on each photo to a ranked table of pairs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -81,6 +81,14 @@ def weigh_pair(flips: Flips, probe: str, exposure_known: bool, level: float = LE
         "seen_flip_rate": flipped[~unseen].mean() if exposure_known and not unseen.all() else None,
         "p_value": 1.0,
     }
+    if flips.compared.any() and probe == PASTE:
+        # A foreign patch may push answers one way and Spurious the other. So only the commoner way counts,
+        # and p is doubled for having picked it.
+        counted = was_detected != helps
+        found |= _against_control(
+            replace(flips, test=flips.test & counted, control=flips.control & counted), exposure_known, level
+        )
+        return found | {"p_value": min(2 * found["p_value"], 1.0)}
     if flips.compared.any():
         return found | _against_control(flips, exposure_known, level)
     if needs_control(flipped):

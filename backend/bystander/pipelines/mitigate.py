@@ -89,13 +89,13 @@ def mitigate(
 
 def _heads(bench: Bench, decided: Decided) -> dict[str, Classifier]:
     head, models = repairable_head(bench), {"before": bench.classifier}
-    fits = [(unit, unit.fits(decision.recipe)) for unit, decision in decided]
     for model in ("control", "after"):
         weight, bias = head.weight.copy(), np.array(head.bias)
-        for (unit, own), (_, decision) in zip(fits, decided, strict=True):
-            for output, name in enumerate(() if model == "after" and decision.recipe.leaves else unit.classes):
-                rows = bench.decisions.columns[name]
-                weight[rows], bias[rows] = own[model].weight[output], own[model].bias[output]
+        for unit, decision in decided:
+            recipe = decision.recipe.control if model == "control" else decision.recipe
+            for output, name in enumerate(() if recipe.leaves else unit.classes):
+                rows, fit = bench.decisions.columns[name], unit.chooser.fit(recipe)
+                weight[rows], bias[rows] = fit.weight[output], fit.bias[output]
         models[model] = with_head(bench.classifier, weight, bias)
     return models
 

@@ -72,5 +72,5 @@ def _at_operating_points(bench: Bench, tuned: Classifier) -> Classifier:
     for name, detections in zip(bench.decisions.classes, bench.answers(chosen).detected.sum(axis=0), strict=True):
         rows = bench.decisions.columns[name]
         fit = LinearFit(head.weight[rows], bias[rows])
-        bias[rows] = keep_operating_point(fit, features, detections, bench.decisions.thresholds[name]).bias
+        bias[rows] = keep_operating_point(fit, features, [detections], bench.decisions.thresholds[name]).bias
     return with_head(tuned, head.weight, bias)

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from bystander.data.exposure import first_half
 from bystander.data.names import listing
@@ -14,7 +13,7 @@ from bystander.errors import BystanderError
 from bystander.mitigation.choosing import BUDGETS, Choice, Chooser
 from bystander.mitigation.plans import Move
 from bystander.mitigation.recipes import AUTO, Recipe
-from bystander.mitigation.retraining import Edited, Pattern, Problem, keep_operating_point
+from bystander.mitigation.retraining import Edited, Pattern, Problem
 from bystander.models.classifier import Head
 from bystander.models.linear import LinearFit
 from bystander.pipelines.bench import Bench
@@ -94,7 +93,11 @@ class Unit:
     def chooser(self) -> Chooser:
         head = repairable_head(self.bench)
         assert head.bias is not None
-        return Chooser(self.problem, LinearFit(head.weight[self.rows], head.bias[self.rows]), self.train, self.val)
+        own, threshold = (
+            LinearFit(head.weight[self.rows], head.bias[self.rows]),
+            self.bench.decisions.thresholds[self.classes[0]],
+        )
+        return Chooser(self.problem, own, self.train, self.val, self.bench.exposure.calibrating, threshold)
 
     def decide(self, strategy: str, budget: float | None, picked: bool) -> Decision:
         """`picked` says that the user took the strategy from the candidates' figures."""
@@ -137,20 +140,6 @@ class Unit:
         if recipe.with_val and not self.val.any():
             raise BystanderError("The val split can be fitted on only where a test split is left to score the repair.")
         return recipe
-
-    def fits(self, recipe: Recipe) -> dict[str, LinearFit]:
-        """The control and the repair, each at the user's operating point."""
-        control, after = self.chooser.fit(recipe.control), self.chooser.fit(recipe)
-        if self.bench.task == "multilabel":
-            own, calibrating = self.chooser.fit(Recipe(leaves=True)), self.bench.exposure.calibrating
-            control = self._matched(control, own, calibrating)
-            # On the training mix, since elsewhere a repair should find what the shortcut missed.
-            after = after if recipe.leaves else self._matched(after, control, self.train)
-        return {"control": control, "after": after}
-
-    def _matched(self, fit: LinearFit, model: LinearFit, chosen: np.ndarray) -> LinearFit:
-        threshold, features = self.bench.decisions.thresholds[self.classes[0]], self.features[chosen]
-        return keep_operating_point(fit, features, int((model.logits(features) >= logit(threshold)).sum()), threshold)
 
 
 def repairable_head(bench: Bench) -> Head:

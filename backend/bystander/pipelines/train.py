@@ -18,6 +18,7 @@ from bystander.models.loaders import ALL_LAYERS, TRAINED_BY, load_backbone
 from bystander.pipelines.all_layers import tune_all_layers
 from bystander.pipelines.bench import Bench, Work, assemble_bench
 from bystander.pipelines.provenance import measure_accuracy
+from bystander.slices.amplify import balancing_weights
 
 DEFAULT_BACKBONE = "timm:resnet18.tv_in1k"
 PREPROCESSING_KEYS = {"size", "resize", "crop_fraction", "interpolation", "mean", "std"}
@@ -41,6 +42,8 @@ def train(
             penalty = choose_penalty(inputs, targets, bench.task, bench.groups[fitting], decision_error, work.progress)
         work.progress("Fitting the head", 0, 0)
         fit = fit_linear(inputs, targets, bench.task, penalty)
+        if bench.task == "multiclass" and _neglects_a_class(fit.logits(inputs), targets):
+            fit = fit_linear(inputs, targets, bench.task, penalty, balancing_weights(targets))
         trained, logits = with_head(classifier, fit.weight, fit.bias), fit.logits(features)
         if fine_tune:
             pictures = bench.originals()
@@ -82,6 +85,12 @@ def _training_photos(bench: Bench, labels: np.ndarray) -> np.ndarray:
     if fitting.sum() < 2:
         raise BystanderError("There are no photos to train on. Name a `train` split under [data] in audit.toml.")
     return fitting
+
+
+def _neglects_a_class(logits: np.ndarray, targets: np.ndarray) -> bool:
+    """Whether most of some class's own training photos are missed, as those of a rare and hard one are."""
+    right = targets[np.arange(len(targets)), logits.argmax(axis=1)]
+    return bool((2 * (right @ targets.astype(int)) < targets.sum(axis=0)).any())
 
 
 def _save(trained: Classifier, folder: Path, metadata: dict[str, str]) -> str:
