@@ -12,7 +12,7 @@ from bystander.mitigation.plans import Counts, plan_for
 from bystander.mitigation.recipes import Recipe
 from bystander.mitigation.retraining import Pattern, Problem
 from bystander.mitigation.weighting import group_weights, shifted
-from bystander.models.linear import LinearFit
+from bystander.models.linear import fit_linear
 
 TRAIN, VAL, TEST = (np.repeat([0, 1, 2], [1500, 900, 900]) == split for split in range(3))
 
@@ -24,8 +24,8 @@ def chooser_of(task, agreement=0.9, val=VAL):
     features = rng.normal(size=(len(TRAIN), 6)).astype(np.float32)
     features[:, :2] += np.column_stack([2 * classes, 5 * present])
     problem = Problem(task, features, classes, 2, [Pattern(1, present)], np.arange(len(TRAIN)))
-    outputs = 1 + (task == "multiclass")
-    return problem, Chooser(problem, LinearFit(np.zeros((outputs, 6)), np.zeros(outputs)), TRAIN, val)
+    own = fit_linear(features[TRAIN], problem.targets(classes[TRAIN]), task, 0.01)
+    return problem, Chooser(problem, own, TRAIN, val)
 
 
 def on_test(problem, fit):

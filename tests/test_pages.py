@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import bystander
 from bystander.pipelines import masking
-from processes import serving
+from processes import serving, wait_for
 from stand_ins import ColourDetector, write_tiny_clip
 from worlds import NAMES, change_json, correlated, shortcut_audit, unannotated_audit, write_data
 
@@ -70,6 +70,7 @@ def test_masks_are_made_by_colour_rejected_and_scanned(tmp_path, page, monkeypat
         page.get_by_text("Reject", exact=True).first.click()
         expect(page.get_by_role("checkbox", name="Reject").first).to_be_checked()
         page.get_by_role("button", name="Scan with these masks").click()
+        wait_for(audit.latest_scan)
         page.get_by_role("link", name="Patterns").click()
         expect(page.get_by_text("model-made masks")).to_be_visible()
     assert audit.objects()[["name", "rejected"]].values.tolist() == [["figure", 1]]

@@ -108,7 +108,7 @@ def show_heat_map(tested: pd.DataFrame) -> None:
 running = live_progress("demo", "train", "scan")
 scan = audit.scan_to_show()
 if scan is None:
-    st.title("Patterns")
+    st.title("Patterns", anchor=False)
     st.markdown("A scan hides each object beside each class, and lists the pairs where the answer changes.")
     if not (audit.config.data.annotates_objects or audit.made_masks()):
         st.page_link("views/objects.py", label="This data has no objects. Make masks first", icon=":material/select:")

@@ -9,6 +9,7 @@ import pandas as pd
 from bystander.data.names import listing
 from bystander.edits.cast import BACKGROUND
 from bystander.mitigation.plans import Move
+from bystander.patterns.trials import ONE_WAY
 
 # Marks up a name that came from the user's files.
 Quote = Callable[[str], str]
@@ -100,8 +101,8 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
         return f"{sentence}, but it was {row['status']}."
     if pd.isna(row["control_rate"]):
         return f"{sentence}: too seldom to need a control."
-    if row["probe"] == "paste":
-        way = "loses" if row["direction"] == "negative" else "gains"
+    if row["probe"] in ONE_WAY:
+        way = "loses" if row["lost_rate"] >= row["gained_rate"] else "gains"
         test_rate, control_rate = percent(row["equal_area_flip_rate"]), percent(row["control_rate"])
         return f"{sentence}. It {way} a detection in {test_rate}; {control}, in {control_rate}."
     sentence += f"; {control}, in {percent(row['control_rate'])}"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from bystander.patterns.trials import PASTE
+from bystander.patterns.trials import ALARM, ONE_WAY, PASTE
 from bystander.statistics import LEVEL, Estimate, paired_difference, rate, sign_test
 
 MIN_IMAGES = 25
@@ -81,10 +81,10 @@ def weigh_pair(flips: Flips, probe: str, exposure_known: bool, level: float = LE
         "seen_flip_rate": flipped[~unseen].mean() if exposure_known and not unseen.all() else None,
         "p_value": 1.0,
     }
-    if flips.compared.any() and probe == PASTE:
-        # A foreign patch may push answers one way and Spurious the other. So only the commoner way counts,
-        # and p is doubled for having picked it.
-        counted = was_detected != helps
+    if flips.compared.any() and probe in ONE_WAY:
+        # Borrowed pixels may push answers one way in the test and the other in the control.
+        # So only the commoner way counts, and p is doubled for having picked it.
+        counted = was_detected == (lost >= gained)
         found |= _against_control(
             replace(flips, test=flips.test & counted, control=flips.control & counted), exposure_known, level
         )
@@ -140,5 +140,9 @@ def rank_pairs(pairs: list[dict[str, Any]]) -> pd.DataFrame:
     tested = table["status"] == TESTED
     table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
     table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & (table["excess"] >= MIN_EXCESS - 1e-9)
-    order = ["excess_low", "flip_rate", "images", *PAIR]
-    return table.sort_values(order, ascending=[False] * 3 + [True] * 3, ignore_index=True)
+    # `alarm` tries only the photos that the model gets wrong, so its excess counts by their share.
+    alarms = table["probe"] == ALARM
+    table["reach"] = (table["available"] / table["just_spurious_images"]).where(alarms, 1.0) if alarms.any() else 1.0
+    ranked = table.assign(rank=table["excess_low"] * table["reach"].where(table["excess_low"] > 0, 1))
+    order = ranked.sort_values(["rank", "flip_rate", "images", *PAIR], ascending=[False] * 3 + [True] * 3).index
+    return table.loc[order].reset_index(drop=True)

@@ -31,6 +31,7 @@ def judge(
     recall_drop: float,
 ) -> list[dict[str, Any]]:
     """One result for each pair labelled spurious, and a failure for each strong pattern that nobody has judged."""
+    patterns = patterns.assign(**{key: patterns[key] * patterns["reach"] for key in ("excess", "excess_high")})
     results = [_labelled(patterns, each, limit, recall_drop) for each in labelled]
     strong = patterns[patterns["significant"] & (patterns["excess"] > limit)].drop_duplicates(["main", "spurious"])
     for row in strong.to_dict("records"):

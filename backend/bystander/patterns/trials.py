@@ -1,6 +1,7 @@
 """The pictures that test one pair on one photo, for each probe."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,10 @@ from bystander.files import seed_of
 
 # Hide Spurious beside Main; paste it beside Main; hide it where Main is wrongly seen; swap the background.
 PROBES = HIDE, PASTE, ALARM, SWAP = "hide", "paste", "alarm", "swap"
+# The probes whose flips are compared in one direction.
+ONE_WAY = (PASTE, SWAP)
 MIN_MAIN_VISIBLE = 0.5
+BACKGROUND_TRIES = 4
 MAIN_CROPPED = "the model's crop cuts Main away"
 MAIN_UNPLACED = "where Main lies is unknown"
 CANNOT_HIDE = "under half of Spurious can be hidden"
@@ -92,11 +96,14 @@ class Trials:
 
     def _swaps(self, layout: Layout) -> Comparison | None:
         """Another class's background, against another background of Main's own class."""
-        other, own = (
-            next(self.cast.donors(each, layout, BACKGROUND), None) for each in (self.donors, self.control_donors)
-        )
+        other, own = (self._clearest(layout, each) for each in (self.donors, self.control_donors))
         region = background_of(layout, self.test.main)
         if region is None or other is None or own is None:
             return None
         region = region & other.content & own.content
         return Comparison(*(swapped_background(region, donor, self.test.main) for donor in (other, own)))
+
+    def _clearest(self, layout: Layout, candidates: np.ndarray) -> Layout | None:
+        """Of a few donors, the one with the least to paint out."""
+        donors = islice(self.cast.donors(candidates, layout, BACKGROUND), BACKGROUND_TRIES)
+        return min(donors, key=lambda donor: int(donor.main(self.test.main).pixels.sum()), default=None)

@@ -118,7 +118,12 @@ class Agenda:
         elif test.probe == SWAP:
             placed = self.bench.placed(test.main)
             others = ~has_main & (placed if test.main not in self.bench.dataset.objects else True)
-            donors, control_donors = self._in_order(others), self._in_order(has_main & placed)
+            # From train where it can, since those are the backgrounds that the model has tied to each class.
+            train = self.bench.exposure.fitting
+            donors, control_donors = (
+                self._in_order(flags & train) if len(self._in_order(flags & train)) > 1 else self._in_order(flags)
+                for flags in (others, has_main & placed)
+            )
         photos = self._photos(test)
         return Trials(
             test, self.bench.cast, photos, donors, control_donors, is_placed, self._is_background(test), self.fill
