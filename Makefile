@@ -14,8 +14,9 @@ $(READY): pyproject.toml
 demo: $(READY)
 	$(BIN)/bystander demo $(ARGS)
 
+# Two torch processes that spin while they wait slow each other many times over.
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -67,3 +68,33 @@ def test_a_moved_audit_opens_for_review_without_its_model_or_photos(audit, tmp_p
     moved = bystander.open(folder)
     assert moved.patterns().equals(expected)
     assert abs(moved.latest_scan().picture(case.photo, case.edited_edit) - picture.astype(int)).mean() < 20
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """An audit as format 1 stored it, without its model and photos."""
+    return bystander.open(shutil.copytree(Path(__file__).with_name("stored_audit"), tmp_path / "stored"))
+
+
+def test_an_audit_of_format_1_opens_whole(stored):
+    assert stored.verdicts()[["kind", "verdict", "author", "note"]].values.tolist() == [
+        ["pair", "spurious", "first", "no person needed"],
+        ["pair", "valid", "second", ""],
+        ["slice", "valid", "first", ""],
+    ]
+    row, scan = pair(stored.patterns()), stored.latest_scan()
+    assert (row.significant, row.verdict, len(scan.cases(row))) == (True, "spurious", row.images)
+    assert scan.picture(*scan.cases(row).iloc[0][["photo", "edited_edit"]]).std() > 10
+    assert stored.slices()["verdict"].iloc[0] == "valid"
+    assert stored.objects()[["name", "rejected"]].values.tolist() == [["bench", 1]]
+    assert stored.export(stored.path / "out.safetensors").is_file()
+    assert "no person needed" in stored.report_html()
+
+
+def test_a_result_from_a_newer_version_is_refused_untouched(stored):
+    path = next((stored.path / "results" / "scans").glob("*/summary.json"))
+    path.write_text(newer := path.read_text().replace('"format": 1,', '"format": 99,', 1))
+    for verb in (stored.patterns, stored.scan):
+        with pytest.raises(BystanderError, match="newer Bystander"):
+            verb()
+    assert path.read_text() == newer

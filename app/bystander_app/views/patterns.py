@@ -85,9 +85,9 @@ def pair_list(rows: pd.DataFrame, listed: list[Item], item: Item) -> None:
         height="content",
         placeholder="",
         column_config={
-            "main": st.column_config.TextColumn("Class", width=100),
-            "spurious": st.column_config.TextColumn("Object", width=90),
-            "flip_rate": st.column_config.NumberColumn("Flips", format="%.0f%%", width=50),
+            "main": st.column_config.TextColumn("Class", width=88),
+            "spurious": st.column_config.TextColumn("Object", width=110),
+            "flip_rate": st.column_config.NumberColumn("Flips", format="%.0f%%", width=46),
             "verdict": st.column_config.TextColumn("Verdict", width=68),
         },
         alt="Pairs, the surest pattern first",

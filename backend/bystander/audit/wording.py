@@ -242,7 +242,8 @@ def comparison_tables(summary: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.Data
         return ranged(row["change"], row["change_low"], row["change_high"]) if "change" in row else row["status"]
 
     def flips(row: Mapping[str, Any], prefix: str) -> str:
-        return f"{percent(row.get(prefix + 'flip_rate'))} ({percent(row.get(prefix + 'control_rate'))})"
+        rates = [percent(row.get(prefix + key)) for key in ("flip_rate", "control_rate")]
+        return f"{rates[0]} ({rates[1]})" if "change" in row else ""
 
     patterns = [
         (
