@@ -51,7 +51,7 @@ def test_photos_that_were_not_searched_are_unknown_and_not_absent(tmp_path):
 def test_masks_made_by_colour_cover_the_artefact(tmp_path):
     audit = bystander.open(unannotated_audit(tmp_path))
     colours = audit.colours(8)
-    spotlit = {group: np.asarray(colours.sheet(group)) for group in colours.summary["names"]}
+    spotlit = {group: np.asarray(colours.sheet(group))[..., :3] for group in colours.summary["names"]}
     blue = [int(group) for group, sheet in spotlit.items() if ((sheet == COLOURS["person"]).all(-1)).mean() > 0.01]
     audit.paint("figure", blue)
     row = pair(audit.scan(), "racket", "figure")

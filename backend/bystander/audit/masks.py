@@ -61,7 +61,7 @@ class Masks(ResultView):
     def sheet(self, name: str) -> Image.Image:
         """A row of examples."""
         rows = list(self.table[self.table["name"] == name].itertuples())
-        sheet = Image.new("RGB", (SHEET_SIDE * max(len(rows), 1), SHEET_SIDE))
+        sheet = Image.new("RGBA", (SHEET_SIDE * int(self.table["name"].value_counts().max()), SHEET_SIDE))
         for place, row in enumerate(rows):
             sheet.paste(
                 Image.fromarray(self.spotlight(row)).resize((SHEET_SIDE - 2, SHEET_SIDE)), (SHEET_SIDE * place, 0)
