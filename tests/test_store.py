@@ -4,10 +4,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import torch
 
 import bystander
 from bystander import BystanderError
-from worlds import make_audit, pair
+from hand_built import shortcut
+from stand_ins import write_tiny_clip
+from worlds import change_settings, correlated, make_audit, pair, write_audit, write_data
 
 
 @pytest.fixture
@@ -98,3 +101,38 @@ def test_a_result_from_a_newer_version_is_refused_untouched(stored):
         with pytest.raises(BystanderError, match="newer Bystander"):
             verb()
     assert path.read_text() == newer
+
+
+def test_other_weights_of_the_same_name_make_a_result_stale_and_moved_ones_do_not(tmp_path):
+    model = shortcut()
+    for run in ("first", "copy", "second"):
+        model[1].bias.data += run == "second"
+        (tmp_path / run / "weights").mkdir(parents=True)
+        torch.save(model.state_dict(), tmp_path / run / "weights" / "best.pth.tar")
+    audit = bystander.open(
+        make_audit(tmp_path / "audit", "shortcut", correlated, weights="../first/weights/best.pth.tar")
+    )
+    audit.scan()
+    audit.label("racket", "person", "spurious")
+    audit.mitigate()
+    change_settings(audit.path, weights="../copy/weights/best.pth.tar")
+    assert "1.weight" in torch.load(audit.export(tmp_path / "out.pt"))
+    change_settings(audit.path, weights="../second/weights/best.pth.tar")
+    with pytest.raises(BystanderError, match="out of date: best"):
+        audit.patterns()
+
+
+def test_a_photo_moved_to_another_class_makes_a_result_stale(tmp_path):
+    write_data(tmp_path, correlated, {"train": 12})
+    for number, path in enumerate(sorted((tmp_path / "images").iterdir())):
+        (place := tmp_path / "data" / ("court", "street")[number % 2]).mkdir(parents=True, exist_ok=True)
+        moved = path.rename(place / path.name)
+    audit = bystander.open(
+        write_audit(
+            tmp_path, {"format": "folders", "path": "data"}, "court_or_street", classes=["court", "street"], task=None
+        )
+    )
+    audit.slice(clip=write_tiny_clip(tmp_path / "clip"), captions=0)
+    moved.rename(tmp_path / "data" / "court" / moved.name)
+    with pytest.raises(BystanderError, match="the folder court"):
+        audit.slices()

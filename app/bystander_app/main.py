@@ -41,6 +41,8 @@ st.session_state["page"] = page.title
 if names and not serves_one_audit() and page.title != "New audit":
     st.session_state["chosen_audit"] = st.session_state["audit"] = st.query_params["audit"] = audit_name()
     st.selectbox("Audit", names, key="chosen_audit", on_change=switch_audit, label_visibility="collapsed", width=260)
+if message := st.session_state.pop("problem", None):
+    problem(message)
 try:
     page.run()
 except BystanderError as error:

@@ -9,7 +9,7 @@ from bystander.audit.wording import counted
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets.jobs import live_progress, start_button
 from bystander_app.widgets.photos import page_of, photo
-from bystander_app.widgets.text import bold, literal
+from bystander_app.widgets.text import bold, explained, literal
 
 PHOTOS_ACROSS = 6
 
@@ -117,7 +117,7 @@ def made_masks(made: dict[str, Masks]) -> None:
         with st.popover("Discard", icon=":material/delete:"):
             st.button(
                 f"Discard every mask of {literal(name)}",
-                on_click=audit.reject,
+                on_click=explained(audit.reject),
                 args=(name,),
                 kwargs={"author": reviewer()},
             )
@@ -135,7 +135,7 @@ def made_masks(made: dict[str, Masks]) -> None:
                 "Reject",
                 bool(row.rejected),
                 key=f"reject:{row.id}:{row.rejected}",
-                on_change=audit.reject,
+                on_change=explained(audit.reject),
                 args=(name, row.id),
                 kwargs={"undo": bool(row.rejected), "author": reviewer()},
             )

@@ -10,7 +10,7 @@ from bystander_app.widgets import slice_evidence
 from bystander_app.widgets.concept import class_table, correctable_gallery
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
 from bystander_app.widgets.review import VERDICT_BADGES, Item, Review, show_verdicts
-from bystander_app.widgets.text import bold, literal
+from bystander_app.widgets.text import bold, explained, literal
 
 CARDS_PER_PAGE = 4
 TESTED_PHOTOS = 300
@@ -49,7 +49,8 @@ def causal_test(row: dict, keywords: list[str]) -> None:
         for name in dict.fromkeys(map(object_name, keywords or [row["caption"]])):
             if st.button(literal(name), key=f"cause:{name}", type="tertiary"):
                 only_class = row["label"] if row["side"] == "misses" else None
-                audit.jobs.start("find", names=[name], limit=TESTED_PHOTOS, only_class=only_class)
+                if name not in audit.made_masks():
+                    audit.jobs.start("find", names=[name], limit=TESTED_PHOTOS, only_class=only_class)
                 audit.jobs.start("scan")
                 st.switch_page("views/objects.py")
 
@@ -111,7 +112,9 @@ def asked_concept(words: str, searching: bool) -> None:
     cohorts = list(concept.by_class().query("`with` > 0")[["label", "side"]].itertuples(index=False, name=None))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if cohort := st.selectbox("Class", cohorts, format_func=": ".join, width=320, label_visibility="collapsed"):
-            st.button("Keep as a slice", icon=":material/bookmark_add:", on_click=keep, args=(words, *cohort))
+            st.button(
+                "Keep as a slice", icon=":material/bookmark_add:", on_click=explained(keep), args=(words, *cohort)
+            )
     correctable_gallery(concept, concept.name)
 
 
@@ -132,7 +135,7 @@ asked = st.text_input(
     placeholder="Ask in words: at night, on snow",
     icon=":material/search:",
     max_chars=MAX_WORDS_LENGTH,
-    on_change=search,
+    on_change=explained(search),
     label_visibility="collapsed",
 )
 if asked.strip():

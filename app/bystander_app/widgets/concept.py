@@ -5,6 +5,7 @@ import streamlit as st
 from bystander.audit import Concept
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.text import explained
 
 PHOTOS_ACROSS = 8
 
@@ -56,7 +57,7 @@ def correctable_gallery(concept: Concept, key: str) -> None:
                 "Shows it",
                 present,
                 key=f"shows:{key}:{digest}:{present}",
-                on_change=current_audit().correct,
+                on_change=explained(current_audit().correct),
                 args=(concept.name, digest, not present),
                 kwargs={"author": reviewer()},
             )

@@ -12,7 +12,7 @@ import streamlit as st
 
 from bystander.audit import Verdict, default_author
 from bystander_app.session import current_audit, just_arrived, reviewer
-from bystander_app.widgets.text import bold, literal
+from bystander_app.widgets.text import bold, explained, literal
 
 Item: TypeAlias = tuple[str, ...]
 VERDICT_BADGES = {"spurious": ":red-badge[:material/flag: spurious]", "valid": ":green-badge[:material/check: valid]"}
@@ -61,13 +61,15 @@ class Review:
                     icon=f":material/{icon}:",
                     shortcut=verdict[0],
                     help=hint,
-                    on_click=self._judge,
+                    on_click=explained(self._judge),
                     args=(item, verdict, f"note:{key}", after_verdict),
                 )
             skipped_to = next(iter(onward), item)
             st.button("Skip", key=f"skip:{key}", shortcut="n", on_click=self._skip, args=(item, skipped_to))
             undo_key = f"undo:{key}:{len(undo)}"
-            st.button("Undo", key=undo_key, shortcut="u", disabled=not undo, on_click=self._undo, args=(len(undo),))
+            st.button(
+                "Undo", key=undo_key, shortcut="u", disabled=not undo, on_click=explained(self._undo), args=(len(undo),)
+            )
             st.text_input(
                 "Note", key=f"note:{key}", placeholder="Note, saved with the verdict", label_visibility="collapsed"
             )

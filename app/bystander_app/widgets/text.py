@@ -2,8 +2,12 @@
 
 import html
 import re
+from collections.abc import Callable
+from functools import wraps
 
 import streamlit as st
+
+from bystander import BystanderError
 
 # Words and ordinary punctuation, less what Streamlit turns into links, icons, arrows or lists.
 HARMLESS = re.compile(r"(?!.*(--|www\.))(?!\d+[.)] )[^\W_](?:[\w ,.;'\"()/%?!+-]|: )*", re.IGNORECASE)
@@ -34,3 +38,16 @@ def problem(message: str, title: str = "Something needs your attention") -> None
     with st.container(border=True):
         st.markdown(f":red[:material/error: **{title}**]")
         st.text(message)
+
+
+def explained(callback: Callable[..., object]) -> Callable[..., None]:
+    """A widget's callback runs before the page does, outside the handler that explains errors."""
+
+    @wraps(callback)
+    def run(*arguments: object, **options: object) -> None:
+        try:
+            callback(*arguments, **options)
+        except BystanderError as error:
+            st.session_state["problem"] = str(error)
+
+    return run

@@ -60,7 +60,12 @@ class AuditBase:
     ) -> Verdict | None:
         if verdict not in (SPURIOUS, VALID, None):
             raise BystanderError(f"A verdict is {SPURIOUS!r} or {VALID!r}, not {verdict!r}.")
-        return self._folder.verdicts.record(subject, verdict, author or default_author(), note, details)
+        previous = self._folder.verdicts.record(subject, verdict, author or default_author(), note, details)
+        if verdict is None and previous is None and (others := self.standing_verdicts().get(subject)):
+            raise BystanderError(
+                f"That verdict is {others[0].author}'s to withdraw. Give your own, since the newest decides."
+            )
+        return previous
 
     def _current(self, view: View | None, command: str) -> View:
         if view is None:

@@ -52,13 +52,13 @@ class PatternVerbs(AuditBase):
         self, main: str, spurious: str, verdict: str | None, *, note: str = "", author: str | None = None
     ) -> Verdict | None:
         """Record "spurious" or "valid", or withdraw with None. Gives the author's previous verdict."""
-        subject, scan = Subject.pair(main, spurious), self.latest_scan()
+        subject, scan = Subject.pair(main, spurious), self.latest_scan() or self.scan_to_show()
         if verdict or subject not in self.standing_verdicts():
             subject = self._known_pair(main, spurious)
         return self._record(subject, verdict, author, note, scan.baseline_of(*subject.names) if scan else None)
 
     def _known_pair(self, main: str, spurious: str) -> Subject:
-        if scan := self.latest_scan():
+        if scan := self.latest_scan() or self.scan_to_show():
             data = scan.summary["data"]
             classes, others = scan.summary["model"]["classes"], data["objects"] + data["attributes"]
         else:

@@ -33,6 +33,10 @@ def render_report(audit: "Audit") -> str:
         raise BystanderError(f"{audit.path} has nothing to report yet. Run `bystander scan` or `bystander slice`.")
     environment = Environment(loader=PackageLoader("bystander.audit", "."), autoescape=True, undefined=StrictUndefined)
     views = {"scan": scan, "slices": slicing, "latest repair": next(iter(repairs), None)}
+    views |= {
+        "release check": (check := audit.latest_check()),
+        "comparison": (comparison := next(iter(audit.comparisons()), None)),
+    }
     standing, verdicts = audit.standing_verdicts(), audit.verdicts()
     return environment.get_template("report.html.j2").render(
         wording=wording,
@@ -48,8 +52,9 @@ def render_report(audit: "Audit") -> str:
         .assign(time=[each[:16].replace("T", " ") for each in verdicts["time"]])
         .iloc[::-1],
         repairs=repairs,
-        comparison=next(iter(audit.comparisons()), None),
-        check=audit.latest_check(),
+        comparison=comparison,
+        check=check,
+        judged_since_check=bool(check and (verdicts["time"] > check.summary["created"]).any()),
         max_rows=MAX_ROWS,
         max_note=MAX_NOTE,
     )

@@ -123,8 +123,19 @@ class Concept(Answered):
         matches = self.matches()
         photos = matches.index[matches["present"] & matches.index.isin(self.cohort(label, side).index)].tolist()
         identity = digest_of(label, side, self.name)[:8]
-        return dict(zip(SAVED_KEYS, (identity, label, side, self.name, self.name, photos), strict=True))
+        return dict(
+            zip(SAVED_KEYS, (identity, label, side, self.name, self.name, photos), strict=True)
+        ) | _balanced_accuracy(self.measure(label, side, photos))
+
+
+def _balanced_accuracy(figures: Mapping[Any, Any]) -> dict[str, float | None]:
+    """The mean of a slice's accuracy and that of the rest of its class, which `check` holds a new model to."""
+    return {"balanced_accuracy": figures["accuracy"] + figures["drop"] / 2 if figures["measured"] else None}
 
 
 def saved_details(row: Mapping[Any, Any]) -> dict[str, Any]:
-    return {key: row[key] for key in SAVED_KEYS} | {"words": row["words"] if isinstance(row["words"], str) else None}
+    return (
+        {key: row[key] for key in SAVED_KEYS}
+        | _balanced_accuracy(row)
+        | {"words": row["words"] if isinstance(row["words"], str) else None}
+    )

@@ -14,7 +14,7 @@ from bystander.data.photos import UnusablePhoto
 from bystander.edits.edit import GREY, Picture, edit_from_text, render
 from bystander.mitigation.plans import Counts, plan_for
 from bystander.store.folder import AuditFolder
-from bystander.store.inputs import changed_inputs, settings_of
+from bystander.store.inputs import changed_folders, changed_inputs, repointed_inputs, settings_of
 from bystander.store.results import Result
 from bystander.store.thumbnails import decode_thumbnail, thumbnail_key
 
@@ -38,11 +38,13 @@ class ResultView:
 
     def changes(self) -> list[str]:
         """The inputs that are no longer what this result was computed from."""
-        path = self._folder.path
-        same_settings = settings_of(load_config(path), path) == self.summary["settings"]
+        path, stamps = self._folder.path, self._result.table("inputs")
+        config = load_config(path)
+        same_settings = settings_of(config, path) == self.summary["settings"]
         same_masks = not self.uses_masks or self._folder.made.fingerprint() == self.summary["made"]
         changes = ["audit.toml"] * (not same_settings) + ["the made masks"] * (not same_masks)
-        return changes + changed_inputs(self._result.table("inputs"), path)
+        changes += repointed_inputs(config, self.summary["paths"], stamps, path) if same_settings else []
+        return changes + changed_inputs(stamps, path) + changed_folders(self.summary["folders"], path)
 
     def picture(self, photo: str, edit: str | None = None) -> Frame:
         """The very pixels that the model was given; from a thumbnail where the photo is gone or changed."""

@@ -9,6 +9,7 @@ import pandas as pd
 from bystander.data.names import listing
 from bystander.edits.cast import BACKGROUND
 from bystander.mitigation.plans import Move
+from bystander.patterns.evidence import MIN_IMAGES
 from bystander.patterns.trials import ONE_WAY
 
 # Marks up a name that came from the user's files.
@@ -101,6 +102,8 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
         return f"{sentence}, but it was {row['status']}."
     if pd.isna(row["control_rate"]):
         return f"{sentence}: too seldom to need a control."
+    if row["compared"] < min(row["images"] / 2, MIN_IMAGES):
+        control += f", which fitted only {counted(row['compared'], 'photo')}"
     if row["probe"] in ONE_WAY:
         way = "loses" if row["lost_rate"] >= row["gained_rate"] else "gains"
         test_rate, control_rate = percent(row["equal_area_flip_rate"]), percent(row["control_rate"])
@@ -183,6 +186,8 @@ def strategy_sentence(pattern: Mapping[str, Any], quote: Quote = str) -> str:
         sentence += f" {plan_sentence(pattern['main'], pattern['spurious'], pattern['plan'], quote)}"
     if pattern["slice"]:
         sentence += " Which photos show it is an estimate, here and in the figures."
+    if pattern.get("elsewhere", True) is None:
+        sentence += " The second test set has no such pair."
     if pattern["unknown_photos"]:
         sentence += f" Left out as unknown: {counted(pattern['unknown_photos'], 'photo')}."
     return sentence

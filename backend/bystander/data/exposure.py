@@ -58,6 +58,6 @@ def _related(photos: Sequence[Photo], chosen: Mask) -> Mask:
 
 
 def group_numbers(photos: Sequence[Photo]) -> np.ndarray:
-    """A number for each photo, shared by those that must stay together."""
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(photo.sample.group or photo, len(numbers)) for photo in photos])
+    """A number for each photo, shared by copies and by those that must stay together. It follows no order of files."""
+    keys = np.array([seed_of("group", photo.sample.group or photo.digest) for photo in photos])
+    return np.unique(keys, return_inverse=True)[1]

@@ -105,7 +105,7 @@ class Chooser:
     def _val_suffices(self) -> bool:
         problem = self._problem
         sizes = [size for pattern in problem.patterns for size in problem.counts(pattern, self._val)]
-        return bool(
+        return len(np.unique(problem.groups[self._val] % FOLDS)) == FOLDS and bool(
             min(*sizes, *np.bincount(problem.classes[self._val], minlength=problem.class_count)) >= MIN_WEIGHABLE
         )
 

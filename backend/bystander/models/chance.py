@@ -11,7 +11,7 @@ MAX_CHANCE_AUC = 0.6
 ADVICE = (
     "The model does no better than chance on this data. Check that `classes` is in the order of its outputs, that "
     "`weights` is the trained file, and that `size`, `resize`, `mean` and `std` are those it was trained with. "
-    "Where all is as you mean it, pass --force."
+    "Where all is as you mean it, run `scan` or `slice` with --force."
 )
 
 

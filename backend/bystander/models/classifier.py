@@ -81,8 +81,6 @@ class Classifier:
     head: Head | None
     files: tuple[Path, ...]
     trained_by_bystander: bool = False
-    # True where Bystander trained the head alone, so that the features of every photo are those of an unseen one.
-    frozen_backbone: bool = False
     weights: Path | None = None
     companions: tuple[Path, ...] = ()
 

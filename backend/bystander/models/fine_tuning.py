@@ -78,7 +78,7 @@ class FineTuner:
         module.zero_grad()
         layer = module.get_submodule(self._head).state_dict()
         head = Head(self._head, layer["weight"].numpy().copy(), layer["bias"].numpy().copy())
-        return replace(self._classifier, module=module, head=head, frozen_backbone=False)
+        return replace(self._classifier, module=module, head=head)
 
     def _logits(self, frames: Sequence[Frame]) -> torch.Tensor:
         """The head's own outputs, since the module may go on to squash them."""

@@ -23,7 +23,6 @@ LOADERS = {
 }
 # In the metadata of weights that `train` wrote.
 TRAINED_BY = {"trained_by": "bystander"}
-ALL_LAYERS = {"layers": "all"}
 
 
 def load_classifier(
@@ -48,7 +47,6 @@ def load_classifier(
         classifier,
         files=classifier.files + named_files,
         trained_by_bystander=TRAINED_BY.items() <= metadata,
-        frozen_backbone=TRAINED_BY.items() <= metadata and not ALL_LAYERS.items() <= metadata,
         weights=config.weights or network.own_weights,
         companions=network.companions,
     )

@@ -31,7 +31,11 @@ def judge(
     recall_drop: float,
 ) -> list[dict[str, Any]]:
     """One result for each pair labelled spurious, and a failure for each strong pattern that nobody has judged."""
-    patterns = patterns.assign(**{key: patterns[key] * patterns["reach"] for key in ("excess", "excess_high")})
+    # Where no control fitted, the flip rate bounds the excess.
+    bounds = {"excess": "flip_rate", "excess_high": "flip_high"}
+    patterns = patterns.assign(
+        **{key: patterns[key].fillna(patterns[bound]) * patterns["reach"] for key, bound in bounds.items()}
+    )
     results = [_labelled(patterns, each, limit, recall_drop) for each in labelled]
     strong = patterns[patterns["significant"] & (patterns["excess"] > limit)].drop_duplicates(["main", "spurious"])
     for row in strong.to_dict("records"):
@@ -74,10 +78,21 @@ def _labelled(patterns: pd.DataFrame, pair: Labelled, limit: float, recall_drop:
 
 
 def judge_slice(
-    label: str, caption: str, measured: int, limit: float, drop: Estimate | None = None, accuracy: float = 0
+    label: str,
+    caption: str,
+    measured: int,
+    limit: float,
+    drop: Estimate | None = None,
+    accuracy: float = 0,
+    fell: float = 0,
 ) -> dict[str, Any]:
-    """A slice has no edit. Its excess is how much worse the model does on it than on the rest of its class."""
+    """A slice has no edit. Its excess is how much worse the model does on it than on the rest of its class.
+
+    `fell` is how far its class's accuracy has dropped since it was judged, where that is too far.
+    """
     row = {"main": label, "spurious": caption, "probe": "slice", "images": measured}
+    if fell:
+        return _result(row, "spurious", FAIL, f"Accuracy on its whole class fell by {fell:.0%}.")
     if drop is None or measured < MIN_IMAGES:
         return _result(row, "spurious", NOT_TESTED, f"The slice was {too_few(measured)}.")
     reason = f"Accuracy on the slice is {accuracy:.0%}, which may be {drop.high:.0%} below the rest of its class."

@@ -15,7 +15,7 @@ from bystander.edits.pasting import background_of, pasted_object, swapped_backgr
 from bystander.files import seed_of
 
 # Hide Spurious beside Main; paste it beside Main; hide it where Main is wrongly seen; swap the background.
-PROBES = HIDE, PASTE, ALARM, SWAP = "hide", "paste", "alarm", "swap"
+HIDE, PASTE, ALARM, SWAP = "hide", "paste", "alarm", "swap"
 # The probes whose flips are compared in one direction.
 ONE_WAY = (PASTE, SWAP)
 MIN_MAIN_VISIBLE = 0.5

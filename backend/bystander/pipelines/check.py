@@ -49,7 +49,8 @@ def check(work: Work, weights: str | None = None, limit: float = 0.1, recall_dro
             )
         results = judge(patterns, pairs, {subject.names for subject in verdicts.standing(PAIR)}, limit, recall_drop)
         results += [
-            _slice_result(bench, answers, each.details or {}, limit) for each in verdicts.labelled_spurious(SLICE)
+            _slice_result(bench, answers, each.details or {}, limit, recall_drop)
+            for each in verdicts.labelled_spurious(SLICE)
         ]
         summary = {"result": overall(results), "limit": limit, "recall_drop": recall_drop, "patterns": results}
         with work.folder.checks.publishing() as result:
@@ -67,7 +68,9 @@ def _recalls(accuracy: dict[str, Any]) -> dict[str, float]:
     return {each["name"]: each["recall"] for each in accuracy["classes"]}
 
 
-def _slice_result(bench: Bench, answers: Answers, saved: dict[str, Any], limit: float) -> dict[str, Any]:
+def _slice_result(
+    bench: Bench, answers: Answers, saved: dict[str, Any], limit: float, recall_drop: float
+) -> dict[str, Any]:
     figures: dict[str, Any] = {"measured": 0}
     if saved["label"] in bench.decisions.classes:
         column, wanted = bench.decisions.classes.index(saved["label"]), saved["side"] == MISSES
@@ -79,4 +82,7 @@ def _slice_result(bench: Bench, answers: Answers, saved: dict[str, Any], limit: 
         if (cohort & member).any() and (cohort & ~member).any():
             own, rest = (rate(correct[flags], bench.groups[flags]) for flags in (cohort & member, cohort & ~member))
             figures = {"measured": int((cohort & member).sum()), "drop": difference(rest, own), "accuracy": own.value}
+            # A repair trades the easy photos for the hard ones, so the two count alike.
+            fell = (saved.get("balanced_accuracy") or 0) - (own.value + rest.value) / 2
+            figures["fell"] = fell if fell > recall_drop else 0
     return judge_slice(saved["label"], saved["caption"], limit=limit, **figures)

@@ -49,7 +49,7 @@ def compare(work: Work, repair: int | None = None, other: str | None = None) -> 
                 "unseen_only": unseen_only,
                 "other_model": describe_model(second),
                 "accuracy": measure_accuracy(bench, answers[0]),
-                "other_accuracy": measure_accuracy(second, answers[1]),
+                "other_accuracy": measure_accuracy(second, answers[1], scoring=bench.exposure.scoring),
                 "patterns": _patterns(Agenda(bench, answers[0], True, fill, allowed), second)
                 if bench.dataset.objects
                 else [],

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,14 @@ from bystander.files import file_digest
 from bystander.mitigation.recipes import AUTO, EQUAL, INDEPENDENT, Recipe
 from bystander.mitigation.retraining import examples_of
 from bystander.mitigation.scoring import LEAVE
-from bystander.models.checkpoint import SAFETENSORS, Checkpoint, read_checkpoint
+from bystander.models.checkpoint import SAFETENSORS, TORCH_SUFFIXES, Checkpoint, read_checkpoint
 from bystander.models.classifier import Classifier
 from bystander.models.fine_tuning import with_head
 from bystander.pipelines.bench import Bench, Work, assemble_bench, open_bench
 from bystander.pipelines.provenance import write_provenance
 from bystander.pipelines.repair_layers import on_pixels, retrain_all_layers
 from bystander.pipelines.repair_scores import Jury
-from bystander.pipelines.repair_targets import labelled_spurious, targets_of
+from bystander.pipelines.repair_targets import NoSuchPair, labelled_spurious, targets_of
 from bystander.pipelines.repair_units import Decision, Unit, repairable_head, units_of
 from bystander.store.verdicts import Verdict
 
@@ -68,10 +69,10 @@ def mitigate(
                 patterns.append(target.describe() | decision.described | used | {"plan": plan} | scored)
                 changed.append(photos)
         if other_data:
-            for pattern, scored in zip(
+            for pattern, there in zip(
                 patterns, _scored_elsewhere(bench, other_data, models, labelled, patterns), strict=True
             ):
-                pattern["elsewhere"] = scored
+                pattern["elsewhere"] = there
         summary = {
             "labelled": [each.subject.names for each in labelled],
             "options": {
@@ -122,7 +123,7 @@ def _as_stored(bench: Bench, repaired: Classifier) -> tuple[Checkpoint, Classifi
 
 def _scored_elsewhere(
     bench: Bench, data: DataConfig, models: dict[str, Classifier], labelled: list[Verdict], patterns: list[dict]
-) -> list[dict[str, Any]]:
+) -> list[dict[str, Any] | None]:
     work = replace(bench.work, config=bench.work.config.model_copy(update={"data": data}))
     own = {photo.digest for photo, scores in zip(bench.photos, bench.exposure.scoring, strict=True) if not scores}
     with assemble_bench(
@@ -131,11 +132,14 @@ def _scored_elsewhere(
         jury, new = Jury(other, models), np.array([photo.digest not in own for photo in other.photos])
         if bench.task == "multiclass":
             new &= other.labels.any(axis=1)
-        targets = {
-            (each.slice_id or plain(each.spurious), plain(each.main)): each for each in targets_of(other, labelled)
-        }
-        in_order = [targets[each["slice"] or plain(each["spurious"]), plain(each["main"])] for each in patterns]
-        return [jury.score(target, new & target.known & ~target.defining)[0] | {"curves": {}} for target in in_order]
+        found = {}
+        for verdict in labelled:
+            # A second test set often covers only some of the pairs.
+            with suppress(NoSuchPair):
+                (target,) = targets_of(other, [verdict])
+                scored = jury.score(target, new & target.known & ~target.defining)[0]
+                found[target.slice_id or plain(target.spurious), plain(target.main)] = scored | {"curves": {}}
+        return [found.get((each["slice"] or plain(each["spurious"]), plain(each["main"]))) for each in patterns]
 
 
 def _photo_weights(bench: Bench, decided: Decided) -> pd.DataFrame:
@@ -143,7 +147,7 @@ def _photo_weights(bench: Bench, decided: Decided) -> pd.DataFrame:
     table = pd.DataFrame({"image": [photo.name for photo in bench.photos]})
     for unit, decision in decided:
         recipe = Recipe(weighting=EQUAL if decision.recipe.weighting == EQUAL else INDEPENDENT)
-        examples = examples_of(unit.problem, recipe, decision.recipe.photos(unit.train, unit.val))
+        examples = examples_of(unit.problem, recipe, unit.train)
         name = f"weight for {unit.classes[0]}" if bench.task == "multilabel" else "weight"
         table[name] = pd.Series(examples.weights / examples.weights.mean(), examples.sources)
     return table.dropna(thresh=2)
@@ -151,7 +155,8 @@ def _photo_weights(bench: Bench, decided: Decided) -> pd.DataFrame:
 
 def _publish(bench: Bench, checkpoint: Checkpoint, changed: pd.DataFrame, weights: pd.DataFrame, summary: dict) -> None:
     own, companions = bench.classifier.weights, bench.classifier.companions
-    file_name = f"model{own.suffix if own and checkpoint.whole else SAFETENSORS}"
+    torch_suffix = own.suffix if own and own.suffix.lower() in TORCH_SUFFIXES else ".pt"
+    file_name = f"model{torch_suffix if checkpoint.whole else SAFETENSORS}"
     with bench.work.folder.repairs.publishing() as result:
         checkpoint.save(result.path / file_name)
         for companion in companions:

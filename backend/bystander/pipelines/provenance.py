@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from bystander.data.dataset import Notes
 from bystander.files import digest_of
 from bystander.models.decisions import Answers
 from bystander.pipelines.bench import Bench
-from bystander.store.inputs import settings_of, stamp_inputs, stored_path
+from bystander.store.inputs import named_paths, settings_of, stamp_folders, stamp_inputs, stored_path
 from bystander.store.results import Result
 
 
@@ -25,6 +26,8 @@ def write_provenance(result: Result, bench: Bench, summary: dict[str, Any]) -> N
     result.write_table("photos", _photo_table(bench))
     common = {
         "settings": settings_of(bench.work.config, folder),
+        "paths": named_paths(bench.work.config, folder),
+        "folders": stamp_folders(_listed_files(bench), folder),
         "made": bench.made.fingerprint,
         "geometry": asdict(bench.geometry),
         "model": describe_model(bench),
@@ -34,6 +37,14 @@ def write_provenance(result: Result, bench: Bench, summary: dict[str, Any]) -> N
         "forward_passes": bench.features.passes,
     }
     result.write_summary(common | summary)
+
+
+def _listed_files(bench: Bench) -> list[Path]:
+    """The files of the formats that find their photos or annotations by listing folders."""
+    kind = bench.work.config.data.format
+    photos = [photo.sample.path for photo in bench.photos] if kind in ("folders", "yolo") else []
+    per_photo = {"voc": ".xml", "yolo": ".txt", "labelme": ".json"}.get(kind)
+    return photos + [path for path in bench.dataset.files if path.suffix.lower() == per_photo]
 
 
 def _photo_table(bench: Bench) -> pd.DataFrame:
@@ -93,10 +104,12 @@ def describe_data(bench: Bench) -> dict[str, Any]:
     }
 
 
-def measure_accuracy(bench: Bench, answers: Answers, answered: np.ndarray | None = None) -> dict[str, Any]:
+def measure_accuracy(
+    bench: Bench, answers: Answers, answered: np.ndarray | None = None, scoring: np.ndarray | None = None
+) -> dict[str, Any]:
     """On the scoring photos, or on all where none is known to be unseen. `answered` flags the photos in `answers`."""
     answered = np.ones(len(bench.photos), dtype=bool) if answered is None else answered
-    scoring = bench.exposure.scoring[answered]
+    scoring = (bench.exposure.scoring if scoring is None else scoring)[answered]
     unseen = bool(scoring.any())
     chosen = scoring if unseen else ~scoring
     labels, probability, detected = (

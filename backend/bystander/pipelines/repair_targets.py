@@ -80,15 +80,16 @@ def targets_of(bench: Bench, labelled: list[Verdict]) -> list[Target]:
 
 def _class_named(bench: Bench, name: str, spurious: str) -> str:
     if (main := NameIndex(bench.decisions.classes).match(name)) is None:
-        raise _no_such(name, spurious)
+        raise NoSuchPair(name, spurious)
     return main
 
 
-def _no_such(main: str, spurious: str) -> BystanderError:
-    return BystanderError(
-        f"({main}, {spurious}) is labelled spurious, but the model and this data have no such pair. "
-        "Check the data, or withdraw that verdict with `bystander label ... none`."
-    )
+class NoSuchPair(BystanderError):
+    def __init__(self, main: str, spurious: str) -> None:
+        super().__init__(
+            f"({main}, {spurious}) is labelled spurious, but the model and this data have no such pair. "
+            "Check the data, or withdraw that verdict with `bystander label ... none`."
+        )
 
 
 def pair_target(bench: Bench, main: str, spurious: str) -> Target:
@@ -115,7 +116,7 @@ def pair_target(bench: Bench, main: str, spurious: str) -> Target:
         return Target(main, name, has_main, bench.has_label(name), everywhere, ~everywhere)
     if name == BACKGROUND and bench.placed(main).any():
         return Target(main, name, has_main, everywhere, everywhere, ~everywhere, True, True)
-    raise _no_such(main, spurious)
+    raise NoSuchPair(main, spurious)
 
 
 def _slice(bench: Bench, embedder: Any, saved: dict[str, Any]) -> Target:

@@ -70,7 +70,8 @@ class Unit:
         names = [f"without {self.classes[0]}", *self.classes] if is_row else self.classes
         if lacking := [name for number, name in enumerate(names) if not (classes[self.train] == number).any()]:
             raise BystanderError(
-                f"A repair needs training photos of every kind, and there are none of: {listing(lacking)}."
+                f"A repair needs training photos of every kind, and has none for: {listing(lacking)}. Where "
+                f"{self.targets[0].spurious!r} was looked for in only some photos, run `bystander find` on them all."
             )
         patterns = []
         for target, edits in zip(self.distinct, self.edits, strict=True):
@@ -93,6 +94,10 @@ class Unit:
     def chooser(self) -> Chooser:
         head = repairable_head(self.bench)
         assert head.bias is not None
+        if len(self.bench.decisions.columns[self.classes[0]]) > 1:
+            raise BystanderError(
+                f"Several outputs stand for {self.classes[0]!r}. To repair it, map one to it in `class_map`."
+            )
         own, threshold = (
             LinearFit(head.weight[self.rows], head.bias[self.rows]),
             self.bench.decisions.thresholds[self.classes[0]],

@@ -14,7 +14,7 @@ from bystander.models.checkpoint import Checkpoint
 from bystander.models.classifier import Classifier
 from bystander.models.fine_tuning import FineTuner, Lessons, with_head
 from bystander.models.linear import choose_penalty, decision_error, fit_linear
-from bystander.models.loaders import ALL_LAYERS, TRAINED_BY, load_backbone
+from bystander.models.loaders import TRAINED_BY, load_backbone
 from bystander.pipelines.all_layers import tune_all_layers
 from bystander.pipelines.bench import Bench, Work, assemble_bench
 from bystander.pipelines.provenance import measure_accuracy
@@ -52,7 +52,7 @@ def train(
             logits = FineTuner(trained, bench.task, bench.features.runner.device).logits(
                 lessons, "Scoring", work.progress
             )
-        weights = _save(trained, work.folder.path, TRAINED_BY | (ALL_LAYERS if fine_tune else {}))
+        weights = _save(trained, work.folder.path)
         accuracy = measure_accuracy(bench, bench.decisions.all_answers(logits))
     table |= {"weights": weights, "task": bench.task, "classes": list(dataset.classes)}
     replace_model_table(work.folder.path, table)
@@ -93,9 +93,9 @@ def _neglects_a_class(logits: np.ndarray, targets: np.ndarray) -> bool:
     return bool((2 * (right @ targets.astype(int)) < targets.sum(axis=0)).any())
 
 
-def _save(trained: Classifier, folder: Path, metadata: dict[str, str]) -> str:
+def _save(trained: Classifier, folder: Path) -> str:
     """Named by content, so that no earlier weights are ever overwritten."""
     draft = folder / "model" / ".baseline.safetensors"
     with replacing(draft) as temporary:
-        Checkpoint.of(trained.module, metadata).save(temporary)
+        Checkpoint.of(trained.module, TRAINED_BY).save(temporary)
     return f"model/{draft.replace(draft.with_name(f'baseline-{file_digest(draft)[:8]}.safetensors')).name}"

@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from bystander.config import Config, resolve_path
-from bystander.files import file_digest
+from bystander.files import digest_of, file_digest
 
 
 def stored_path(path: Path, folder: Path) -> str:
@@ -21,6 +21,43 @@ def settings_of(config: Config, folder: Path) -> dict[str, Any]:
     """What audit.toml says, less its comments. Paths count by name, so that a moved audit is unchanged."""
     stated = config.model_dump(include={"data", "model"}, exclude_defaults=True)
     return json.loads(json.dumps(stated, default=lambda path: "/".join(Path(stored_path(path, folder)).parts[-2:])))
+
+
+def named_paths(config: Config, folder: Path) -> list[str]:
+    tables = [config.data.model_dump(), config.model.model_dump() if config.model else {}]
+    return [stored_path(value, folder) for table in tables for value in table.values() if isinstance(value, Path)]
+
+
+def repointed_inputs(config: Config, then: list[str], stamps: pd.DataFrame, folder: Path) -> list[str]:
+    """Paths in audit.toml that now lead to something else of the same name. A moved file is no change."""
+    changed = []
+    for old, new in zip(then, named_paths(config, folder), strict=False):
+        before, now = resolve_path(folder, old), resolve_path(folder, new)
+        if before != now and now.exists():
+            changed += [now.name] * (before.exists() if now.is_dir() else file_digest(now) not in set(stamps["digest"]))
+    return changed
+
+
+def stamp_folders(files: Iterable[Path], folder: Path) -> dict[str, str]:
+    """What each folder of photos or annotations lists, so that a file that is added or moved is noticed."""
+    kinds: dict[Path, set[str]] = {}
+    for path in files:
+        kinds.setdefault(path.parent, set()).add(path.suffix.lower())
+    return {stored_path(place, folder): f"{_listing(place, own)} {' '.join(own)}" for place, own in kinds.items()}
+
+
+def changed_folders(stamps: Mapping[str, str], folder: Path) -> list[str]:
+    listed = ((resolve_path(folder, name), *stamp.split(" ")) for name, stamp in stamps.items())
+    return [
+        f"the folder {place.name}"
+        for place, then, *kinds in listed
+        if place.is_dir() and _listing(place, set(kinds)) != then
+    ]
+
+
+def _listing(place: Path, suffixes: set[str]) -> str:
+    names = os.listdir(place) if place.is_dir() else []  # noqa: PTH208
+    return digest_of(sorted(name for name in names if name.lower().endswith(tuple(suffixes)) and name[0] != "."))
 
 
 def stamp_inputs(digests: Mapping[Path, str], folder: Path, began_ns: int) -> pd.DataFrame:

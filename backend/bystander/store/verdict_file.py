@@ -21,6 +21,7 @@ class _SliceDetails(BaseModel):
     caption: str
     words: str | None
     photos: list[str]
+    balanced_accuracy: float | None = None
 
 
 class _PairDetails(BaseModel):

@@ -57,7 +57,8 @@ class Verdicts:
             previous = next(
                 map(_verdict, connection.execute(newest_first.filter_by(author=author).limit(1)).all()), None
             )
-            repeats = rows and (rows[0].author, rows[0].verdict, rows[0].note) == (author, verdict, note)
+            said = (author, verdict, note, details)
+            repeats = rows and (rows[0].author, rows[0].verdict, rows[0].note, rows[0].details) == said
             if not repeats and (previous or verdict):
                 values = {"verdict": verdict, "author": author, "note": note, "details": details}
                 connection.execute(verdicts.insert().values(**key, **values, time=_after(rows[0].time if rows else "")))
