@@ -12,7 +12,7 @@ from PIL import Image
 
 from bystander.audit import wording
 from bystander.audit.slicing import Slicing
-from bystander.audit.views import Scan
+from bystander.audit.views import ResultView, Scan
 from bystander.data.geometry import Frame
 from bystander.errors import BystanderError
 from bystander.store.database import now
@@ -32,7 +32,7 @@ def render_report(audit: "Audit") -> str:
     if (result := scan or slicing or next(iter(repairs), None)) is None:
         raise BystanderError(f"{audit.path} has nothing to report yet. Run `bystander scan` or `bystander slice`.")
     environment = Environment(loader=PackageLoader("bystander.audit", "."), autoescape=True, undefined=StrictUndefined)
-    views = {"scan": scan, "slices": slicing, "latest repair": next(iter(repairs), None)}
+    views: dict[str, ResultView | None] = {"scan": scan, "slices": slicing, "latest repair": next(iter(repairs), None)}
     views |= {
         "release check": (check := audit.latest_check()),
         "comparison": (comparison := next(iter(audit.comparisons()), None)),

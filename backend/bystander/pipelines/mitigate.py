@@ -132,7 +132,7 @@ def _scored_elsewhere(
         jury, new = Jury(other, models), np.array([photo.digest not in own for photo in other.photos])
         if bench.task == "multiclass":
             new &= other.labels.any(axis=1)
-        found = {}
+        found: dict[tuple[str, str], dict[str, Any]] = {}
         for verdict in labelled:
             # A second test set often covers only some of the pairs.
             with suppress(NoSuchPair):

@@ -47,12 +47,11 @@ def stamp_folders(files: Iterable[Path], folder: Path) -> dict[str, str]:
 
 
 def changed_folders(stamps: Mapping[str, str], folder: Path) -> list[str]:
-    listed = ((resolve_path(folder, name), *stamp.split(" ")) for name, stamp in stamps.items())
-    return [
-        f"the folder {place.name}"
-        for place, then, *kinds in listed
-        if place.is_dir() and _listing(place, set(kinds)) != then
-    ]
+    changed = []
+    for name, stamp in stamps.items():
+        place, (then, *suffixes) = resolve_path(folder, name), stamp.split(" ")
+        changed += [f"the folder {place.name}"] * (place.is_dir() and _listing(place, set(suffixes)) != then)
+    return changed
 
 
 def _listing(place: Path, suffixes: set[str]) -> str:
