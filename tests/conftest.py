@@ -32,8 +32,9 @@ def real_data():
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the whole run, since Playwright keeps an event loop running in this thread."""
     from playwright.sync_api import sync_playwright
 
     path = shutil.which("chromium") or shutil.which("chromium-browser") or unavailable("Chromium on PATH")

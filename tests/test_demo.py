@@ -20,6 +20,7 @@ def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
         expect(page.get_by_role("progressbar").first).to_be_visible()
         expect(page.get_by_text("Strongest findings")).to_be_visible(timeout=600_000)
         audit = bystander.open(tmp_path / "demo")
+        wait_for(audit.latest_scan, 600)
         patterns = audit.patterns()
         for main, spurious, direction in PLANTED:
             row = pair(patterns.query("probe == 'hide'").head(4), main, spurious)

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -55,29 +57,39 @@ def test_twenty_kills_across_scan_slice_and_repair_change_nothing(audit, expecte
     jobs = {"scan": {}, "slice": {"clip": "clip", "captions": 0}, "mitigate": {"budget": 1}}
     rng, environment = np.random.default_rng(0), os.environ | {"SECONDS_PER_BATCH": "0.03"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+
+    def at_work_on(kind):
+        # The queue gives a job up after a few kills, as it would one that crashes the worker.
+        if not any(each.active for each in audit.jobs.recent()):
+            audit.jobs.start(kind, **jobs[kind])
+        return audit.jobs.worker_device() and audit._folder.is_locked("work")
+
     with subprocess.Popen([sys.executable, "-c", NURSERY, audit.path], env=environment, **pipes) as nursery:
-        for kill, kind in enumerate([*np.repeat(list(jobs), [7, 7, KILLS - 14]).tolist(), None]):
-            for each in [kind] if kind else jobs:
-                if not any(own.active and own.kind == each for own in audit.jobs.recent()):
-                    audit.jobs.start(each, **jobs[each])
+
+        @contextmanager
+        def doomed_worker():
             print(file=nursery.stdin, flush=True)
             worker = int(nursery.stdout.readline())
             try:
-                wait_for(lambda: audit.jobs.worker_device() and (not kind or audit._folder.is_locked("work")))  # noqa: B023
-                audit.label("ball", "net", "valid", note=str(kill))
-                if kind:
-                    time.sleep(rng.uniform(0, 1.5))
-                else:
-                    wait_for(lambda: not any(own.active for own in audit.jobs.recent()), 200)
-                    for own in audit.jobs.recent()[:3]:
-                        if own.state == "failed":
-                            audit.jobs.retry(own.id)
-                    wait_for(lambda: not any(own.active for own in audit.jobs.recent()), 200)
+                yield
             finally:
                 os.kill(worker, 9)
             wait_for(lambda: not audit.jobs.worker_device())
+
+        for kill, kind in enumerate(np.repeat(list(jobs), [7, 7, KILLS - 14]).tolist()):
+            if kill % 7 == 0:
+                audit.jobs.start(kind, **jobs[kind])
+            with doomed_worker():
+                wait_for(partial(at_work_on, kind))
+                audit.label("ball", "net", "valid", note=str(kill))
+                time.sleep(rng.uniform(0, 1.5))
+        with doomed_worker():
+            wait_for(lambda: not any(each.active for each in audit.jobs.recent()), 200)
+            for kind in set(jobs) - {each.kind for each in audit.jobs.recent() if each.state == "done"}:
+                audit.jobs.start(kind, **jobs[kind])
+            wait_for(lambda: not any(each.active for each in audit.jobs.recent()), 200)
     assert all("kept stopping" in own.error for own in audit.jobs.recent() if own.error)
-    assert len(audit.verdicts()) == KILLS + 2
+    assert len(audit.verdicts()) == KILLS + 1
     assert audit.patterns().drop(columns="verdict").equals(expected[0].drop(columns="verdict"))
     assert audit.slices().drop(columns="images").equals(expected[1])
     assert audit.repairs()[0].table().equals(expected[2])
