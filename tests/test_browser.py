@@ -68,7 +68,7 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
 
 def test_fast_keys_never_judge_a_pair_that_was_not_on_the_screen(tmp_path, page):
     audit = bystander.open(shortcut_audit(tmp_path / "audit"))
-    ranked = audit.scan()
+    ranked = audit.scan().drop_duplicates(["main", "spurious"])
     page.add_init_script(KEY_LOG)
     with serving(audit.path, "--no-worker") as server:
         page.goto(f"{server.url}patterns?show=All")
@@ -79,6 +79,7 @@ def test_fast_keys_never_judge_a_pair_that_was_not_on_the_screen(tmp_path, page)
             for key in "svs":
                 page.keyboard.press(key)
                 page.wait_for_timeout(pause)
+            page.wait_for_timeout(300)
         wait_for(lambda: page.get_by_test_id("stApp").get_attribute("data-test-script-state") == "notRunning")
         pressed = {tuple(each) for each in page.evaluate("pressed")}
     verdicts = audit.verdicts()

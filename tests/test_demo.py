@@ -41,7 +41,10 @@ def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
         page.get_by_role("tab", name="Where the models look").click()
         expect(page.get_by_alt_text("Grad-CAM of the amplified model")).to_have_count(4)
         page.get_by_role("tab", name="Map of the class").click()
-        page.locator(".scatterlayer .point").last.click(force=True)
+        point = page.locator(".scatterlayer .point").last
+        point.hover(force=True)
+        expect(page.locator(".hovertext")).to_be_visible()
+        point.click(force=True)
         expect(page.get_by_text("Click a point")).to_have_count(0)
         page.get_by_role("button", name="Spurious").click()
         wait_for(lambda: len(audit.verdicts()) == 2)

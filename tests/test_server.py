@@ -56,8 +56,8 @@ def proxy_to(port):
         await asyncio.gather(pipe(reader, upstream[1]), pipe(upstream[0], writer))
 
     loop = asyncio.new_event_loop()
-    listener = loop.run_until_complete(asyncio.start_server(forward, "127.0.0.1", 0))
     threading.Thread(target=loop.run_forever, daemon=True).start()
+    listener = asyncio.run_coroutine_threadsafe(asyncio.start_server(forward, "127.0.0.1", 0), loop).result()
     yield listener.sockets[0].getsockname()[1]
     loop.call_soon_threadsafe(listener.close)
 

@@ -49,6 +49,8 @@ def run_dashboard(shelf: Shelf, address: Address, open_browser: bool, starts_wor
         # Streamlit's own greeting asks an outside service for this machine's public address.
         "logger.hideWelcomeMessage": True,
         "logger.level": "warning",
+        # A full collection after every run lets fast key presses queue up faster than they are served.
+        "runner.postScriptGC": False,
         "runner.magicEnabled": False,
         "global.developmentMode": False,
         "theme.base": str(PACKAGE / "theme.toml"),

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 from bystander_app.widgets.text import chart_text
 
 PLOT_CONFIG = {"displayModeBar": False}
+MAP_CONFIG = {"displayModeBar": True, "displaylogo": False, "modeBarButtons": [["pan2d", "lasso2d"]]}
 MODEL_LINES = {
     "before": {"color": "#94a3b8", "width": 4},
     "control": {"color": "#f59e0b", "width": 2, "dash": "dot"},
@@ -86,7 +87,7 @@ def class_map(points: pd.DataFrame) -> go.Figure:
                 hoverinfo="name",
             )
     figure.update_xaxes(visible=False).update_yaxes(visible=False)
-    return figure.update_layout(height=420, margin={"t": 10, "b": 0}, legend={"orientation": "h"}, dragmode="lasso")
+    return figure.update_layout(height=420, margin={"t": 10, "b": 0}, legend={"orientation": "h"}, dragmode="pan")
 
 
 def trade_off(candidates: pd.DataFrame, chosen: str, budget: float, is_softmax: bool) -> go.Figure:

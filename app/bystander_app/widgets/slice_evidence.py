@@ -8,7 +8,7 @@ import streamlit as st
 
 from bystander.audit import Slicing
 from bystander.audit.wording import percent
-from bystander_app.widgets.charts import PLOT_CONFIG, class_map
+from bystander_app.widgets.charts import MAP_CONFIG, class_map
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import page_of, photo, with_heat
 from bystander_app.widgets.text import literal
@@ -67,14 +67,14 @@ def map_of_class(slicing: Slicing, row: Row) -> None:
     figure = class_map(points.assign(correct=correct, member=points.index.isin(row["photos"])))
     chart, picked = st.columns([3, 2])
     event: Any = chart.plotly_chart(
-        figure, on_select="rerun", config=PLOT_CONFIG, key=f"map:{row['id']}", alt="Map of the class"
+        figure, on_select="rerun", config=MAP_CONFIG, key=f"map:{row['id']}", alt="Map of the class"
     )
     chart.caption("Photos that look alike lie close together.")
     with picked:
         if digests := [point["customdata"] for point in event.selection.points]:
             gallery(slicing, row, digests, f"picked:{hash(tuple(digests))}", across=2)
         else:
-            st.info("Click a point, or draw round several, to see their photos.")
+            st.info("Click a point, or take the lasso and draw round several, to see their photos.")
 
 
 def heat_maps(slicing: Slicing, row: Row) -> None:
