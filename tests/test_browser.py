@@ -34,7 +34,7 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
         page.get_by_role("button", name="Start the scan").click()
         expect(page.get_by_role("progressbar")).to_be_visible()
         expect(page.get_by_text("Strongest findings")).to_be_visible()
-        first, second, third = audit.patterns().head(3).itertuples()
+        first, second, third = audit.patterns().drop_duplicates(["main", "spurious"]).head(3).itertuples()
         page.get_by_role("button", name="Next: Review").click()
         settled_on(page, first)
         expect(page.get_by_alt_text("Control photo")).to_have_count(4)
@@ -61,9 +61,9 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
         page.goto(f"{server.url}patterns?main={first.main}&spurious={first.spurious}")
         settled_on(page, first)
         expect(page.get_by_text("no person needed")).to_be_visible()
-        page.locator(".dvn-scroller").click(position={"x": 80, "y": 35 * 2 + 15})
+        page.locator(".dvn-scroller").click(position={"x": 80, "y": 35 * (second.Index + 1) + 15})
         settled_on(page, second)
-    assert audit.patterns()["verdict"].tolist()[:3] == ["spurious", "valid", None]
+    assert audit.patterns().drop_duplicates(["main", "spurious"])["verdict"].tolist()[:3] == ["spurious", "valid", None]
 
 
 def test_fast_keys_never_judge_a_pair_that_was_not_on_the_screen(tmp_path, page):

@@ -47,7 +47,8 @@ class Review:
     def buttons(self, item: Item, listed: Sequence[Item], unjudged: Callable[[Item], bool]) -> None:
         place = listed.index(item) if item in listed else -1
         onward = [*listed[place + 1 :], *listed[: max(place, 0)]]
-        after_verdict = next(filter(unjudged, onward), item)
+        # A pair may be listed again under another probe, which the same verdict settles.
+        after_verdict = next((each for each in onward if each[:2] != item[:2] and unjudged(each)), item)
         key, undo = f"{self.name}:{item!r}", self._state["undo"]
         with st.container(horizontal=True, vertical_alignment="center"):
             for verdict, icon, hint in (
