@@ -69,7 +69,9 @@ def pair_list(rows: pd.DataFrame, listed: list[Item], item: Item) -> None:
 
     def choose() -> None:
         selection = st.session_state[key]["selection"]
-        if chosen := [cell[0] for cell in selection["cells"]] or selection["rows"]:
+        chosen = [cell[0] for cell in selection["cells"]] or selection["rows"]
+        # A new grid reports its default as a change, which may arrive after a verdict has moved on from it.
+        if chosen and items[chosen[0]] != item:
             review.select(items[chosen[0]])
 
     shown = audit.with_verdicts(rows.iloc[start : start + ROWS_PER_PAGE])

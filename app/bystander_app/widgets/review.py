@@ -4,8 +4,9 @@ Key presses outrun the page. So each button is bound to the item that it was dra
 the selection has moved on: a verdict can be dropped, but never lands on an item that was not on the screen.
 """
 
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import streamlit as st
@@ -18,6 +19,19 @@ Item: TypeAlias = tuple[str, ...]
 VERDICT_BADGES = {"spurious": ":red-badge[:material/flag: spurious]", "valid": ":green-badge[:material/check: valid]"}
 
 
+@dataclass
+class _Place:
+    """Where one browser tab stands in a list.
+
+    A newer key press stops a run at its next use of `st.session_state`, and starts another beside it. So a verdict
+    and the step that follows it are made under the lock, with no use of the session between them.
+    """
+
+    item: Item | None = None
+    undo: list[tuple[Item, Verdict | None, str]] = field(default_factory=list)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
 @dataclass(frozen=True)
 class Review:
     name: str
@@ -27,29 +41,31 @@ class Review:
     record: Callable[[Item, str | None, str, str], Verdict | None]
 
     @property
-    def _state(self) -> dict:
-        return st.session_state.setdefault(f"review:{self.name}:{current_audit().path}", {"item": None, "undo": []})
+    def _place(self) -> _Place:
+        return st.session_state.setdefault(f"review:{self.name}:{current_audit().path}", _Place())
 
     def selected(self, known: Callable[[Item], bool], default: Item | None) -> Item | None:
         """The session leads and the address follows, since a fast browser sends addresses that are behind."""
         if just_arrived() and self.parameters[0] in st.query_params:
             self.select(tuple(st.query_params.get(name, "") for name in self.parameters))
-        if self._state["item"] is None or not known(self._state["item"]):
-            self.select(default)
-        item = self._state["item"]
+        place = self._place
+        with place.lock:
+            if place.item is None or not known(place.item):
+                place.item = default
+            item = place.item
         if item and item != tuple(st.query_params.get(name) for name in self.parameters):
             st.query_params.update(dict(zip(self.parameters, item, strict=True)))
         return item
 
     def select(self, item: Item | None) -> None:
-        self._state["item"] = item
+        self._place.item = item
 
     def buttons(self, item: Item, listed: Sequence[Item], unjudged: Callable[[Item], bool]) -> None:
-        place = listed.index(item) if item in listed else -1
-        onward = [*listed[place + 1 :], *listed[: max(place, 0)]]
+        position = listed.index(item) if item in listed else -1
+        onward = [*listed[position + 1 :], *listed[: max(position, 0)]]
         # A pair may be listed again under another probe, which the same verdict settles.
         after_verdict = next((each for each in onward if each[:2] != item[:2] and unjudged(each)), item)
-        key, undo = f"{self.name}:{item!r}", self._state["undo"]
+        key, undo = f"{self.name}:{item!r}", self._place.undo
         with st.container(horizontal=True, vertical_alignment="center"):
             for verdict, icon, hint in (
                 ("spurious", "flag", "The model should not rely on this. It will be repaired."),
@@ -78,24 +94,30 @@ class Review:
                 st.text_input("Your name", key="reviewer", placeholder=default_author(), persist_state="session")
 
     def _judge(self, item: Item, verdict: str, note_key: str, following: Item) -> None:
-        if self._state["item"] != item:
-            return
-        author, note = reviewer(), st.session_state.get(note_key, "").strip()
-        previous = self.record(item, verdict, note, author)
-        if previous is None or (previous.verdict, previous.note) != (verdict, note):
-            self._state["undo"].append((item, previous, author))
-        self.select(following)
+        place, author, note = self._place, reviewer(), st.session_state.get(note_key, "").strip()
+        with place.lock:
+            if place.item != item:
+                return
+            previous = self.record(item, verdict, note, author)
+            if previous is None or (previous.verdict, previous.note) != (verdict, note):
+                place.undo.append((item, previous, author))
+            place.item = following
 
     def _skip(self, item: Item, following: Item) -> None:
-        if self._state["item"] == item:
-            self.select(following)
+        place = self._place
+        with place.lock:
+            if place.item == item:
+                place.item = following
 
     def _undo(self, depth: int) -> None:
-        if len(self._state["undo"]) != depth:
-            return
-        item, previous, author = self._state["undo"].pop()
-        self.record(item, previous.verdict if previous else None, previous.note if previous else "", author)
-        self.select(item)
+        place = self._place
+        with place.lock:
+            if len(place.undo) != depth:
+                return
+            item, previous, author = place.undo[-1]
+            self.record(item, previous.verdict if previous else None, previous.note if previous else "", author)
+            place.undo.pop()
+            place.item = item
 
 
 def show_verdicts(verdicts: Sequence[Verdict]) -> None:
