@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,12 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import bystander
-from common import arguments, audit_of, report
+from common import arguments, audit_of, bench_of, report
 from speed import in_fresh_process, ours
 
 PHOTOS, OBJECTS = 120_000, 850_000
 SIDE = 32
+EXHAUSTIVE_STEP = 23
 TINY_MODEL = """
 from torch import nn
 
@@ -55,6 +56,23 @@ def write_audit(source: Path, folder: Path, count: int) -> None:
     names = [category["name"] for category in document["categories"]]
     model = {"source": "python:model.py:model", "classes": names, "task": "multilabel", "size": SIDE, "resize": "pad"}
     audit_of(folder, {"format": "coco", "images": "images", "train": "train.json"}, model)
+
+
+def exhaustive_passes(folder: Path) -> int:
+    """Counted on a share of the photos, and scaled up. It is a floor: a pair too rare there gets no control."""
+    from bystander.pipelines.agenda import Agenda
+    from bystander.pipelines.outcomes import VIEWS
+    from bystander.pipelines.rounds import run_rounds
+
+    with bench_of(bystander.open(folder)) as bench:
+        logits = bench.logits(bench.features.of(bench.originals()))
+        agenda = Agenda(bench, bench.decisions.all_answers(logits))
+        whole = (agenda.trials(test) for test in agenda.tests() if not agenda.obstacle(test))
+        thinned = [replace(each, photos=each.photos[each.photos % EXHAUSTIVE_STEP == 0]) for each in whole]
+        *_, tallies = run_rounds(bench, logits, thinned, exhaustive=True)
+    outcomes, keys = (each for tally in tallies for each in tally.outcomes), [f"{view}_edit" for view in VIEWS]
+    pictures = {(each["photo"], each[key]) for each in outcomes for key in keys if key in each}
+    return PHOTOS + EXHAUSTIVE_STEP * len(pictures)
 
 
 def browse(folder: Path) -> dict:
@@ -104,19 +122,9 @@ if __name__ == "__main__":
             shutil.rmtree(folder / part, ignore_errors=True)
         runs[name] = in_fresh_process(ours, folder, False, None)
         report(**{name: runs[name]})
-    pairs = bystander.open(folder).patterns().query("status == 'tested'")
-    dataset = json.loads((folder / "train.json").read_text())
-    # Controls aside, an exhaustive scan runs each photo, and one edit for each tested object in it.
-    names, present = {each["id"]: each["name"] for each in dataset["categories"]}, defaultdict(set)
-    for each in dataset["annotations"]:
-        present[each["image_id"]].add(names[each["category_id"]])
-    tested = set(pairs.query("probe == 'hide'")[["main", "spurious"]].itertuples(index=False, name=None))
-    hidden = sum(any((main, name) in tested for main in own) for own in present.values() for name in own)
     report(
-        objects=len(dataset["annotations"]),
-        trials_available=int(pairs["available"].sum()),
-        trials_run=int((pairs["images"] + pairs["left_out"]).sum()),
-        exhaustive_passes_at_least=int(PHOTOS + hidden),
+        objects=len(json.loads((folder / "train.json").read_text())["annotations"]),
+        fewer_passes=exhaustive_passes(folder) / runs["whole"]["passes"],
         growth=runs["whole"]["seconds"] / runs["tenth"]["seconds"],
         **browse(folder),
     )
