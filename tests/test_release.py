@@ -80,6 +80,10 @@ def test_verdicts_travel_in_a_text_file_and_none_is_lost(judged, tmp_path):
     file.write_text(before.replace("first", "third") + "<<<<<<< HEAD\n")
     with pytest.raises(BystanderError, match="line 2"):
         judged.import_verdicts(file)
+    for typed, cause in (({"details": {"recall": float("nan")}}, "`recall`"), ({"verdict": "ok"}, "spurious or valid")):
+        file.write_text(json.dumps(json.loads(before) | typed))
+        with pytest.raises(BystanderError, match=cause):
+            judged.import_verdicts(file)
     assert len(judged.verdicts()) == 2
 
 

@@ -5,13 +5,16 @@ import json
 from collections.abc import Iterable
 from datetime import UTC
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from bystander.errors import BystanderError
 from bystander.files import read_text
 from bystander.store.verdicts import KEPT, KINDS, NO, PAIR, SLICE, SPURIOUS, VALID, YES, Subject, Verdict
+
+# `check` compares with these, and would let any model pass against NaN.
+_Rate = Annotated[float, Field(ge=0, le=1)]
 
 
 class _SliceDetails(BaseModel):
@@ -21,11 +24,11 @@ class _SliceDetails(BaseModel):
     caption: str
     words: str | None
     photos: list[str]
-    balanced_accuracy: float | None = None
+    balanced_accuracy: _Rate | None = None
 
 
 class _PairDetails(BaseModel):
-    recall: float | None = None
+    recall: _Rate | None = None
     probes: list[str] = []
 
 
@@ -42,10 +45,14 @@ class _Line(BaseModel):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        self.verdict = self.verdict and self.verdict.lower()
+        self.kind, self.verdict = self.kind.lower(), self.verdict and self.verdict.lower()
         words, is_slice = (SPURIOUS, VALID) if self.kind in (PAIR, SLICE) else (YES, NO), self.kind in (SLICE, KEPT)
-        if self.kind not in KINDS or len(self.names) != (1 if is_slice else 2) or self.verdict not in (*words, None):
-            raise ValueError("its kind, names and verdict do not go together")
+        if self.kind not in KINDS:
+            raise ValueError(f"`kind` is {self.kind!r}, and must be one of {', '.join(KINDS)}")
+        if len(self.names) != (1 if is_slice else 2):
+            raise ValueError(f"`names` must hold {'one id' if is_slice else 'two names'}")
+        if self.verdict not in (*words, None):
+            raise ValueError(f"`verdict` is {self.verdict!r}, and must be {' or '.join(words)}")
         if is_slice or self.details:
             self.details = (_SliceDetails if is_slice else _PairDetails).model_validate(self.details).model_dump()
         return self
@@ -70,8 +77,9 @@ def read_verdicts(path: Path) -> list[Verdict]:
         except ValidationError as error:
             problem = error.errors()[0]
             where = "".join(f"`{part}`: " for part in problem["loc"][:1])
+            cause = problem["msg"].removeprefix("Value error, ")
             raise BystanderError(
-                f"{path}, line {number} is no verdict: {where}{problem['msg']}. Mend it; where git left conflict "
+                f"{path}, line {number} is no verdict: {where}{cause}. Mend it; where git left conflict "
                 "marks, remove them and keep both sides. Nothing was imported."
             ) from error
         time = line.time.astimezone(UTC).isoformat(timespec="microseconds")
