@@ -1,5 +1,8 @@
 """The fast paths against the plain ones. On a GPU machine this needs no data and no network."""
 
+import itertools
+from functools import partial
+
 import numpy as np
 import pytest
 import timm
@@ -10,6 +13,7 @@ import bystander
 from bystander.config import ModelConfig
 from bystander.data.masks import RunLengths
 from bystander.edits.edit import Hide, Paste, Picture, render
+from bystander.models import inference
 from bystander.models.inference import Runner
 from bystander.models.loaders import assemble
 from bystander.models.module_source import network_of
@@ -45,6 +49,27 @@ def test_the_tuned_model_answers_as_the_plain_one(device):
     plain = model(torch.from_numpy(np.stack(FRAMES)).permute(0, 3, 1, 2) / 255).detach().numpy()
     assert runner.classifier.head.logits(runner.features(FRAMES)) == pytest.approx(plain, abs=2e-3)
     assert runner.half_precision is None or runner.half_precision_agrees(FRAMES)
+
+
+def without_a_compiler(function, dynamic):
+    return lambda batch: 1 / 0
+
+
+def miscompiled(function, dynamic):
+    return lambda batch: torch.ones(len(batch), 3)
+
+
+@pytest.mark.parametrize("compiler", [partial(torch.compile, backend="aot_eager"), without_a_compiler, miscompiled])
+def test_compiling_never_changes_the_features(compiler, monkeypatch):
+    model = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), torch.nn.Linear(3, 2))
+    runner, seconds = runner_of(model, "cpu"), itertools.count()
+    plain = runner.features(FRAMES)
+    monkeypatch.setattr(torch, "compile", compiler)
+    # What is timed first, the compiled module, always seems the faster.
+    monkeypatch.setattr(inference, "_seconds", lambda *_: next(seconds))
+    runner.compiles = True
+    assert runner.features(FRAMES) == pytest.approx(plain, abs=1e-6)
+    assert bool(next(seconds)) == (compiler not in (without_a_compiler, miscompiled))
 
 
 class Touchy(torch.nn.Module):

@@ -22,6 +22,7 @@ class Preflight:
         table = pd.DataFrame.from_dict(self.summary["data"]["classes"], orient="index")
         if self.summary["model"]:
             table["model output"] = ["; ".join(self.summary["mapping"].get(name, ["(none)"])) for name in table.index]
+            table = table.iloc[(~table.index.isin(self.summary["mapping"])).argsort(kind="stable")]
         return table.reset_index(names="class")
 
     def sentences(self) -> list[str]:
