@@ -61,6 +61,7 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
         page.goto(f"{server.url}patterns?main={first.main}&spurious={first.spurious}")
         settled_on(page, first)
         expect(page.get_by_text("no person needed")).to_be_visible()
+        assert "probe=hide" in page.url
         page.locator(".dvn-scroller").click(position={"x": 80, "y": 35 * (second.Index + 1) + 15})
         settled_on(page, second)
     assert audit.patterns().drop_duplicates(["main", "spurious"])["verdict"].tolist()[:3] == ["spurious", "valid", None]

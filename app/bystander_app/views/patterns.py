@@ -21,7 +21,7 @@ PROBE_MARKS = {"hide": "", "paste": ", pasted", "alarm": ", alarms", "swap": ", 
 audit = current_audit()
 review = Review(
     "pair",
-    tuple(KEY),
+    {"main": "", "spurious": "", "probe": "hide"},
     lambda item, verdict, note, author: audit.label(item[0], item[1], verdict, note=note, author=author),
 )
 
@@ -128,7 +128,7 @@ list_column, evidence_column = st.columns([3, 7], gap="medium")
 
 def row_of(item: Item) -> pd.DataFrame:
     same = (pairs["main"] == item[0]) & (pairs["spurious"] == item[1])
-    return pairs[same & (pairs["probe"] == (item[2] or "hide"))]
+    return pairs[same & (pairs["probe"] == item[2])]
 
 
 def unjudged(item: Item) -> bool:
@@ -141,7 +141,9 @@ with list_column:
     item = review.selected(lambda item: len(row_of(item)) > 0, next(filter(unjudged, listed), next(iter(listed), None)))
     if item and listed:
         pair_list(rows, listed, item)
-        st.caption(f"{len(listed) - sum(map(unjudged, listed)):,} of {len(listed):,} judged. {scan_sentence(pairs)}")
+        distinct = {each[:2] for each in listed}
+        judged = len(distinct) - sum(map(unjudged, distinct))
+        st.caption(f"{judged:,} of {len(distinct):,} pairs judged. {scan_sentence(pairs)}")
     else:
         st.info("No pair matches.")
     tested = pairs[pairs["status"] == "tested"]

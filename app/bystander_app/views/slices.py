@@ -17,7 +17,9 @@ TESTED_PHOTOS = 300
 
 audit = current_audit()
 review = Review(
-    "slice", ("id",), lambda item, verdict, note, author: audit.label_slice(item[0], verdict, note=note, author=author)
+    "slice",
+    {"id": ""},
+    lambda item, verdict, note, author: audit.label_slice(item[0], verdict, note=note, author=author),
 )
 
 

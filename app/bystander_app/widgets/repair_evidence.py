@@ -54,24 +54,31 @@ def show_pattern(repair: Repair, pattern: dict[str, Any]) -> None:
                 st.caption(f"{meaning.format(**names)} {'Higher' if more_is_better else 'Lower'} is better.")
                 figure = repair_curve(pattern["curves"], curve)
                 st.plotly_chart(figure, config=PLOT_CONFIG, key=curve, alt=f"{MEASURE_NAMES[metric]} by recall")
-    figures, photos, candidates, edited, classes = st.tabs(
-        ["Figures", "Fixed and broken", "Other strategies", "On edited photos", "Every class"]
-    )
+    elif pattern["counterfactuals"]:
+        st.subheader("What edited photos show instead", anchor=False)
+        _on_edited_photos(pattern)
+    tabs = ["Figures", "Fixed and broken", "Other strategies", "Every class"]
+    figures, photos, candidates, classes, *edited = st.tabs(tabs + ["On edited photos"] * pattern["verified"])
     with figures:
         _figures(pattern)
     with photos:
         _changed_photos(repair, pattern)
     with candidates:
         _candidates(repair, pattern, is_softmax)
-    with edited:
-        if pattern["counterfactuals"]:
-            st.table(counterfactual_table(pattern, literal), hide_index=True, border="horizontal")
-        st.caption(
-            "Accuracy on unseen photos as they are, and once one object is hidden or pasted in, by another kind of "
-            "edit than training saw. It needs masks."
-        )
     with classes:
         _classes(repair)
+    for tab in edited:
+        with tab:
+            _on_edited_photos(pattern)
+
+
+def _on_edited_photos(pattern: dict[str, Any]) -> None:
+    if pattern["counterfactuals"]:
+        st.table(counterfactual_table(pattern, literal), hide_index=True, border="horizontal")
+    st.caption(
+        "Accuracy on unseen photos as they are, and once one object is hidden or pasted in, by another kind of "
+        "edit than training saw. It needs masks."
+    )
 
 
 def _figures(pattern: dict[str, Any]) -> None:

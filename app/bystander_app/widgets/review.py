@@ -5,7 +5,7 @@ the selection has moved on: a verdict can be dropped, but never lands on an item
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -35,8 +35,8 @@ class _Place:
 @dataclass(frozen=True)
 class Review:
     name: str
-    # The query parameters that spell an item in the address.
-    parameters: tuple[str, ...]
+    # The query parameters that spell an item in the address, and what each is where a link leaves it out.
+    parameters: Mapping[str, str]
     # Takes the item, verdict, note and author, and gives that author's previous verdict.
     record: Callable[[Item, str | None, str, str], Verdict | None]
 
@@ -46,8 +46,8 @@ class Review:
 
     def selected(self, known: Callable[[Item], bool], default: Item | None) -> Item | None:
         """The session leads and the address follows, since a fast browser sends addresses that are behind."""
-        if just_arrived() and self.parameters[0] in st.query_params:
-            self.select(tuple(st.query_params.get(name, "") for name in self.parameters))
+        if just_arrived() and any(name in st.query_params for name in self.parameters):
+            self.select(tuple(st.query_params.get(*each) for each in self.parameters.items()))
         place = self._place
         with place.lock:
             if place.item is None or not known(place.item):

@@ -15,7 +15,7 @@ BALANCED_METRICS = {
     "multilabel": ("balanced_ap", *LOWER_IS_BETTER),
     "multiclass": ("balanced_ap", "balanced_accuracy", "worst_accuracy"),
 }
-SPLIT_WORDS = ("with both", "with only Main", "with only Spurious", "with neither")
+SPLIT_WORDS = ("with both", "with the class alone", "with the object alone", "with neither")
 
 IMPROVED, MIXED, UNCLEAR, LEAVE, UNVERIFIED = (
     "improved",
