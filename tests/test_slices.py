@@ -10,6 +10,7 @@ from bystander.slices.amplify import amplify_head, probabilities, sigma
 from bystander.slices.cohorts import Pool
 from bystander.slices.concepts import estimate_concept
 from bystander.slices.finding import find_slices
+from bystander.slices.measuring import confirmations
 from bystander.slices.mixture import Mixture, Settings, estimate, fit_mixture
 from bystander.slices.naming import Vocabulary, caption_keywords, unit
 from slice_scores import average_ap, precision_at
@@ -133,3 +134,8 @@ def test_a_concept_is_estimated_from_a_rough_direction_and_only_defining_photos(
 def test_keywords_are_shared_and_skip_the_class():
     captions = ["A gull on the beach", "The gull flies over a sandy beach", "A boat"]
     assert caption_keywords(captions, "gull") == ["beach"]
+
+
+def test_a_slice_on_which_the_model_does_well_is_not_confirmed_by_its_caption():
+    figures = [{"p_value": 1e-9, "drop": 0.3}, {"p_value": 1e-9, "drop": -0.03}, {"p_value": None, "drop": 0.3}]
+    assert confirmations(figures) == [True, False, False]

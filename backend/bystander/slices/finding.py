@@ -9,7 +9,7 @@ import numpy as np
 from bystander.progress import Progress, silent, tracked
 from bystander.slices.cohorts import MIN_PHOTOS, Cohort, Pool, cohorts_of
 from bystander.slices.grouping import MIN_ERRORS, weak_parts
-from bystander.slices.measuring import holm, measure_slice, retrieval_test
+from bystander.slices.measuring import confirmations, measure_slice, retrieval_test
 from bystander.slices.mixture import Settings, choose_settings, fit_mixture, starting_components
 from bystander.slices.naming import CAPTION_PHRASES, Vocabulary
 
@@ -52,7 +52,7 @@ def find_slices(pool: Pool, vocabulary: Vocabulary, progress: Progress = silent)
             cohort, weak_parts(cohort, components_of(cohort, settings).argmax(axis=1)), vocabulary
         )
     ]
-    confirmed = holm(np.array([each.figures["p_value"] for each in slices], dtype=float)).tolist()
+    confirmed = confirmations([each.figures for each in slices])
     slices = [replace(each, confirmed=flag) for each, flag in zip(slices, confirmed, strict=True)]
     ranked = sorted(
         slices, key=lambda each: (not each.confirmed, not each.figures["held_out"], -each.figures["drop_low"])

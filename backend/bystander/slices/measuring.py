@@ -1,5 +1,6 @@
 """How the audited model does on a slice, and whether its caption alone finds more of the same."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,12 @@ def retrieval_test(likeness: np.ndarray, correct: np.ndarray, groups: np.ndarray
         "retrieved": count,
         "retrieved_accuracy": float(1 - wrong[:count].mean()),
     }
+
+
+def confirmations(figures: Sequence[Mapping[str, Any]]) -> list[bool]:
+    """A caption can retrieve failures that its own slice does not have, so both must show them."""
+    retrieves = holm(np.array([each["p_value"] for each in figures], dtype=float))
+    return [bool(flag and each["drop"] > 0) for each, flag in zip(figures, retrieves, strict=True)]
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
