@@ -1,5 +1,6 @@
 """Repair (chair, diningtable) on Pascal VOC, then score the exported weights with timm and scikit-learn alone."""
 
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -45,9 +46,13 @@ if __name__ == "__main__":
     audit = trained_audit(options.audit, {"format": "voc", "path": options.data})
     audit.label("chair", "diningtable", "spurious")
     print(audit.mitigate().round(4).to_string())
+    began = time.perf_counter()
+    audit.mitigate()
+    cached_seconds = time.perf_counter() - began
     (pattern,) = audit.repairs()[0].patterns
     weights = audit.export(options.audit / "repaired.safetensors", overwrite=True)
     report(
+        cached_seconds=cached_seconds,
         after_minus_control=pattern["after_minus_control"],
         with_timm_alone=rescore(options.data, weights, audit.config.model.classes),
     )

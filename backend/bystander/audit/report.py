@@ -76,7 +76,8 @@ def _view_of(scan: Scan, case: dict, view: str) -> tuple[str, str]:
 def _patterns(scan: Scan, standing: dict) -> dict[str, Any]:
     pairs = scan.pairs
     judged = pd.Series([Subject.pair(*pair) in standing for pair in zip(pairs["main"], pairs["spurious"], strict=True)])
-    found = pairs[pairs["significant"] | (judged & (pairs["probe"] == "hide"))].head(MAX_ROWS)
+    shown_already = pairs.groupby(["main", "spurious"])["significant"].transform("any")
+    found = pairs[pairs["significant"] | (judged & (pairs["probe"] == "hide") & ~shown_already)].head(MAX_ROWS)
     findings = []
     for place, row in enumerate(found.to_dict("records")):
         pictures = [
