@@ -125,3 +125,19 @@ def by_background():
 
 def by_subject():
     return Rule(lambda seen, _: 8 * seen[:, [PERSON, 3]] - 4)
+
+
+def always_yes():
+    return Rule(lambda seen, _: 0 * seen + 4)
+
+
+def yes_but_for_benches():
+    return Rule(lambda seen, _: 8 * torch.maximum(seen, 1 - seen[:, [-1]]) - 4)
+
+
+def racket_or_not():
+    return Rule(lambda seen, _: 8 * torch.stack([1 - seen[:, 0], seen[:, 0]], 1))
+
+
+def always_racket():
+    return Rule(lambda seen, _: 0 * seen[:, :2] + torch.tensor([0.0, 8.0]))

@@ -154,3 +154,12 @@ def test_thresholds_by_class_and_other_spellings(tmp_path):
     assert pair(audit.scan()).flip_rate == 1
     change_settings(tmp_path, threshold={"Racket": 0.01})
     assert pair(audit.scan()).flip_rate == 0
+
+
+@pytest.mark.parametrize(("factory", "is_right"), [("racket_or_not", True), ("always_racket", False)])
+def test_a_softmax_with_an_output_for_none_is_scored_on_its_negatives_too(tmp_path, factory, is_right):
+    audit = bystander.open(make_audit(tmp_path, factory, correlated, classes=["nothing", "racket"], task="multiclass"))
+    audit.scan()
+    accuracy = audit.latest_scan().summary["accuracy"]
+    share = accuracy["classes"][0]["images"] / accuracy["images"]
+    assert share < 1 and accuracy["top_1"] == pytest.approx(1 if is_right else share)

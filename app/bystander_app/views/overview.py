@@ -106,7 +106,7 @@ def details(summary: dict) -> None:
                     st.text(f"{words}: {listing(model[key], 12)}")
             for note in data["notes"]:
                 st.text(wording.note_sentence(note))
-        share = {"ap": "AP", "recall": "Recall"}
+        share = {"ap": "AP", "recall": "Recall", "false_alarm_rate": "False alarms"}
         classes.dataframe(
             pd.DataFrame(summary["accuracy"]["classes"]),
             hide_index=True,

@@ -70,9 +70,10 @@ class Scan(ResultView):
         return self.pairs[(self.pairs["main"] == main) & (self.pairs["spurious"] == spurious)]
 
     def baseline_of(self, main: str, spurious: str) -> dict[str, Any]:
-        """What a verdict keeps for `check`: Main's recall, and the probes that showed the pattern."""
-        recall = next((each["recall"] for each in self.summary["accuracy"]["classes"] if each["name"] == main), None)
-        return {"recall": recall, "probes": self.rows_of(main, spurious).query("significant")["probe"].tolist()}
+        """What a verdict keeps for `check`: Main's rates, and the probes that showed the pattern."""
+        own: dict = next((each for each in self.summary["accuracy"]["classes"] if each["name"] == main), {})
+        probes = self.rows_of(main, spurious).query("significant")["probe"].tolist()
+        return {key: own.get(key) for key in ("recall", "false_alarm_rate")} | {"probes": probes}
 
     def plan_of(self, main: str, spurious: str) -> dict[str, Any] | None:
         """SPIRE's plan, where the scan's counts settle it."""

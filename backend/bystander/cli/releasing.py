@@ -43,7 +43,9 @@ def check(
     weights: Annotated[Path | None, typer.Option(help="The new checkpoint. The audited model, if left out.")] = None,
     verdicts: Annotated[Path | None, typer.Option(help="A verdict file to import first.")] = None,
     limit: Annotated[float, typer.Option(min=0, max=1, help="The most that a pattern may exceed its control.")] = 0.1,
-    recall_drop: Annotated[float, typer.Option(min=0, max=1, help="The most that Main's recall may fall.")] = 0.1,
+    recall_drop: Annotated[
+        float, typer.Option(min=0, max=1, help="The most that Main's recall or balanced accuracy may fall.")
+    ] = 0.1,
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
     device: Device = None,
     as_json: AsJson = False,
@@ -51,13 +53,15 @@ def check(
     """Gate a release. Exits 1 on a failure, and 3 where a labelled pattern could not be tested."""
     from bystander.audit.export import write_new
 
+    if junit and junit.exists() and junit.suffix.lower() != ".xml":
+        raise bystander.BystanderError(f"{junit} already exists, and is no .xml file. Name another for --junit.")
     opened = bystander.open(audit, device=device)
     if verdicts:
         opened.import_verdicts(verdicts)
     with terminal.progress_bar() as progress:
         found = opened.check(weights, limit=limit, recall_drop=recall_drop, progress=progress)
     if junit:
-        write_new(junit, _junit(found["patterns"]), overwrite=junit.suffix.lower() == ".xml")
+        write_new(junit, _junit(found["patterns"]), overwrite=True)
     if as_json:
         terminal.print_json(found)
     else:

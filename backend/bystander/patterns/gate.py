@@ -14,13 +14,25 @@ PASS, FAIL, NOT_TESTED = "pass", "fail", "not tested"
 
 
 @dataclass(frozen=True)
+class Rates:
+    """How often Main is seen where it is, and where it is not."""
+
+    recall: float | None
+    false_alarm_rate: float | None
+
+    @classmethod
+    def of(cls, figures: Mapping[str, Any]) -> "Rates":
+        return cls(figures.get("recall"), figures.get("false_alarm_rate"))
+
+
+@dataclass(frozen=True)
 class Labelled:
     main: str
     spurious: str
     probes: Collection[str]
-    # Main's recall when the verdict was given, and now.
-    recall_then: float | None
-    recall_now: float | None
+    # When the verdict was given, and now.
+    then: Rates
+    now: Rates
 
 
 def judge(
@@ -52,9 +64,9 @@ def _labelled(patterns: pd.DataFrame, pair: Labelled, limit: float, recall_drop:
     worst: dict[Any, Any] = tested.iloc[0].to_dict() if len(tested) else {"main": pair.main, "spurious": pair.spurious}
     # A repair that works leaves too few false alarms to hide anything in, which is no want of evidence.
     untested = rows[(rows["status"] != TESTED) & ((rows["probe"] != ALARM) | tested.empty)]
-    then, now = pair.recall_then, pair.recall_now
-    if then is not None and now is not None and (now < then - recall_drop or now == 0):
-        result, reason = FAIL, f"Recall fell from {then:.0%} to {now:.0%}. A model that sees nothing flips nothing."
+    then, now = pair.then.recall, pair.now.recall
+    if collapse := _collapse(pair.then, pair.now, recall_drop):
+        result, reason = FAIL, collapse
     elif len(tested) and worst["excess_high"] >= limit:
         result = FAIL
         reach = f"{worst['excess']:.0%}, and may be {worst['excess_high']:.0%}"
@@ -75,6 +87,23 @@ def _labelled(patterns: pd.DataFrame, pair: Labelled, limit: float, recall_drop:
             f"Its excess over the control is at most {worst['excess_high']:.0%}, and recall is {now:.0%}.",
         )
     return _result(worst, "spurious", result, reason) | {"recall": now, "recall_when_judged": then}
+
+
+def _collapse(then: Rates, now: Rates, allowed: float) -> str | None:
+    """A model that always gives one answer flips nothing, and must not pass for that."""
+    if then.recall is None or now.recall is None:
+        return None
+    if now.recall < then.recall - allowed or now.recall == 0:
+        return f"Recall fell from {then.recall:.0%} to {now.recall:.0%}. A model that sees nothing flips nothing."
+    if now.false_alarm_rate == 1:
+        return "It says yes to every photo without the class. A model that always says yes flips nothing."
+    if then.false_alarm_rate is None or now.false_alarm_rate is None:
+        return None
+    # A repair may trade false alarms for recall, so the two count alike.
+    fell = (now.false_alarm_rate - then.false_alarm_rate - (now.recall - then.recall)) / 2
+    if fell > allowed:
+        return f"False alarms rose from {then.false_alarm_rate:.0%} to {now.false_alarm_rate:.0%}."
+    return None
 
 
 def judge_slice(

@@ -9,7 +9,7 @@ import numpy as np
 from bystander.edits.cast import BACKGROUND
 from bystander.models.decisions import Answers
 from bystander.patterns.evidence import rank_pairs
-from bystander.patterns.gate import Labelled, judge, judge_slice, overall
+from bystander.patterns.gate import Labelled, Rates, judge, judge_slice, overall
 from bystander.patterns.trials import ALARM, HIDE, SWAP, Test
 from bystander.pipelines.bench import Bench, Work, assemble_bench, open_bench
 from bystander.pipelines.other_model import with_weights
@@ -40,13 +40,12 @@ def check(work: Work, weights: str | None = None, limit: float = 0.1, recall_dro
         )
         answers = bench.answers()
         accuracy = measure_accuracy(bench, answers)
-        now, then = _recalls(accuracy), _recalls(scan.summary["accuracy"]) if scan else {}
+        now, then = _by_class(accuracy), _by_class(scan.summary["accuracy"]) if scan else {}
         pairs = []
         for each in labelled:
-            (main, spurious), saved = each.subject.names, (each.details or {}).get("recall")
-            pairs.append(
-                Labelled(main, spurious, _probes(each), then.get(main) if saved is None else saved, now.get(main))
-            )
+            (main, spurious), saved = each.subject.names, each.details or {}
+            earlier = then.get(main, {}) if saved.get("recall") is None else saved
+            pairs.append(Labelled(main, spurious, _probes(each), Rates.of(earlier), Rates.of(now.get(main, {}))))
         results = judge(patterns, pairs, {subject.names for subject in verdicts.standing(PAIR)}, limit, recall_drop)
         results += [
             _slice_result(bench, answers, each.details or {}, limit, recall_drop)
@@ -64,8 +63,8 @@ def _probes(verdict: Verdict) -> list[str]:
     return shown if shown and shown != [ALARM] else [plain, *shown]
 
 
-def _recalls(accuracy: dict[str, Any]) -> dict[str, float]:
-    return {each["name"]: each["recall"] for each in accuracy["classes"]}
+def _by_class(accuracy: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {each["name"]: each for each in accuracy["classes"]}
 
 
 def _slice_result(

@@ -123,17 +123,22 @@ def measure_accuracy(
             "images": int(truth.sum()),
             "ap": float(average_precision_score(truth, probability[:, column])),
             "recall": float(detected[truth, column].mean()),
+            "false_alarm_rate": None if truth.all() else float(detected[~truth, column].mean()),
         }
         for column, (name, truth) in enumerate(zip(bench.decisions.classes, labels.T, strict=True))
         if truth.any()
     ]
     precisions = np.array([each["ap"] for each in classes])
-    labelled = labels.any(axis=1)
-    top_right = (labels & detected).any(axis=1)[labelled]
+    labelled, scored = labels.any(axis=1), np.ones(len(labels), dtype=bool)
+    top_right = np.where(labelled, (labels & detected).any(axis=1), ~detected.any(axis=1))
+    # A softmax's one spare output means "none of these". With none or many, a photo of no class has no right answer.
+    spare = bench.decisions.output_count - sum(len(bench.decisions.columns[name]) for name in bench.decisions.classes)
+    if bench.task == "multiclass" and spare != 1:
+        scored = labelled
     return {
         "on_unseen": unseen,
-        "images": int(chosen.sum()),
+        "images": int(scored.sum()),
         "mean_ap": float(precisions.mean()) if classes else None,
-        "top_1": float(top_right.mean()) if bench.task == "multiclass" and labelled.any() else None,
+        "top_1": float(top_right[scored].mean()) if bench.task == "multiclass" and labelled.any() else None,
         "classes": classes,
     }

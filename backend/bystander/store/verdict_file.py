@@ -29,6 +29,7 @@ class _SliceDetails(BaseModel):
 
 class _PairDetails(BaseModel):
     recall: _Rate | None = None
+    false_alarm_rate: _Rate | None = None
     probes: list[str] = []
 
 
