@@ -12,8 +12,9 @@ import torch
 import bystander
 from bystander import BystanderError
 from bystander.audit.spreadsheets import as_csv
+from bystander.audit.wording import comparison_sentence
 from hand_built import shortcut
-from worlds import change_json, change_settings, make_audit, shortcut_audit
+from worlds import change_json, change_settings, correlated, make_audit, shortcut_audit
 
 
 @pytest.fixture
@@ -38,6 +39,17 @@ def test_the_gate_passes_only_a_model_that_sees_and_does_not_lean(judged, cli, t
     (result,) = json.loads(out)["patterns"]
     assert (exited, ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures")) == (code, str(code))
     assert said in result["reason"]
+
+
+@pytest.mark.parametrize(("factory", "said"), [("always_yes", "always says yes"), ("yes_but_for_benches", "rose from")])
+def test_the_gate_fails_a_model_that_keeps_its_recall_by_false_alarms(tmp_path, factory, said):
+    audit = bystander.open(make_audit(tmp_path, "independent", correlated, {"train": 100, "test": 100}))
+    audit.scan()
+    audit.label("racket", "person", "spurious")
+    assert audit.check()["result"] == "pass"
+    change_settings(tmp_path, source=f"python:models.py:{factory}")
+    result = audit.check()["patterns"][0]
+    assert result["result"] == "fail" and said in result["reason"]
 
 
 def test_a_labelled_pattern_that_cannot_be_tested_exits_3(judged, cli):
@@ -119,3 +131,14 @@ def test_eight_reviewers_lose_no_verdict_while_a_job_runs(tmp_path, monkeypatch)
             done.result()
     assert audit.verdicts().groupby("author")["note"].nunique().tolist() == [125] * 8
     assert [len(views) for views in audit.standing_verdicts().values()] == [8]
+
+
+def test_junit_never_replaces_another_kind_of_file(judged, cli, tmp_path):
+    file = judged.export_verdicts(tmp_path / "verdicts.jsonl")
+    before = file.read_text()
+    assert cli("check", judged.path, "--junit", file)[0] == 2 and file.read_text() == before
+
+
+def test_a_comparison_names_one_measure_for_both_models():
+    accuracies = {"accuracy": {"mean_ap": 0.9, "top_1": None}, "other_accuracy": {"mean_ap": 0.8, "top_1": 0.5}}
+    assert "Mean AP goes from 90% to 80%" in comparison_sentence(accuracies | {"unseen_only": True, "fill": "grey"})

@@ -48,8 +48,12 @@ def test_classes_in_the_wrong_order_stop_at_chance(tmp_path, cli):
 def test_a_module_and_its_transform_can_be_handed_over(tmp_path):
     write_data(tmp_path / "data", together, {"train": 30})
     transform = transforms.Compose([transforms.Resize((64, 64)), transforms.ToTensor()])
-    audit = bystander.init(tmp_path / "audit", tmp_path / "data", needs_person(), transform=transform, classes=NAMES)
+    module = torch.nn.Sequential(needs_person(), torch.nn.Linear(5, 5))
+    module[1].load_state_dict({"weight": torch.eye(5), "bias": torch.zeros(5)})
+    audit = bystander.init(tmp_path / "audit", tmp_path / "data", module, transform=transform, classes=NAMES)
     assert pair(audit.scan()).flip_rate == 1
+    module[1].bias.data += 9
+    assert pair(audit.scan()).flip_rate == 0
     with pytest.raises(BystanderError, match="lives in a Python program"):
         bystander.open(tmp_path / "audit").scan()
 

@@ -26,7 +26,9 @@ def open(
         return Audit(path, device=device)
     from bystander.models.module_source import network_of
 
-    return Audit(path, device=device, network=network_of(model, transform))
+    # Refused now if it is unfit, and read afresh for each job, since its program may go on training it.
+    network_of(model, transform)
+    return Audit(path, device=device, network=lambda: network_of(model, transform))
 
 
 def init(

@@ -1,5 +1,6 @@
 """Handing work to the worker, and watching it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from bystander.errors import BystanderError
@@ -11,10 +12,10 @@ from bystander.store.runs import Run
 
 
 class Jobs:
-    def __init__(self, folder: AuditFolder, device: str | None, network: Any = None) -> None:
+    def __init__(self, folder: AuditFolder, device: str | None, network: Callable[[], Any] | None = None) -> None:
         self._folder = folder
         self._device = device
-        # A model that lives in this process, which no worker can run.
+        # Gives a model that lives in this process, which no worker can run.
         self._network = network
 
     def start(self, kind: str, **options: Any) -> int:
@@ -29,7 +30,7 @@ class Jobs:
 
     def run(self, kind: str, progress: Progress, **options: Any) -> Any:
         """Run one in this process, and wait for it."""
-        return run_here(self._folder, kind, options, self._device, progress, self._network)
+        return run_here(self._folder, kind, options, self._device, progress, self._network and self._network())
 
     def recent(self) -> list[Run]:
         """The newest first."""

@@ -291,7 +291,9 @@ def comparison_tables(summary: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.Data
 
 
 def comparison_sentence(summary: Mapping[str, Any]) -> str:
-    (name, old), (_, new) = (headline_accuracy(summary[key]) for key in ("accuracy", "other_accuracy"))
+    both = summary["accuracy"], summary["other_accuracy"]
+    name, key = ("Mean AP", "mean_ap") if any(each["top_1"] is None for each in both) else ("Accuracy", "top_1")
+    old, new = (each[key] for each in both)
     photos = "unseen photos only" if summary["unseen_only"] else "all photos"
     fill = "in-painted" if summary["fill"] == "inpaint" else "greyed out"
     return f"{name} goes from {percent(old)} to {percent(new)}. Patterns are tried on {photos}, with objects {fill}."

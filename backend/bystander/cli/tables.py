@@ -83,7 +83,8 @@ def show_slices(audit: Audit, top: int, as_json: bool) -> None:
             (
                 (
                     *(row[key] for key in ("id", "label", "side", "caption", "size")),
-                    *(wording.percent(row[key]) for key in ("accuracy", "class_accuracy")),
+                    wording.percent(row["accuracy"]) + "*" * (not row["held_out"] and not row["saved"]),
+                    wording.percent(row["class_accuracy"]),
                     "yes" if row["confirmed"] else "no",
                     row["verdict"] or "",
                 )
@@ -91,6 +92,8 @@ def show_slices(audit: Audit, top: int, as_json: bool) -> None:
             ),
             text_columns=4,
         )
+        if not all(row["held_out"] or row["saved"] for row in slices.head(top).to_dict("records")):
+            say("* Too few were held out, so this counts the photos that the slice was found on.")
     assert slicing
     say(wording.slicing_sentence(slices, slicing.summary["too_few"]))
     say(f"See the photos: {command('serve', audit.path)}")

@@ -89,6 +89,8 @@ def assemble(network: Network, config: ModelConfig, classes: Sequence[str] | Non
             f"{config.source} does not name its classes. List all {outputs} as `classes` in audit.toml, "
             "in the order of its outputs."
         )
+    if (outputs, len(classes)) == (1, 2):
+        raise BystanderError(f"{config.source} has one output. As `classes`, name only the class that it says yes to.")
     if len(classes) != outputs:
         raise BystanderError(
             f"{config.source} has {outputs} outputs, but there are {len(classes)} classes. Check `classes` "
