@@ -36,13 +36,13 @@ def next_step(significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
 
 def figures(summary: dict, significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
     accuracy, splits = summary["accuracy"], summary["data"]["splits"]
-    name, value = wording.headline_accuracy(accuracy)
+    name, key = wording.headline_measure(accuracy)
     unseen = "unseen photos" if accuracy["on_unseen"] else "photos, none known to be unseen"
     verdicts = pd.concat([significant["verdict"], confirmed["verdict"]])
     judged = verdicts.value_counts()
     found = ", ".join((wording.counted(len(significant), "pattern"), wording.counted(len(confirmed), "slice")))
     cards = (
-        (name, wording.percent(value), f"on {accuracy['images']:,} {unseen}"),
+        (name, wording.percent(accuracy[key]), f"on {accuracy['images']:,} {unseen}"),
         ("Photos", f"{sum(splits.values()):,}", ", ".join(f"{count:,} {split}" for split, count in splits.items())),
         ("Findings", f"{len(verdicts):,}", found),
         (

@@ -67,8 +67,8 @@ def show_pattern(repair: Repair, pattern: dict[str, Any]) -> None:
         _candidates(repair, pattern, is_softmax)
     with classes:
         _classes(repair)
-    for tab in edited:
-        with tab:
+    if pattern["verified"]:
+        with edited[0]:
             _on_edited_photos(pattern)
 
 

@@ -15,6 +15,7 @@ from bystander.patterns.trials import ONE_WAY
 # Marks up a name that came from the user's files.
 Quote = Callable[[str], str]
 NOT_MEASURED = "\N{EN DASH}"
+TOO_FEW_HELD_OUT = "Too few were held out, so this counts the photos that the slice was found on."
 # Each probe's edit, and its control.
 PROBE_WORDS = {
     "hide": ("Hiding the {spurious} changes the answer for {main}", "the same grey elsewhere"),
@@ -65,14 +66,16 @@ def duration(seconds: float) -> str:
 
 
 def accuracy_sentence(accuracy: Mapping[str, Any]) -> str:
-    name, value = headline_accuracy(accuracy)
+    name, key = headline_measure(accuracy)
+    value = accuracy[key]
     if accuracy["on_unseen"]:
         return f"{name} is {percent(value)} on {counted(accuracy['images'], 'unseen photo')}."
     return f"{name} is {percent(value)} on {counted(accuracy['images'], 'photo')}, none known to be unseen."
 
 
-def headline_accuracy(accuracy: Mapping[str, Any]) -> tuple[str, float | None]:
-    return ("Mean AP", accuracy["mean_ap"]) if accuracy["top_1"] is None else ("Accuracy", accuracy["top_1"])
+def headline_measure(*accuracies: Mapping[str, Any]) -> tuple[str, str]:
+    """The name and key of the measure that all of these have."""
+    return ("Mean AP", "mean_ap") if any(each["top_1"] is None for each in accuracies) else ("Accuracy", "top_1")
 
 
 def note_sentence(note: Mapping[str, Any]) -> str:
@@ -138,6 +141,10 @@ def slice_subject(row: Mapping[Any, Any], quote: Quote = str) -> str:
     )
 
 
+def is_measured_where_found(row: Mapping[Any, Any]) -> bool:
+    return not row["held_out"] and not row["saved"]
+
+
 def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     if not row["measured"]:
         return "None of this slice's photos is among those that were sliced."
@@ -147,8 +154,8 @@ def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
         f"({percent(row['accuracy_low'])} to {percent(row['accuracy_high'])}), and on "
         f"{percent(row['class_accuracy'])} of {whole}."
     )
-    if not row["held_out"] and not row["saved"]:
-        sentence += " Too few were held out, so this counts the photos that the slice was found on."
+    if is_measured_where_found(row):
+        sentence += f" {TOO_FEW_HELD_OUT}"
     if row["confirmed"]:
         found = f"{counted(row['retrieved'], 'other photo')}, with {percent(row['retrieved_accuracy'])} right"
         sentence += f" The caption alone finds {found}."
@@ -292,7 +299,7 @@ def comparison_tables(summary: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.Data
 
 def comparison_sentence(summary: Mapping[str, Any]) -> str:
     both = summary["accuracy"], summary["other_accuracy"]
-    name, key = ("Mean AP", "mean_ap") if any(each["top_1"] is None for each in both) else ("Accuracy", "top_1")
+    name, key = headline_measure(*both)
     old, new = (each[key] for each in both)
     photos = "unseen photos only" if summary["unseen_only"] else "all photos"
     fill = "in-painted" if summary["fill"] == "inpaint" else "greyed out"

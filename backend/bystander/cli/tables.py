@@ -77,23 +77,24 @@ def show_slices(audit: Audit, top: int, as_json: bool) -> None:
     slices, slicing = audit.slices(), audit.latest_slicing()
     if as_json:
         return print_json(slices)
+    shown = slices.head(top).to_dict("records")
     if len(slices):
         print_table(
             ("Id", "Class", "Errors", "Caption", "Photos", "Accuracy", "Its class", "Confirmed", "Verdict"),
             (
                 (
                     *(row[key] for key in ("id", "label", "side", "caption", "size")),
-                    wording.percent(row["accuracy"]) + "*" * (not row["held_out"] and not row["saved"]),
+                    wording.percent(row["accuracy"]) + "*" * wording.is_measured_where_found(row),
                     wording.percent(row["class_accuracy"]),
                     "yes" if row["confirmed"] else "no",
                     row["verdict"] or "",
                 )
-                for row in slices.head(top).to_dict("records")
+                for row in shown
             ),
             text_columns=4,
         )
-        if not all(row["held_out"] or row["saved"] for row in slices.head(top).to_dict("records")):
-            say("* Too few were held out, so this counts the photos that the slice was found on.")
+        if any(map(wording.is_measured_where_found, shown)):
+            say(f"* {wording.TOO_FEW_HELD_OUT}")
     assert slicing
     say(wording.slicing_sentence(slices, slicing.summary["too_few"]))
     say(f"See the photos: {command('serve', audit.path)}")

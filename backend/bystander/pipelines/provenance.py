@@ -129,12 +129,11 @@ def measure_accuracy(
         if truth.any()
     ]
     precisions = np.array([each["ap"] for each in classes])
-    labelled, scored = labels.any(axis=1), np.ones(len(labels), dtype=bool)
+    labelled = labels.any(axis=1)
     top_right = np.where(labelled, (labels & detected).any(axis=1), ~detected.any(axis=1))
     # A softmax's one spare output means "none of these". With none or many, a photo of no class has no right answer.
     spare = bench.decisions.output_count - sum(len(bench.decisions.columns[name]) for name in bench.decisions.classes)
-    if bench.task == "multiclass" and spare != 1:
-        scored = labelled
+    scored = labelled if bench.task == "multiclass" and spare != 1 else np.ones_like(labelled)
     return {
         "on_unseen": unseen,
         "images": int(scored.sum()),
