@@ -41,7 +41,7 @@ def trained_audit(folder: Path, data: dict) -> Audit:
 @contextmanager
 def bench_of(audit: Audit, device: str | None = None) -> Iterator:
     """For the benchmarks that run a method on arrays, beside its rivals."""
-    from bystander.pipelines.bench import Work, open_bench
+    from bystander.loading.model import Work, open_bench
 
     with (
         threadpool_limits(1, user_api="blas"),

@@ -11,11 +11,11 @@ from scipy.special import logsumexp, softmax
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
-from bystander.demo.sprites import draw_sprites
 from bystander.models.linear import choose_penalty, fit_linear
-from bystander.pipelines.embedding import Embedder
+from bystander.onboarding.demo.sprites import draw_sprites
 from bystander.slices.amplify import amplify_head
 from bystander.slices.cohorts import Pool, cohorts_of
+from bystander.slices.embedding import Embedder
 from bystander.slices.finding import components_of, find_slices, settings_for
 from common import audit_of, bench_of
 from slice_scores import precision_at

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bystander.mitigation.choosing import Chooser
-from bystander.mitigation.metrics import measures, said_of
-from bystander.mitigation.plans import Move
-from bystander.mitigation.recipes import Recipe
-from bystander.pipelines.repair_targets import pair_target
-from bystander.pipelines.repair_units import units_of
+from bystander.repair.choosing import Chooser
+from bystander.repair.head_parts import units_of
+from bystander.repair.metrics import measures, said_of
+from bystander.repair.plans import Move
+from bystander.repair.recipes import Recipe
+from bystander.repair.targets import pair_target
 from common import arguments, audit_of, bench_of, coco_data, report, trained_audit
 
 SHOWN = ["main", "spurious", "probe", "images", "flip_rate", "control_rate", "direction", "significant"]

@@ -20,9 +20,9 @@ from scipy.special import softmax
 
 from bystander.config import ModelConfig
 from bystander.files import file_digest
-from bystander.models.inference import Runner
-from bystander.models.loaders import load_classifier
-from bystander.models.timm_source import imagenet_names
+from bystander.inference.runner import Runner
+from bystander.models.sources.loaders import load_classifier
+from bystander.models.sources.timm_source import imagenet_names
 
 PHOTOS = 8
 TARGET = 1e-3

@@ -60,9 +60,9 @@ def write_audit(source: Path, folder: Path, count: int) -> None:
 
 def exhaustive_passes(folder: Path) -> int:
     """Counted on a share of the photos, and scaled up. It is a floor: a pair too rare there gets no control."""
-    from bystander.pipelines.agenda import Agenda
-    from bystander.pipelines.outcomes import VIEWS
-    from bystander.pipelines.rounds import run_rounds
+    from bystander.patterns.outcomes import VIEWS
+    from bystander.patterns.rounds import run_rounds
+    from bystander.patterns.selection import Agenda
 
     with bench_of(bystander.open(folder)) as bench:
         logits = bench.logits(bench.features.of(bench.originals()))

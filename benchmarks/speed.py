@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 
 import bystander
 from bystander.config import load_config
-from bystander.data.readers import read_dataset
+from bystander.data.formats.readers import read_dataset
 from bystander.edits.edit import GREY, Picture, edit_from_text
 from common import audit_of, bench_of, coco_data, report, trained_audit
 
@@ -32,8 +32,8 @@ def paper(folder: Path, share: float, device: str | None) -> dict:
     import torch
     from torchvision.transforms import functional
 
-    from bystander.models.devices import choose_device
-    from bystander.models.loaders import load_classifier
+    from bystander.inference.devices import choose_device
+    from bystander.models.sources.loaders import load_classifier
 
     config, place = load_config(folder), choose_device(device)
     samples, classifier = read_dataset(config.data).samples, load_classifier(config.model, folder)
@@ -61,8 +61,8 @@ def ours(folder: Path, exhaustive: bool, device: str | None) -> dict:
 
 
 def ceiling(folder: Path, device: str | None) -> dict:
-    from bystander.models.inference import on_device
-    from bystander.pipelines.lanes import in_lanes
+    from bystander.inference.lanes import in_lanes
+    from bystander.models.inputs import on_device
     from bystander.progress import silent
 
     with bench_of(bystander.open(folder), device) as bench:
@@ -110,7 +110,7 @@ def float32_gap(folder: Path, device: str | None) -> float:
 
 
 def drawn_audit(folder: Path, count: int) -> None:
-    from bystander.demo import scenes
+    from bystander.onboarding.demo import scenes
     from bystander.progress import silent
 
     if not (folder / "audit.toml").exists():

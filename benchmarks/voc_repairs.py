@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import plotly.express as px
 
-from bystander.mitigation.choosing import Chooser
-from bystander.mitigation.metrics import Said, measures, said_of
-from bystander.mitigation.plans import ALL_MOVES, Move, four_splits, has_main
-from bystander.mitigation.recipes import Recipe
-from bystander.mitigation.retraining import Edited, Pattern, Problem, keep_operating_point
+from bystander.loading.model import Bench
 from bystander.models.linear import LinearFit, choose_penalty, fit_linear
-from bystander.pipelines.bench import Bench
-from bystander.pipelines.repair_targets import pair_target
+from bystander.repair.choosing import Chooser
+from bystander.repair.metrics import Said, measures, said_of
+from bystander.repair.plans import ALL_MOVES, Move, four_splits, has_main
+from bystander.repair.recipes import Recipe
+from bystander.repair.retraining import Edited, Pattern, Problem, keep_operating_point
+from bystander.repair.targets import pair_target
 from common import arguments, bench_of, trained_audit
 
 NATURAL = [

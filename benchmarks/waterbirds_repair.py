@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bystander.mitigation.choosing import Chooser
-from bystander.mitigation.recipes import Recipe
-from bystander.pipelines.repair_targets import labelled_spurious, targets_of
-from bystander.pipelines.repair_units import units_of
+from bystander.repair.choosing import Chooser
+from bystander.repair.head_parts import units_of
+from bystander.repair.recipes import Recipe
+from bystander.repair.targets import labelled_spurious, targets_of
 from common import arguments, bench_of, trained_audit
 
 SEEDS = 5

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from bystander import BystanderError
-from bystander.mitigation.choosing import Chooser
-from bystander.mitigation.metrics import measures, said_of
-from bystander.mitigation.plans import Counts, plan_for
-from bystander.mitigation.recipes import Recipe
-from bystander.mitigation.retraining import Pattern, Problem
-from bystander.mitigation.weighting import group_weights, shifted
 from bystander.models.linear import fit_linear
+from bystander.repair.choosing import Chooser
+from bystander.repair.metrics import measures, said_of
+from bystander.repair.plans import Counts, plan_for
+from bystander.repair.recipes import Recipe
+from bystander.repair.retraining import Pattern, Problem
+from bystander.repair.weighting import group_weights, shifted
 
 TRAIN, VAL, TEST = (np.repeat([0, 1, 2], [1500, 900, 900]) == split for split in range(3))
 

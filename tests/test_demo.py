@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 import bystander
 from bystander import BystanderError
 from bystander.audit.demo import open_demo
-from bystander.demo import scenes
-from bystander.pipelines.agenda import Agenda
+from bystander.onboarding.demo import scenes
+from bystander.patterns.selection import Agenda
 from processes import serving, wait_for
 from worlds import pair
 

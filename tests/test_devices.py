@@ -13,11 +13,11 @@ import bystander
 from bystander.config import ModelConfig
 from bystander.data.masks import RunLengths
 from bystander.edits.edit import Hide, Paste, Picture, render
-from bystander.models import inference
-from bystander.models.inference import Runner
-from bystander.models.loaders import assemble
-from bystander.models.module_source import network_of
-from bystander.pipelines.engine import render_on_device
+from bystander.inference import runner as inference
+from bystander.inference.engine import render_on_device
+from bystander.inference.runner import Runner
+from bystander.models.sources.loaders import assemble
+from bystander.models.sources.module_source import network_of
 from worlds import shortcut_audit
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

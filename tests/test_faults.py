@@ -22,7 +22,8 @@ from worlds import correlated, make_audit
 KILLS = 20
 # Workers are forked from a process that has done the imports, which would otherwise take most of the test's time.
 NURSERY = """
-import os, sys, bystander.jobs.worker, bystander.pipelines.mitigate, bystander.pipelines.scan, bystander.pipelines.slice
+import os, sys, bystander.jobs.worker
+import bystander.repair.mitigating, bystander.patterns.scanning, bystander.slices.slicing
 import open_clip
 for line in sys.stdin:
     if (child := os.fork()) == 0:

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bystander
-from bystander.data.recognise import recognise
+from bystander.data.formats.recognise import recognise
 from bystander.files import read_json
 from test_readers import write
 from worlds import NAMES, make_audit, pair, write_audit

@@ -11,8 +11,8 @@ import zlib
 import pytest
 from PIL import Image
 
+from bystander.data.formats.voc import MAX_XML_BYTES
 from bystander.data.photos import MAX_ASPECT, MAX_PHOTO_BYTES
-from bystander.data.voc import MAX_XML_BYTES
 from bystander.files import MAX_JSON_BYTES, MAX_TEXT_BYTES, MB
 from test_readers import PHOTO, annotation, coco, image, write, yolo
 
@@ -26,7 +26,7 @@ from bystander import BystanderError
 from bystander.config import load_config
 from bystander.data.geometry import Geometry
 from bystander.data.photos import inspect_photo
-from bystander.data.readers import read_dataset
+from bystander.data.formats.readers import read_dataset
 
 cap = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + 900 * 1024**2
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))

@@ -17,12 +17,12 @@ from torchvision import transforms
 
 from bystander import BystanderError
 from bystander.config import ModelConfig
+from bystander.inference.folding import fold_batch_norm
+from bystander.inference.runner import Runner
 from bystander.models.checkpoint import read_checkpoint
 from bystander.models.decisions import match_outputs
-from bystander.models.folding import fold_batch_norm
-from bystander.models.inference import Runner
-from bystander.models.loaders import load_classifier
-from bystander.models.module_source import network_of
+from bystander.models.sources.loaders import load_classifier
+from bystander.models.sources.module_source import network_of
 
 CLASSES = ["cat", "dog", "bird"]
 # Four widths in a row meet every way of rounding a centre crop.

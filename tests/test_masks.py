@@ -8,7 +8,7 @@ from PIL import Image
 
 import bystander
 from bystander import BystanderError
-from bystander.pipelines import masking
+from bystander.masks import makers
 from hand_built import COLOURS, GREY
 from stand_ins import ColourDetector
 from worlds import NAMES, SIZE, correlated, make_audit, pair, unannotated_audit, write_audit
@@ -16,8 +16,8 @@ from worlds import NAMES, SIZE, correlated, make_audit, pair, unannotated_audit,
 
 @pytest.fixture(autouse=True)
 def stand_ins(monkeypatch):
-    monkeypatch.setattr(masking, "Detector", ColourDetector)
-    monkeypatch.setattr(masking, "Segmenter", ColourDetector)
+    monkeypatch.setattr(makers, "Detector", ColourDetector)
+    monkeypatch.setattr(makers, "Segmenter", ColourDetector)
 
 
 def test_masks_made_by_name_give_the_scores_of_true_ones(tmp_path):

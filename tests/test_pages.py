@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import bystander
-from bystander.pipelines import masking
+from bystander.masks import makers
 from processes import serving, wait_for
 from stand_ins import ColourDetector, write_tiny_clip
 from worlds import NAMES, change_json, correlated, shortcut_audit, unannotated_audit, write_data
@@ -28,7 +28,7 @@ def test_a_hostile_name_is_text_on_every_page_and_fetches_nothing(tmp_path, page
     audit.slice(clip=write_tiny_clip(tmp_path / "clip"), captions=0)
     audit.ask(HOSTILE)
     kept = audit.keep(HOSTILE, f"{HOSTILE}!")
-    monkeypatch.setattr(masking, "Segmenter", ColourDetector)
+    monkeypatch.setattr(makers, "Segmenter", ColourDetector)
     audit.refine([HOSTILE])
     with pytest.raises(bystander.BystanderError):
         audit.jobs.run("find", lambda *_: None, names=[HOSTILE])
@@ -51,7 +51,7 @@ def test_a_hostile_name_is_text_on_every_page_and_fetches_nothing(tmp_path, page
 
 def test_masks_are_made_by_colour_rejected_and_scanned(tmp_path, page, monkeypatch):
     audit = bystander.open(unannotated_audit(tmp_path / "audit"))
-    monkeypatch.setattr(masking, "Detector", ColourDetector)
+    monkeypatch.setattr(makers, "Detector", ColourDetector)
     audit.jobs.run("find", lambda *_: None, names=["person"], sample=True)
     colours = audit.colours(8)
     blue = min(

@@ -16,9 +16,9 @@ from PIL import Image
 from bystander import BystanderError
 from bystander.config import DataConfig
 from bystander.data.captions import own_captions
+from bystander.data.formats.readers import read_dataset
+from bystander.data.formats.recognise import recognise
 from bystander.data.masks import RunLengths
-from bystander.data.readers import read_dataset
-from bystander.data.recognise import recognise
 
 WIDTH, HEIGHT = 40, 20
 BOX = (4, 2, 14, 12)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import bystander
+from bystander.patterns import rounds
+from bystander.patterns.rounds import Tally
 from bystander.patterns.sampling import looks_for
 from bystander.patterns.trials import Test as Pair
-from bystander.pipelines import rounds
-from bystander.pipelines.rounds import Tally
 from worlds import correlated, make_audit, pair
 
 RUNS = 300

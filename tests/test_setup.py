@@ -16,7 +16,7 @@ import bystander
 from bystander import BystanderError
 from bystander.audit.demo import open_demo
 from bystander.audit.shelf import Shelf
-from bystander.demo import coco
+from bystander.onboarding.demo import coco
 from hand_built import needs_person
 from stand_ins import write_tiny_clip
 from worlds import NAMES, change_settings, correlated, make_audit, pair, scene_audit, together, write_data

@@ -12,8 +12,8 @@ from PIL import Image
 from bystander import BystanderError
 from bystander.config import DataConfig
 from bystander.data.attributes import attribute_names, presence
-from bystander.data.label_table import Row, read_label_table
-from bystander.data.readers import read_dataset
+from bystander.data.formats.label_table import Row, read_label_table
+from bystander.data.formats.readers import read_dataset
 
 CLEAN = "image,label,split,sticker\na.jpg,sea lion,train,1\nb.jpg,café,val,0\nc.jpg,sea lion,test,\n"
 ROWS = [

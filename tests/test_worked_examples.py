@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
-from bystander.mitigation.metrics import curves
-from bystander.mitigation.plans import Counts, four_splits, setting_1, setting_2
 from bystander.patterns.splits import split_table
+from bystander.repair.metrics import curves
+from bystander.repair.plans import Counts, four_splits, setting_1, setting_2
 
 
 def main_given(counts):

@@ -24,7 +24,7 @@ def open(
 
     if model is None:
         return Audit(path, device=device)
-    from bystander.models.module_source import network_of
+    from bystander.models.sources.module_source import network_of
 
     # Refused now if it is unfit, and read afresh for each job, since its program may go on training it.
     network_of(model, transform)
@@ -44,8 +44,8 @@ def init(
     **settings: Any,
 ) -> "Audit":
     """Write audit.toml and open it. `model` is a source or an nn.Module; `settings` are further keys of [model]."""
-    from bystander.audit.creating import create_audit
     from bystander.config import IN_MEMORY
+    from bystander.onboarding.creating import create_audit
 
     is_module = model is not None and not isinstance(model, str)
     for key in ("weights", "classes"):

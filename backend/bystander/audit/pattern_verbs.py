@@ -63,7 +63,7 @@ class PatternVerbs(AuditBase):
             classes, others = scan.summary["model"]["classes"], data["objects"] + data["attributes"]
         else:
             from bystander.data.attributes import attribute_names
-            from bystander.data.readers import read_dataset
+            from bystander.data.formats.readers import read_dataset
 
             dataset = read_dataset(self.config.data)
             classes, others = dataset.classes, [*dataset.objects, *attribute_names(dataset.samples)]

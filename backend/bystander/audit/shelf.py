@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bystander.audit.creating import create_audit
 from bystander.config import FILE_NAME
 from bystander.errors import BystanderError
+from bystander.onboarding.creating import create_audit
 
 # Not `python`, which would run code of the visitor's choosing.
 BROWSER_SOURCES = ("timm", "torchvision", "hf", "clip", "onnx")

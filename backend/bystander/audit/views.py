@@ -12,7 +12,7 @@ from bystander.config import load_config, resolve_path
 from bystander.data.geometry import Frame, Geometry
 from bystander.data.photos import UnusablePhoto
 from bystander.edits.edit import GREY, Picture, edit_from_text, render
-from bystander.mitigation.plans import Counts, plan_for
+from bystander.repair.plans import Counts, plan_for
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import changed_folders, changed_inputs, repointed_inputs, settings_of
 from bystander.store.results import Result

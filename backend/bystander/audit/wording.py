@@ -8,9 +8,9 @@ import pandas as pd
 
 from bystander.data.names import listing
 from bystander.edits.cast import BACKGROUND
-from bystander.mitigation.plans import Move
 from bystander.patterns.evidence import MIN_IMAGES
 from bystander.patterns.trials import ONE_WAY
+from bystander.repair.plans import Move
 
 # Marks up a name that came from the user's files.
 Quote = Callable[[str], str]

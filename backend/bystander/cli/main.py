@@ -6,15 +6,15 @@ from collections.abc import Callable
 
 import typer
 
-from bystander.cli import masking, releasing, repairing, scanning, serving, setup, slicing, terminal
+from bystander.cli import masks, onboarding, patterns, release, repair, serving, slices, terminal
 from bystander.errors import BystanderError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [serving.demo, setup.init, setup.preflight, setup.train, serving.serve, serving.worker],
-    "Find and judge": [scanning.scan, scanning.patterns, slicing.slice_, slicing.slices, slicing.ask, scanning.label],
-    "Make masks": [masking.find, masking.colours, masking.refine, masking.objects],
-    "Repair": [repairing.mitigate, repairing.export],
-    "Release": [releasing.compare, releasing.check, releasing.report, releasing.verdicts],
+    "Start": [serving.demo, onboarding.init, onboarding.preflight, onboarding.train, serving.serve, serving.worker],
+    "Find and judge": [patterns.scan, patterns.patterns, slices.slice_, slices.slices, slices.ask, patterns.label],
+    "Make masks": [masks.find, masks.colours, masks.refine, masks.objects],
+    "Repair": [repair.mitigate, repair.export],
+    "Release": [release.compare, release.check, release.report, release.verdicts],
 }
 
 app = typer.Typer(

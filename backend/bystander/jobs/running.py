@@ -14,26 +14,24 @@ from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 from bystander.store.runs import CANCELLED, DONE, FAILED, RUNNING
 
-# Each is the function of that name in the module of that name under bystander.pipelines. It is imported when it is
-# run, so that nothing which merely lists or queues jobs loads torch.
-PIPELINES = (
-    "demo",
-    "preflight",
-    "train",
-    "scan",
-    "slice",
-    "describe",
-    "ask",
-    "find",
-    "palette",
-    "paint",
-    "refine",
-    "plan",
-    "mitigate",
-    "augment",
-    "compare",
-    "check",
-)
+PIPELINES = {
+    "demo": "onboarding.jobs",
+    "preflight": "onboarding.preflight",
+    "train": "onboarding.baseline",
+    "scan": "patterns.scanning",
+    "slice": "slices.slicing",
+    "describe": "slices.describing",
+    "ask": "slices.asking",
+    "find": "masks.by_name",
+    "palette": "masks.by_colour",
+    "paint": "masks.paint",
+    "refine": "masks.from_boxes",
+    "plan": "repair.preview",
+    "mitigate": "repair.mitigating",
+    "augment": "repair.edited_photos",
+    "compare": "release.comparing",
+    "check": "release.check",
+}
 WORK_LOCK = "work"
 REPORT_SECONDS = 0.5
 
@@ -85,8 +83,8 @@ def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progres
         reporter = _Reporter(folder, run_id, progress)
         config = load_config(folder.path)
         reporter("Starting", 0, 0)
-        pipeline = getattr(importlib.import_module(f"bystander.pipelines.{run.kind}"), run.kind)
-        from bystander.pipelines.bench import Work
+        pipeline = getattr(importlib.import_module(f"bystander.{PIPELINES[run.kind]}"), run.kind)
+        from bystander.loading.model import Work
 
         # NumPy and SciPy each keep a pool of spinning BLAS threads, which starve each other and torch.
         with threadpool_limits(1, user_api="blas"):

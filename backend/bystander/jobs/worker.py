@@ -11,10 +11,10 @@ from typing import NoReturn
 
 from bystander.errors import BystanderError
 from bystander.files import write_text
+from bystander.inference.devices import choose_device, describe_device
 from bystander.jobs import queue
 from bystander.jobs.running import run_queued
 from bystander.jobs.status import DEVICE_FILE, WORKER_LOCK
-from bystander.models.devices import choose_device, describe_device
 from bystander.progress import silent
 from bystander.store.folder import AuditFolder
 

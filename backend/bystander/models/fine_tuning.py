@@ -14,7 +14,7 @@ from bystander.data.geometry import Frame
 from bystander.errors import BystanderError
 from bystander.models.classifier import Classifier, Head
 from bystander.models.head import scores_of
-from bystander.models.inference import normalised
+from bystander.models.inputs import normalised
 from bystander.progress import Progress, tracked
 
 BATCH_SIZE = 64

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from bystander.store.blobs import Blobs, blob_key
+from bystander.blobs import Blobs, blob_key
 
 
 class Descriptions:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from bystander.blobs import Blobs
 from bystander.config import FILE_NAME
 from bystander.errors import BystanderError
-from bystander.store.blobs import Blobs
 from bystander.store.database import Database
 from bystander.store.descriptions import Descriptions
 from bystander.store.made import MadeMasks

@@ -5,8 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
+from bystander.blobs import blob_key
 from bystander.data.geometry import Frame, Geometry
-from bystander.store.blobs import blob_key
 
 QUALITY = 88
 

@@ -1,0 +1,118 @@
+"""What every reader does alike: find photos, tidy boxes, count what is skipped, make splits."""
+
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from bystander.data.dataset import Dataset, Instance, Notes, Sample
+from bystander.data.formats.locate import NO_SPLIT, PhotoIndex
+from bystander.data.photos import MAX_PIXELS, upright_size
+from bystander.errors import BystanderError
+from bystander.files import seed_of
+
+MADE_SPLIT_PERCENT = {"train": 70, "val": 85, "test": 100}
+
+
+class DatasetBuilder:
+    def __init__(self) -> None:
+        self.notes = Notes()
+        self.files: list[Path] = []
+        self.samples: list[Sample] = []
+        self._indexes: dict[Path, PhotoIndex] = {}
+        self._listed: set[Path] = set()
+        self._not_found: list[str] = []
+
+    def index(self, root: Path) -> PhotoIndex:
+        if root not in self._indexes:
+            self._indexes[root] = PhotoIndex(root)
+        return self._indexes[root]
+
+    def photos_named(self, name: str, split: str) -> list[Path]:
+        """Among all the folders that have been looked in."""
+        return list({path: None for index in self._indexes.values() for path in index.matches(name, split)})
+
+    def find_photo(self, root: Path, name: str, split: str) -> Path | None:
+        found = self.index(root).matches(name, split)
+        self._listed.update(found)
+        if len(found) == 1:
+            return found[0]
+        self._not_found.append(name)
+        cause = "several files have that name" if found else "the file is missing"
+        self.notes.add(f"Photos skipped: {cause}", name)
+        return None
+
+    def add_objects(
+        self,
+        path: Path,
+        split: str,
+        size: tuple[int, int],
+        instances: Iterable[Instance],
+        group: str | None = None,
+    ) -> None:
+        """Add a photo whose classes are its objects. A size of zero means that none was declared."""
+        if min(size) <= 0:
+            size = upright_size(path)
+        if size[0] * size[1] > MAX_PIXELS:
+            raise BystanderError(
+                f"{path.name} is declared as {size[0]} by {size[1]} pixels, over the limit of "
+                f"{MAX_PIXELS // 10**6} megapixels. Shrink the photo, or mend its annotation."
+            )
+        kept = tuple(clipped for each in instances if (clipped := self._clipped(each, size, path)))
+        self.add(Sample(path, split, frozenset(each.name for each in kept), kept, size, group))
+
+    def add(self, sample: Sample) -> None:
+        self._listed.add(sample.path)
+        self.samples.append(sample)
+
+    def _clipped(self, instance: Instance, size: tuple[int, int], path: Path) -> Instance | None:
+        x0, y0, x1, y1 = instance.box_xyxy
+        box = (max(x0, 0.0), max(y0, 0.0), min(x1, size[0]), min(y1, size[1]))
+        if not (all(map(math.isfinite, box)) and box[0] < box[2] and box[1] < box[3]):
+            self.notes.add("Objects dropped: the box has no area inside the photo", path.name)
+            return None
+        if instance.mask is None:
+            self.notes.add("Objects with a box and no mask", path.name)
+        return instance if box == instance.box_xyxy else replace(instance, box_xyxy=box)
+
+    def build(self, source: Path) -> Dataset:
+        self.require_photos(source)
+        for path in sorted({path for index in self._indexes.values() for path in index.paths} - self._listed):
+            self.notes.add("Photos left out: the annotations do not list them", path.name)
+        root = Path(os.path.commonpath({sample.path.parent for sample in self.samples}))
+        splits_were_made = all(sample.split == NO_SPLIT for sample in self.samples)
+        samples = []
+        for sample in self.samples:
+            if splits_were_made:
+                samples.append(replace(sample, split=_made_split(sample.group or sample.path.name)))
+            elif sample.split == NO_SPLIT:
+                self.notes.add("Photos left out: they are in no split", sample.path.name)
+            else:
+                samples.append(sample)
+        return Dataset(
+            samples=tuple(samples),
+            classes=tuple(sorted({label for sample in samples for label in sample.labels})),
+            objects=tuple(sorted({each.name for sample in samples for each in sample.instances})),
+            root=root,
+            files=tuple(self.files),
+            splits_were_made=splits_were_made,
+            notes=self.notes,
+        )
+
+    def require_photos(self, source: Path) -> None:
+        if len(self._not_found) > len(self.samples):
+            total = len(self._not_found) + len(self.samples)
+            raise BystanderError(
+                f"{len(self._not_found):,} of the {total:,} photos that {source} lists have no single match "
+                f"under {', '.join(map(str, self._indexes))}, such as {self._not_found[0]!r}. "
+                "Set `images` in audit.toml to the folder that holds them."
+            )
+        self._not_found.clear()
+        if not self.samples:
+            raise BystanderError(f"{source} holds no labelled photos. Check the path and the format.")
+
+
+def _made_split(key: str) -> str:
+    draw = seed_of("split", key) % 100
+    return next(split for split, below in MADE_SPLIT_PERCENT.items() if draw < below)

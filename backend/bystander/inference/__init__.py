@@ -1,0 +1,1 @@
+"""From pictures to features: devices, batches, the cache and Ray."""

@@ -1,0 +1,1 @@
+"""What a job starts from: its context, the loaded data and a loaded model."""

@@ -1,0 +1,1 @@
+"""Making masks for data that has none."""

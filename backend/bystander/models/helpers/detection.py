@@ -1,0 +1,68 @@
+"""Finding objects by name, and outlining what a box holds. Boxes are x0, y0, x1, y1 as fractions of the photo."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torchvision.ops import box_convert, nms
+
+from bystander.data.masks import Mask
+from bystander.inference.devices import half_precision_of
+from bystander.models.downloads import downloading, quiet_transformers
+
+DETECTOR = "google/owlvit-base-patch32"
+SEGMENTER = "facebook/sam-vit-base"
+# All that scores above this is kept, so that another threshold needs no new pass.
+MIN_SCORE = 0.02
+MAX_OVERLAP = 0.3
+MAX_BOXES = 30
+
+
+def _load(kind: str, name: str, device: torch.device) -> tuple[Any, Any]:
+    transformers = quiet_transformers()
+    with downloading(name):
+        model = getattr(transformers, kind).from_pretrained(name, dtype="float32")
+        return transformers.AutoProcessor.from_pretrained(name), model.to(device).eval()
+
+
+def _in_half_precision(device: torch.device) -> torch.autocast:
+    half = half_precision_of(device)
+    return torch.autocast(device.type, half, enabled=half is not None)
+
+
+class Detector:
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+        self._processor, self._model = _load("OwlViTForObjectDetection", DETECTOR, device)
+
+    @torch.no_grad()
+    def boxes(self, photo: Image.Image, names: Sequence[str]) -> list[np.ndarray]:
+        """For each name, a row of box and score for each find, the surest first."""
+        prompts = [[f"a photo of a {name}" for name in names]]
+        inputs = self._processor(text=prompts, images=[photo], return_tensors="pt", truncation=True).to(self._device)
+        with _in_half_precision(self._device):
+            output = self._model(**inputs)
+        boxes = box_convert(output.pred_boxes[0].float().cpu(), "cxcywh", "xyxy").clamp(0, 1)
+        found = []
+        for scores in output.logits[0].float().sigmoid().cpu().T:
+            kept = nms(boxes, scores, MAX_OVERLAP)[:MAX_BOXES]
+            found.append(torch.column_stack([boxes, scores])[kept[scores[kept] >= MIN_SCORE]].numpy())
+        return found
+
+
+class Segmenter:
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+        self._processor, self._model = _load("SamModel", SEGMENTER, device)
+
+    @torch.no_grad()
+    def masks(self, photo: Image.Image, boxes: np.ndarray) -> list[Mask]:
+        inputs = self._processor(photo, input_boxes=[(boxes * (photo.size * 2)).tolist()], return_tensors="pt")
+        with _in_half_precision(self._device):
+            embedded = self._model.get_image_embeddings(inputs["pixel_values"].to(self._device))
+        prompts = inputs["input_boxes"].float().to(self._device)
+        logits = self._model(image_embeddings=embedded.float(), input_boxes=prompts, multimask_output=False).pred_masks
+        sizes = inputs["original_sizes"], inputs["reshaped_input_sizes"]
+        return list(self._processor.post_process_masks(logits.cpu(), *sizes)[0][:, 0].numpy())

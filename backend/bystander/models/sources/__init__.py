@@ -1,0 +1,1 @@
+"""A loader for each source of models, and the table of them."""

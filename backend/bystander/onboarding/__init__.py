@@ -1,0 +1,1 @@
+"""Starting an audit: init, the preflight, a baseline and the demo."""

@@ -1,0 +1,53 @@
+"""Writing a new audit.toml."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from bystander.config import FILE_NAME, keep_copy, parse_config
+from bystander.data.formats.recognise import recognise
+from bystander.errors import BystanderError
+from bystander.files import read_text, write_text
+
+
+def create_audit(folder: Path, data: Mapping[str, Any], model: Mapping[str, Any] | None, force: bool = False) -> None:
+    """`data` has the `path` to recognise, and any other keys of [data]. Paths are the caller's, from where it runs."""
+    folder = folder.expanduser().absolute()
+    given = {key: value for key, value in data.items() if value is not None}
+    path = Path(given.pop("path")).expanduser().absolute()
+    tables = {"data": ({"path": path} if "format" in given else recognise(path)) | given}
+    if model:
+        stated = {key: value for key, value in model.items() if value is not None and value != {}}
+        tables["model"] = stated | {"source": _anchored(stated["source"])}
+    tables = {name: {key: _written(value, folder) for key, value in table.items()} for name, table in tables.items()}
+    parse_config(tables, folder)
+    text, settings = tomlkit.dumps(tables), folder / FILE_NAME
+    try:
+        if settings.exists() and read_text(settings) != text:
+            if not force:
+                raise BystanderError(f"{settings} already exists. Edit it, or pass --force to replace it.")
+            keep_copy(folder)
+        write_text(settings, text)
+    except OSError as error:
+        raise BystanderError(f"Cannot write {settings}: {error.strerror}. Choose another folder.") from error
+
+
+def _anchored(source: str) -> str:
+    """A source's path must still lead there from the audit's folder."""
+    prefix, colon, name = source.partition(":")
+    place, separator, function = name.rpartition(":") if prefix.lower() == "python" else (name, "", "")
+    path = Path(place).expanduser()
+    return f"{prefix}{colon}{path.absolute() if place and path.exists() else place}{separator}{function}"
+
+
+def _written(value: Any, folder: Path) -> Any:
+    if isinstance(value, list | tuple):
+        return [_written(each, folder) for each in value]
+    if not isinstance(value, Path):
+        return value
+    path = Path(os.path.normpath(value.expanduser().absolute()))
+    # Relative where it lies inside the audit, so that it moves with it.
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()

@@ -1,1 +1,0 @@
-"""The long tasks, each joining data, model, method and store."""
