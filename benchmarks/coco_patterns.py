@@ -22,7 +22,7 @@ if __name__ == "__main__":
     top = hidden.head(10)
     print(top[["main", "spurious", "images", "flip_rate", "control_rate", "unseen_flip_rate"]].round(2))
     report(
-        mean_ap=audit.current_scan().summary["accuracy"]["mean_ap"],
+        mean_ap=audit.latest_scan().summary.accuracy.mean_ap,
         tested=int((hidden["status"] == "tested").sum()),
         significant=int(hidden["significant"].sum()),
         top_10_in_the_paper=sum(row.main in PAPER.get(row.spurious, "").split(", ") for row in top.itertuples()),

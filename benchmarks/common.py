@@ -4,7 +4,7 @@ import argparse
 import json
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import tomlkit
@@ -39,15 +39,13 @@ def trained_audit(folder: Path, data: dict) -> Audit:
 
 
 @contextmanager
-def bench_of(audit: Audit, device: str | None = None) -> Iterator:
-    """For the benchmarks that run a method on arrays, beside its rivals."""
-    from bystander.loading.model import Work, open_bench
+def loaded(audit: Audit, device: str | None = None) -> Iterator:
+    """The audited model, for the benchmarks that run a method on arrays, beside its rivals."""
+    from bystander.loading.context import JobContext
+    from bystander.loading.opening import load_model
 
-    with (
-        threadpool_limits(1, user_api="blas"),
-        open_bench(Work(AuditFolder(audit.path), audit.config, device, silent)) as bench,
-    ):
-        yield bench
+    with threadpool_limits(1, user_api="blas"), ExitStack() as resources:
+        yield load_model(JobContext(AuditFolder(audit.path), audit.config, device, silent, resources))
 
 
 def coco_data(folder: Path) -> dict:

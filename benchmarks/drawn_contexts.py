@@ -17,7 +17,7 @@ from bystander.slices.amplify import amplify_head
 from bystander.slices.cohorts import Pool, cohorts_of
 from bystander.slices.embedding import Embedder
 from bystander.slices.finding import components_of, find_slices, settings_for
-from common import audit_of, bench_of
+from common import audit_of, loaded
 from slice_scores import precision_at
 
 CLASSES = ("dog", "cat", "rabbit", "bird", "house", "tree")
@@ -139,11 +139,11 @@ if __name__ == "__main__":
     if not (folder / "photos").exists():
         write_photos(folder / "photos")
     model = {"source": "timm:resnet18.tv_in1k", "size": SIZE, "resize": "stretch"}
-    with bench_of(audit_of(folder, {"format": "csv", "path": folder / "photos/labels.csv"}, model)) as bench:
-        embedder = Embedder(bench, None)
+    with loaded(audit_of(folder, {"format": "csv", "path": folder / "photos/labels.csv"}, model)) as model:
+        embedder = Embedder(model.data, model.device, None, folder)
         arrays = (
-            bench.features.of(bench.originals()),
-            embedder.photos(np.ones(len(bench.photos), bool)),
+            model.features.of(model.data.originals()),
+            embedder.photos(np.ones(len(model.data.photos), bool)),
             embedder.vocabulary,
         )
         table = pd.read_csv(folder / "photos/labels.csv")

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bystander.repair.choosing import Chooser
-from bystander.repair.head_parts import units_of
-from bystander.repair.metrics import measures, said_of
+from bystander.repair.head_parts import head_parts
+from bystander.repair.metrics import main_answers, measures
 from bystander.repair.plans import Move
 from bystander.repair.recipes import Recipe
 from bystander.repair.targets import pair_target
-from common import arguments, audit_of, bench_of, coco_data, report, trained_audit
+from common import arguments, audit_of, coco_data, loaded, report, trained_audit
 
 SHOWN = ["main", "spurious", "probe", "images", "flip_rate", "control_rate", "direction", "significant"]
 FOLDS = 5
@@ -22,27 +22,30 @@ def isic(data: Path, folder: Path, picked: list[int]) -> None:
     audit = trained_audit(folder, {"format": "csv", "path": data / "labels.csv"})
     if not picked:
         colours = audit.colours()
-        for group in colours.summary["names"]:
+        for group in colours.summary.names:
             colours.sheet(group).save(folder / f"colours-{group}.png")
         return print(f"Look at {folder}/colours-*.png, and run again with --pick for each group that shows stickers.")
     audit.paint("sticker", picked)
-    masks, truth = audit.made_masks()["sticker"], pd.read_csv(data / "truth.csv", index_col="image")["sticker"] == 1
+    masks, truth = (
+        audit.results.made_masks()["sticker"],
+        pd.read_csv(data / "truth.csv", index_col="image")["sticker"] == 1,
+    )
     found = truth.index.isin("images/" + masks.photos.loc[masks.table["photo"].unique(), "name"])
     report(recall=found[truth].mean(), precision=truth[found].mean())
     print(audit.scan()[SHOWN].round(2).to_string())
-    with bench_of(audit) as bench:
-        print(sticker_repair(bench).groupby("model").agg(["mean", "std"]).round(3).to_string())
+    with loaded(audit) as model:
+        print(sticker_repair(model).groupby("model").agg(["mean", "std"]).round(3).to_string())
 
 
-def sticker_repair(bench) -> pd.DataFrame:
+def sticker_repair(model) -> pd.DataFrame:
     """Cross-validated, since the test split alone has only some 70 malignant lesions. Each seed draws other folds."""
-    target, rows = pair_target(bench, "malignant", "sticker"), []
-    (unit,) = units_of(bench, [target], "grey")
-    everything, move = np.ones(len(bench.photos), bool), Move("just_main", "both")
-    pasted = target.augmenter(bench, ~unit.train, "inpaint", blended=True).pictures(
+    target, rows = pair_target(model, "malignant", "sticker"), []
+    (unit,) = head_parts(model, [target], "grey")
+    everything, move = np.ones(len(model.data.photos), bool), Move("just_main", "both")
+    pasted = target.augmenter(model, ~unit.train, "inpaint", blended=True).pictures(
         move, target.sources(move, everything), 1000
     )
-    with_sticker, sources = bench.features.of(list(pasted.values())), np.array(list(pasted))
+    with_sticker, sources = model.features.of(list(pasted.values())), np.array(list(pasted))
     problem, main = unit.problem, unit.problem.patterns[0].main
     audited = unit.chooser.fit(Recipe(leaves=True))
     for seed in range(5):
@@ -58,7 +61,7 @@ def sticker_repair(bench) -> pd.DataFrame:
                 own["plain"][folds == fold] = fit.logits(problem.features[folds == fold])
                 own["pasted"][folds[sources] == fold] = fit.logits(with_sticker[folds[sources] == fold])
         for name, own in found.items():
-            ap = measures(said_of(own["plain"], main, problem.classes), target.has_main, target.present)["ap"][0]
+            ap = measures(main_answers(own["plain"], main, problem.classes), target.has_main, target.present)["ap"][0]
             recalls = [(each.argmax(axis=1) == main).mean() for each in (own["plain"][sources], own["pasted"])]
             rows.append((name, ap, *recalls, recalls[0] - recalls[1]))
     return pd.DataFrame(rows, columns=["model", "ap", "recall", "recall_with_sticker", "cost"])

@@ -15,7 +15,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import bystander
-from common import arguments, audit_of, bench_of, report
+from common import arguments, audit_of, loaded, report
 from speed import in_fresh_process, ours
 
 PHOTOS, OBJECTS = 120_000, 850_000
@@ -60,18 +60,18 @@ def write_audit(source: Path, folder: Path, count: int) -> None:
 
 def exhaustive_passes(folder: Path) -> int:
     """Counted on a share of the photos, and scaled up. It is a floor: a pair too rare there gets no control."""
-    from bystander.patterns.outcomes import VIEWS
+    from bystander.patterns.results import VIEWS
     from bystander.patterns.rounds import run_rounds
-    from bystander.patterns.selection import Agenda
+    from bystander.patterns.selection import Selection
 
-    with bench_of(bystander.open(folder)) as bench:
-        logits = bench.logits(bench.features.of(bench.originals()))
-        agenda = Agenda(bench, bench.decisions.all_answers(logits))
-        whole = (agenda.trials(test) for test in agenda.tests() if not agenda.obstacle(test))
+    with loaded(bystander.open(folder)) as model:
+        logits = model.original_logits()
+        selection = Selection.of(model, model.outputs.answers(logits), background=False)
+        whole = (selection.trials(test) for test in selection.tests() if not selection.obstacle(test))
         thinned = [replace(each, photos=each.photos[each.photos % EXHAUSTIVE_STEP == 0]) for each in whole]
-        *_, tallies = run_rounds(bench, logits, thinned, exhaustive=True)
-    outcomes, keys = (each for tally in tallies for each in tally.outcomes), [f"{view}_edit" for view in VIEWS]
-    pictures = {(each["photo"], each[key]) for each in outcomes for key in keys if key in each}
+        *_, tallies = run_rounds(model, logits, thinned, exhaustive=True)
+    rows, keys = (each.as_row() for tally in tallies for each in tally.outcomes), [f"{view}_edit" for view in VIEWS]
+    pictures = {(row["photo"], row[key]) for row in rows for key in keys if key in row}
     return PHOTOS + EXHAUSTIVE_STEP * len(pictures)
 
 

@@ -15,8 +15,9 @@ from PIL import Image, ImageDraw
 import bystander
 from bystander.config import load_config
 from bystander.data.formats.readers import read_dataset
-from bystander.edits.edit import GREY, Picture, edit_from_text
-from common import audit_of, bench_of, coco_data, report, trained_audit
+from bystander.edits.edit import Edit, Picture
+from bystander.edits.fills import GREY
+from common import audit_of, coco_data, loaded, report, trained_audit
 
 CEILING_PHOTOS = 2048
 RANDOM_MODEL = """
@@ -57,7 +58,7 @@ def ours(folder: Path, exhaustive: bool, device: str | None) -> dict:
     """From a process that has imported nothing, as the command does."""
     audit, began = bystander.open(folder, device=device), time.perf_counter()
     audit.scan(force=True, exhaustive=exhaustive)
-    return {"passes": audit.latest_scan().summary["forward_passes"], "seconds": time.perf_counter() - began}
+    return {"passes": audit.latest_scan().summary.forward_passes, "seconds": time.perf_counter() - began}
 
 
 def ceiling(folder: Path, device: str | None) -> dict:
@@ -65,10 +66,10 @@ def ceiling(folder: Path, device: str | None) -> dict:
     from bystander.models.inputs import on_device
     from bystander.progress import silent
 
-    with bench_of(bystander.open(folder), device) as bench:
-        engine, precision = bench.features.engine, bench.features.precision
+    with loaded(bystander.open(folder), device) as model:
+        engine, precision = model.features.engine, model.features.precision
         pixels = on_device(
-            [bench.frames(photo.digest) for photo in bench.photos[: engine.shard_size]], engine.runner.device
+            [model.data.frames(photo.digest) for photo in model.data.photos[: engine.shard_size]], engine.runner.device
         )
         shards = range(CEILING_PHOTOS * (1 if engine.runner.device.type == "cpu" else 50) // len(pixels))
         for own in (shards[: 2 * engine.lanes], shards):
@@ -93,16 +94,17 @@ def in_fresh_process(function, *arguments) -> dict:
 def float32_gap(folder: Path, device: str | None) -> float:
     """The largest change in a flip rate of the top ten pairs, when their very pictures run in float32."""
     audit, gaps = bystander.open(folder), []
-    scan = audit.current_scan()
-    with bench_of(audit, device) as bench:
+    scan = audit.latest_scan()
+    with loaded(audit, device) as model:
         for row in scan.pairs.head(10).to_dict("records"):
             cases = scan.cases(row)
             views = [
                 map(Picture, cases["photo"]),
-                map(Picture, cases["photo"], map(edit_from_text, cases["edited_edit"])),
+                map(Picture, cases["photo"], map(Edit.from_text, cases["edited_edit"])),
             ]
+            column = model.outputs.classes.index(row["main"])
             before, after = (
-                bench.decisions.answers(bench.logits(bench.features.of(list(view), exact=True)), row["main"]).detected
+                model.outputs.answers(model.logits(model.features.of(list(view), exact=True))).detected[:, column]
                 for view in views
             )
             gaps.append(abs(np.mean(before != after) - row["flip_rate"]))

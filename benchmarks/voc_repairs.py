@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import plotly.express as px
 
-from bystander.loading.model import Bench
+from bystander.loading.model import LoadedModel
 from bystander.models.linear import LinearFit, choose_penalty, fit_linear
 from bystander.repair.choosing import Chooser
-from bystander.repair.metrics import Said, measures, said_of
+from bystander.repair.metrics import MainAnswers, main_answers, measures
 from bystander.repair.plans import ALL_MOVES, Move, four_splits, has_main
 from bystander.repair.recipes import Recipe
 from bystander.repair.retraining import Edited, Pattern, Problem, keep_operating_point
 from bystander.repair.targets import pair_target
-from common import arguments, bench_of, trained_audit
+from common import arguments, loaded, trained_audit
 
 NATURAL = [
     *((main, "person") for main in ("diningtable", "bottle", "bicycle", "horse", "motorbike")),
@@ -36,14 +36,14 @@ QCEC = {
 }
 
 
-def problem_of(bench: Bench, features: np.ndarray, pair: tuple[str, str], moves: list[Move]) -> Problem:
-    target, train = pair_target(bench, *pair), bench.exposure.fitting
-    augmenter, edits = target.augmenter(bench, train, "grey"), {}
+def problem_of(model: LoadedModel, features: np.ndarray, pair: tuple[str, str], moves: list[Move]) -> Problem:
+    target, train = pair_target(model, *pair), model.exposure.fitting
+    augmenter, edits = target.augmenter(model, train, "grey"), {}
     for move in {*moves, *target.plan(train).probabilities}:
         if made := augmenter.pictures(move, target.sources(move, train), EDITED_PER_SPLIT):
-            edits[move] = Edited(np.array(list(made)), bench.features.of(list(made.values())))
+            edits[move] = Edited(np.array(list(made)), model.features.of(list(made.values())))
     pattern = Pattern(1, target.present, True, edits)
-    return Problem("multilabel", features, target.has_main.astype(int), 2, [pattern], bench.groups)
+    return Problem("multilabel", features, target.has_main.astype(int), 2, [pattern], model.data.groups)
 
 
 def qcec(problem: Problem, train: np.ndarray, penalty: float) -> LinearFit:
@@ -90,7 +90,7 @@ def trial(problem: Problem, train: np.ndarray, unseen: np.ndarray, rng: np.rando
         "QCEC": logits(qcec(problem, train, penalty)),
         "FS": logits(feature_split(problem, train, penalty)),
     }
-    said: dict[str, Said] = {name: said_of(own, 1, classes[unseen]) for name, own in found.items()}
+    said: dict[str, MainAnswers] = {name: main_answers(own, 1, classes[unseen]) for name, own in found.items()}
     present = problem.patterns[0].present[unseen]
     return [
         {"method": name} | {key: 100 * value[0] for key, value in measures(own, classes[unseen] == 1, present).items()}
@@ -128,12 +128,16 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=["natural", "controlled"])
     options = parser.parse_args()
-    with bench_of(trained_audit(options.audit, {"format": "voc", "path": options.data})) as bench:
-        features, train, unseen = bench.features.of(bench.originals()), bench.exposure.fitting, bench.exposure.scoring
+    with loaded(trained_audit(options.audit, {"format": "voc", "path": options.data})) as model:
+        features, train, unseen = (
+            model.features.of(model.data.originals()),
+            model.exposure.fitting,
+            model.exposure.scoring,
+        )
         if options.only != "controlled":
             rows = []
             for pair in NATURAL:
-                problem = problem_of(bench, features, pair, list(QCEC))
+                problem = problem_of(model, features, pair, list(QCEC))
                 for seed in range(SEEDS):
                     rng = np.random.default_rng(seed)
                     rows += [
@@ -144,7 +148,7 @@ if __name__ == "__main__":
         if options.only != "natural":
             rows = []
             for pair in CONTROLLED:
-                problem = replace(problem_of(bench, features, pair, ALL_MOVES), task="multiclass")
+                problem = replace(problem_of(model, features, pair, ALL_MOVES), task="multiclass")
                 for p, seed in ((p, seed) for p in CORRELATIONS for seed in range(SEEDS)):
                     rng = np.random.default_rng(seed)
                     rows += [

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bystander.repair.choosing import Chooser
-from bystander.repair.head_parts import units_of
+from bystander.repair.head_parts import head_parts
 from bystander.repair.recipes import Recipe
 from bystander.repair.targets import labelled_spurious, targets_of
-from common import arguments, bench_of, trained_audit
+from common import arguments, loaded, trained_audit
 
 SEEDS = 5
 WORDS = "water"
@@ -23,10 +23,10 @@ if __name__ == "__main__":
     rows = []
     for source, slice_id in ((f"slice: {top.caption}", top.id), (f"words: {WORDS}", audit.keep(WORDS, "landbird"))):
         audit.label_slice(slice_id, "spurious")
-        with bench_of(audit) as bench:
-            (unit,) = units_of(bench, targets_of(bench, labelled_spurious(bench.work)), "grey")
-            test, own = bench.exposure.scoring, unit.chooser.fit(Recipe(leaves=True))
-            names = [photo.sample.path.relative_to(options.data).as_posix() for photo in bench.photos]
+        with loaded(audit) as model:
+            (unit,) = head_parts(model, targets_of(model, labelled_spurious(model.work)), "grey")
+            test, own = model.exposure.scoring, unit.chooser.fit(Recipe(leaves=True))
+            names = [photo.sample.path.relative_to(options.data).as_posix() for photo in model.data.photos]
             groups = 2 * unit.problem.classes + (truth[names] == "water").to_numpy()
             mix = np.bincount(groups[unit.train]) / unit.train.sum()
             for seed in range(SEEDS):

@@ -28,7 +28,7 @@ class Detectors(nn.Module):
 
     def forward(self, images):
         if (log := os.environ.get("PICTURE_LOG")) and images.min() >= 0:
-            with Path(log).open("ab") as file:
+            with Path(f"{log}.{os.getpid()}").open("ab") as file:
                 file.write((images * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy().tobytes())
         time.sleep(float(os.environ.get("SECONDS_PER_BATCH", 0)))
         return torch.stack([area(images, colour) > 0 for colour in COLOURS.values()], 1).float()
@@ -44,7 +44,9 @@ class Rule(nn.Module):
 
 
 def logged_pictures(path, size):
-    return np.fromfile(path, dtype=np.uint8).reshape(-1, size, size, 3)
+    """One file for each process, since a kill may cut the last picture that it logs in half."""
+    logs = [np.fromfile(log, dtype=np.uint8) for log in path.parent.glob(f"{path.name}.*")]
+    return np.concatenate([log[: len(log) - len(log) % (size * size * 3)] for log in logs]).reshape(-1, size, size, 3)
 
 
 def needs_person():
@@ -141,3 +143,7 @@ def racket_or_not():
 
 def always_racket():
     return Rule(lambda seen, _: 0 * seen[:, :2] + torch.tensor([0.0, 8.0]))
+
+
+def needs_top_edge():
+    return Rule(lambda seen, images: 8 * seen * (area(images[:, :, :1], GREY)[:, None] == 0) - 4)

@@ -29,7 +29,7 @@ def write_tiny_clip(folder):
 class ColourDetector:
     """Finds each name by its colour."""
 
-    def __init__(self, device):
+    def __init__(self, device, half):
         self.device = device
 
     def boxes(self, photo, names):

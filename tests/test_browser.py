@@ -102,7 +102,12 @@ for os.environ["BYSTANDER_SERVED"] in sys.argv[1:]:
     app = AppTest.from_file(package / "main.py", default_timeout=60).run()
     for view in set(package.glob("views/[a-z]*.py")) - {package / "views/new_audit.py"}:
         assert not app.switch_page(f"views/{view.name}").run().exception, (view, app.exception)
+        # main.py turns a BystanderError into this box.
+        assert not any(":material/error:" in each.value for each in app.markdown), (view, app.text)
 assert "torch" not in sys.modules
 """
     result = subprocess.run([sys.executable, "-c", code, empty.path, full.path], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+    (full.path / "results" / "repairs" / "1" / "summary.json").write_text("damaged")
+    result = subprocess.run([sys.executable, "-c", code, full.path], capture_output=True, text=True)
+    assert "AssertionError" in result.stderr

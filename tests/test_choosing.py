@@ -8,7 +8,7 @@ import pytest
 from bystander import BystanderError
 from bystander.models.linear import fit_linear
 from bystander.repair.choosing import Chooser
-from bystander.repair.metrics import measures, said_of
+from bystander.repair.metrics import main_answers, measures
 from bystander.repair.plans import Counts, plan_for
 from bystander.repair.recipes import Recipe
 from bystander.repair.retraining import Pattern, Problem
@@ -29,7 +29,7 @@ def chooser_of(task, agreement=0.9, val=VAL):
 
 
 def on_test(problem, fit):
-    said = said_of(fit.logits(problem.features[TEST]), 1, problem.classes[TEST])
+    said = main_answers(fit.logits(problem.features[TEST]), 1, problem.classes[TEST])
     return {
         key: value[0] for key, value in measures(said, problem.classes[TEST] == 1, problem.present[TEST, 0]).items()
     }

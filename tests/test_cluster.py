@@ -49,4 +49,4 @@ def test_a_cluster_gives_the_same_table_though_a_node_is_killed(tmp_path):
     )
     assert result.returncode == 0, result.stderr[-3000:]
     assert shared.patterns().equals(alone.scan())
-    assert shared.latest_scan().summary["device"] == "Ray, 2 CPUs"
+    assert shared.latest_scan().summary.device == "Ray, 2 CPUs"

@@ -7,7 +7,7 @@ import bystander
 from bystander import BystanderError
 from bystander.audit.demo import open_demo
 from bystander.onboarding.demo import scenes
-from bystander.patterns.selection import Agenda
+from bystander.patterns.selection import Selection
 from processes import serving, wait_for
 from worlds import pair
 
@@ -49,7 +49,7 @@ def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
         page.get_by_role("button", name="Spurious").click()
         wait_for(lambda: len(audit.verdicts()) == 2)
     assert audit.slices().iloc[0][["confirmed", "verdict"]].tolist() == [True, "spurious"]
-    assert audit.repairs()[0].patterns[0]["after_minus_control"]["balanced_ap"]["interval"][0] > 0
+    assert audit.repairs()[0].patterns[0].after_minus_control["balanced_ap"].interval[0] > 0
     assert len(open_demo(tmp_path / "demo").verdicts()) == 2
 
 
@@ -69,9 +69,9 @@ def test_the_negative_pattern_is_found_though_the_two_never_meet(tmp_path, monke
     )
     monkeypatch.setattr(scenes, "SCENES", {"train": 300, "test": 10})
     monkeypatch.setattr(
-        Agenda,
-        "_default_tests",
-        lambda agenda, every=Agenda._default_tests: (test for test in every(agenda) if test.main == "bird"),
+        Selection,
+        "tests",
+        lambda *given, every=Selection.tests: [test for test in every(*given) if test.main == "bird"],
     )
     audit = open_demo(tmp_path / "demo")
     audit.jobs.run("demo", lambda *_: None)

@@ -12,7 +12,7 @@ from torchvision import transforms
 import bystander
 from bystander.config import ModelConfig
 from bystander.data.masks import RunLengths
-from bystander.edits.edit import Hide, Paste, Picture, render
+from bystander.edits.edit import Hide, Paste, Picture
 from bystander.inference import runner as inference
 from bystander.inference.engine import render_on_device
 from bystander.inference.runner import Runner
@@ -38,7 +38,7 @@ def test_edits_on_the_device_are_those_of_the_plain_renderer(device):
     edits = [None, Hide(region), Hide(region, "inpaint"), Paste(region, 5), Hide.of(FRAMES[1][..., 0] > 99)]
     pictures = [Picture(photo, edit) for photo in (1, 2) for edit in edits]
     batch = render_on_device(pictures, FRAMES.__getitem__, torch.device(device))
-    assert (batch.cpu().numpy() == [render(picture, FRAMES.__getitem__) for picture in pictures]).all()
+    assert (batch.cpu().numpy() == [picture.render(FRAMES.__getitem__) for picture in pictures]).all()
 
 
 @on_each_device

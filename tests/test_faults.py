@@ -23,7 +23,7 @@ KILLS = 20
 # Workers are forked from a process that has done the imports, which would otherwise take most of the test's time.
 NURSERY = """
 import os, sys, bystander.jobs.worker
-import bystander.repair.mitigating, bystander.patterns.scanning, bystander.slices.slicing
+import bystander.repair.jobs, bystander.release.jobs, bystander.slices.jobs
 import open_clip
 for line in sys.stdin:
     if (child := os.fork()) == 0:
@@ -57,11 +57,12 @@ def audit(template, tmp_path):
 def test_twenty_kills_across_scan_slice_and_repair_change_nothing(audit, expected):
     jobs = {"scan": {}, "slice": {"clip": "clip", "captions": 0}, "mitigate": {"budget": 1}}
     rng, environment = np.random.default_rng(0), os.environ | {"SECONDS_PER_BATCH": "0.03"}
+    interrupted = 0
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
     def at_work_on(kind):
-        # The queue gives a job up after a few kills, as it would one that crashes the worker.
-        if not any(each.active for each in audit.jobs.recent()):
+        # Only a job that has ended is asked for again, so one that no worker took up would be waited for in vain.
+        if not audit.jobs.recent()[0].active:
             audit.jobs.start(kind, **jobs[kind])
         return audit.jobs.worker_device() and audit._folder.is_locked("work")
 
@@ -77,19 +78,18 @@ def test_twenty_kills_across_scan_slice_and_repair_change_nothing(audit, expecte
                 os.kill(worker, 9)
             wait_for(lambda: not audit.jobs.worker_device())
 
-        for kill, kind in enumerate(np.repeat(list(jobs), [7, 7, KILLS - 14]).tolist()):
-            if kill % 7 == 0:
-                audit.jobs.start(kind, **jobs[kind])
+        # Four kills for each job, since the queue gives one up after five, as it would one that crashes the worker.
+        for kind in ("scan", "slice", "mitigate", "scan", "mitigate"):
+            audit.jobs.start(kind, **jobs[kind])
+            for _ in range(KILLS // 5):
+                with doomed_worker():
+                    wait_for(partial(at_work_on, kind))
+                    audit.label("ball", "net", "valid", note=str(len(audit.verdicts())))
+                    time.sleep(rng.uniform(0, 1))
+                interrupted += audit.jobs.recent()[0].active
             with doomed_worker():
-                wait_for(partial(at_work_on, kind))
-                audit.label("ball", "net", "valid", note=str(kill))
-                time.sleep(rng.uniform(0, 1.5))
-        with doomed_worker():
-            wait_for(lambda: not any(each.active for each in audit.jobs.recent()), 200)
-            for kind in set(jobs) - {each.kind for each in audit.jobs.recent() if each.state == "done"}:
-                audit.jobs.start(kind, **jobs[kind])
-            wait_for(lambda: not any(each.active for each in audit.jobs.recent()), 200)
-    assert all("kept stopping" in own.error for own in audit.jobs.recent() if own.error)
+                wait_for(lambda: not audit.jobs.recent()[0].active, 200)
+    assert interrupted >= KILLS // 4 and {each.state for each in audit.jobs.recent()} == {"done"}
     assert len(audit.verdicts()) == KILLS + 1
     assert audit.patterns().drop(columns="verdict").equals(expected[0].drop(columns="verdict"))
     assert audit.slices().drop(columns="images").equals(expected[1])
@@ -123,7 +123,7 @@ def at_stage(wanted, action):
 @pytest.mark.parametrize("stage", ["Reading photos", "Editing photos"])
 def test_a_photo_deleted_in_mid_run_is_listed_or_not_missed(audit, expected, stage):
     found = audit.scan(progress=at_stage(stage, (audit.path / "images" / "train0.png").unlink))
-    notes = [note["examples"] for note in audit.latest_scan().summary["data"]["notes"]]
+    notes = [note.examples for note in audit.latest_scan().summary.data.notes]
     assert ["train0.png"] in notes if stage == "Reading photos" else found.equals(expected[0])
 
 

@@ -20,7 +20,7 @@ from bystander.config import ModelConfig
 from bystander.inference.folding import fold_batch_norm
 from bystander.inference.runner import Runner
 from bystander.models.checkpoint import read_checkpoint
-from bystander.models.decisions import match_outputs
+from bystander.models.outputs import match_outputs
 from bystander.models.sources.loaders import load_classifier
 from bystander.models.sources.module_source import network_of
 

@@ -30,7 +30,7 @@ def test_masks_made_by_name_give_the_scores_of_true_ones(tmp_path):
     assert (made.images, made.flip_rate, made.significant) == (true.images, 1, True)
 
     case = audit.latest_scan().outcomes("racket", "person").iloc[0]
-    masks = audit.made_masks()["person"].of("person")
+    masks = audit.results.made_masks()["person"].of("person")
     audit.reject("person", masks.set_index("photo").at[case.photo, "id"])
     with pytest.raises(BystanderError, match="the made masks changed"):
         audit.patterns()
@@ -51,7 +51,7 @@ def test_photos_that_were_not_searched_are_unknown_and_not_absent(tmp_path):
 def test_masks_made_by_colour_cover_the_artefact(tmp_path):
     audit = bystander.open(unannotated_audit(tmp_path))
     colours = audit.colours(8)
-    spotlit = {group: np.asarray(colours.sheet(group))[..., :3] for group in colours.summary["names"]}
+    spotlit = {group: np.asarray(colours.sheet(group))[..., :3] for group in colours.summary.names}
     blue = [int(group) for group, sheet in spotlit.items() if ((sheet == COLOURS["person"]).all(-1)).mean() > 0.01]
     audit.paint("figure", blue)
     row = pair(audit.scan(), "racket", "figure")
@@ -62,7 +62,7 @@ def test_boxes_are_refined_and_a_rejected_mask_leaves_its_box(tmp_path):
     audit = bystander.open(make_audit(tmp_path))
     before = (tmp_path / "train.json").read_bytes()
     audit.refine("person")
-    first = audit.made_masks()["person"].of("person").iloc[0]
+    first = audit.results.made_masks()["person"].of("person").iloc[0]
     audit.reject("person", first.id)
     audit.scan()
     scan = audit.latest_scan()
@@ -87,6 +87,16 @@ def test_pasting_finds_a_pattern_between_objects_that_never_meet(tmp_path, facto
     assert pair(patterns).status.startswith("not tested")
     assert (row.significant, row.flip_rate, row.status) == (found, found, "tested")
     assert not found or (row.direction, row.control_rate) == ("negative", 0)
+
+
+def test_masks_are_made_before_there_is_a_model(tmp_path):
+    settings = unannotated_audit(tmp_path) / "audit.toml"
+    whole = settings.read_text()
+    settings.write_text(whole.partition("[model]")[0])
+    audit = bystander.open(tmp_path)
+    assert audit.find("racket, person")["name"].tolist() == ["person", "racket"]
+    settings.write_text(whole)
+    assert pair(audit.scan()).flip_rate == 1
 
 
 def test_other_pairs_are_pasted_on_request_and_from_then_on(tmp_path):

@@ -16,16 +16,16 @@ def repaired(folder, *pairs, strategy="auto", **options):
     audit = bystander.open(folder)
     for main, spurious in pairs or [("racket", "person")]:
         audit.label(main, spurious, "spurious")
-    audit.mitigate(strategy, **{"budget": 1} | options)
+    audit.mitigate(strategy, **options)
     return audit, audit.repairs()[0].patterns
 
 
 def test_a_repair_beats_the_control_and_changes_only_labelled_rows(tmp_path):
     audit, patterns = repaired(shortcut_audit(tmp_path), ("racket", "person"), ("ball", "person"), ("ball", "net"))
     racket = patterns[2]
-    assert racket["conclusion"] == "improved"
-    assert racket["after_minus_control"]["hallucination_gap"]["interval"][1] < 0
-    assert racket["after"]["balanced_ap"] > racket["control"]["balanced_ap"]
+    assert racket.conclusion == "improved"
+    assert racket.after_minus_control["hallucination_gap"].interval[1] < 0
+    assert racket.after.balanced_ap > racket.control.balanced_ap
     weights, original = load_file(audit.export(tmp_path / "out.safetensors")), shortcut().state_dict()
     assert weights.keys() == original.keys()
     assert (weights["1.weight"] != original["1.weight"]).any(1).tolist() == [True, False, True, False, False]
@@ -39,8 +39,8 @@ def test_a_negative_pattern_is_repaired_by_pasting(tmp_path):
         return {name for name, present in (("person", person), ("racket", racket)) if present}
 
     _, (pattern,) = repaired(make_audit(tmp_path, "shortcut", avoiding, {"train": 400, "test": 300}), strategy="spire")
-    assert [move["target"] for move in pattern["plan"]["moves"]] == ["both", "just_spurious"]
-    assert pattern["after_minus_control"]["recall_gap"]["interval"][1] < 0
+    assert [move.target for move in pattern.plan.moves] == ["both", "just_spurious"]
+    assert pattern.after_minus_control["recall_gap"].interval[1] < 0
 
 
 def test_the_threshold_passes_as_many_photos_as_before(tmp_path):
@@ -48,7 +48,7 @@ def test_the_threshold_passes_as_many_photos_as_before(tmp_path):
     _, (pattern,) = repaired(
         make_audit(tmp_path, "shortcut", lambda rng, _: correlated(rng, "train"), alike, threshold=0.8)
     )
-    before, after = (pattern[model]["recall"] / pattern[model]["precision"] for model in ("before", "after"))
+    before, after = (own.recall / own.precision for own in (pattern.before, pattern.after))
     assert after == pytest.approx(before, rel=0.1)
 
 
@@ -56,14 +56,14 @@ def test_too_few_photos_are_stated_in_place_of_figures(tmp_path):
     folder = shortcut_audit(tmp_path)
     change_json(folder / "test.json", lambda document: document.update(images=document["images"][:12]))
     audit, (pattern,) = repaired(folder)
-    assert (pattern["conclusion"], pattern["after"]["balanced_ap"]) == ("unverified", None)
-    assert f"{pattern['test_counts']['both']} with both" in pattern["reason"]
+    assert (pattern.conclusion, pattern.after.balanced_ap) == ("unverified", None)
+    assert f"{pattern.test_counts['both']} with both" in pattern.reason
     assert audit.export(tmp_path / "out").is_file()
 
 
 def test_a_repair_with_no_unseen_photos_is_unverified(tmp_path):
     _, (pattern,) = repaired(shortcut_audit(tmp_path, trained_on=None))
-    assert (pattern["verified"], pattern["before"]["ap"]) == (False, None)
+    assert (pattern.verified, pattern.before.ap) == (False, None)
 
 
 def test_the_export_keeps_the_users_layout_and_never_overwrites(tmp_path):
@@ -100,37 +100,37 @@ def test_the_scoring_photos_labels_change_neither_the_choice_nor_the_weights(tmp
 
     change_json(tmp_path / "test.json", relabel)
     _, (second,) = repaired(tmp_path)
-    assert second["after"]["ap"] < first["after"]["ap"] - 0.1
-    assert (second["strategy"], second["candidates"]) == (first["strategy"], first["candidates"])
+    assert second.after.ap < first.after.ap - 0.1
+    assert (second.strategy, second.candidates) == (first.strategy, first.candidates)
     assert audit.repairs()[0].weights.read_bytes() == weights
 
 
 def test_leaving_the_model_keeps_its_weights_and_says_so(tmp_path):
     audit, (pattern,) = repaired(shortcut_audit(tmp_path), strategy="leave")
-    assert pattern["conclusion"] == "leave as it is"
+    assert pattern.conclusion == "leave as it is"
     assert torch.equal(load_file(audit.repairs()[0].weights)["1.weight"], shortcut()[1].weight)
 
 
 @pytest.mark.parametrize(("spurious", "setting", "unknown"), [("person", 3, 0), ("crowded", 3, 10)])
 def test_a_softmax_is_repaired_by_an_object_or_a_column(tmp_path, spurious, setting, unknown):
     _, (pattern,) = repaired(scene_audit(tmp_path), ("court", spurious))
-    assert (pattern["conclusion"], pattern["plan"]["setting"], pattern["unknown_photos"]) == (
+    assert (pattern.conclusion, pattern.plan.setting, pattern.unknown_photos) == (
         "improved",
         setting,
         unknown,
     )
-    assert pattern["after"]["worst_accuracy"] > pattern["control"]["worst_accuracy"] + 0.1
-    assert len(pattern["counterfactuals"]) == (4 if spurious == "person" else 0)
+    assert pattern.after.worst_accuracy > pattern.control.worst_accuracy + 0.1
+    assert len(pattern.counterfactuals) == (4 if spurious == "person" else 0)
 
 
 def test_a_repair_is_scored_elsewhere_and_scanned_again_with_another_fill(tmp_path):
     write_data(tmp_path / "other", correlated, {"test": 160}, 70, 70)
     audit, (pattern,) = repaired(shortcut_audit(tmp_path / "audit"), also_score=tmp_path / "other" / "test.json")
-    assert sum(pattern["elsewhere"]["test_counts"].values()) == 160
-    assert pattern["elsewhere"]["after"]["hallucination_gap"] < pattern["elsewhere"]["before"]["hallucination_gap"]
+    assert sum(pattern.elsewhere.test_counts.values()) == 160
+    assert pattern.elsewhere.after.hallucination_gap < pattern.elsewhere.before.hallucination_gap
     row = audit.compare().iloc[0]
     assert (row.main, row.images) == ("racket", pair(audit.scan()).unseen_images)
-    assert row.change_high < 0 and audit.comparisons()[0].summary["fill"] == "inpaint"
+    assert row.change_high < 0 and audit.comparisons()[0].summary.fill == "inpaint"
 
 
 def test_the_edits_and_the_weights_export_for_other_training_code(tmp_path):
@@ -139,7 +139,7 @@ def test_the_edits_and_the_weights_export_for_other_training_code(tmp_path):
     images = json.loads((tmp_path / "edited" / "annotations.json").read_text())["images"]
     assert len(images) == count and {len({"racket", "person"} & set(each["labels"])) for each in images} == {1}
     edited = bystander.init(tmp_path / "again", tmp_path / "edited").preflight()
-    assert sum(edited.summary["data"]["splits"].values()) == count
+    assert sum(edited.summary.data.splits.values()) == count
     weights = pd.read_csv(audit.export_photo_weights(tmp_path / "weights.csv"))
     assert len(weights) == 300 and weights["weight for racket"].max() > 2
 
@@ -147,6 +147,6 @@ def test_the_edits_and_the_weights_export_for_other_training_code(tmp_path):
 def test_all_layers_can_be_retrained(tmp_path):
     folder = shortcut_audit(tmp_path, source="python:models.py:deep_shortcut")
     audit, (pattern,) = repaired(folder, strategy="spire+adjust", all_layers=True)
-    assert pattern["strategy"] == "spire+reweight"
+    assert pattern.strategy == "spire+reweight"
     assert not torch.equal(load_file(audit.repairs()[0].weights)["1.weight"], torch.eye(5))
-    assert pattern["after"]["hallucination_gap"] < pattern["before"]["hallucination_gap"]
+    assert pattern.after.hallucination_gap < pattern.before.hallucination_gap

@@ -55,8 +55,8 @@ def test_masks_are_made_by_colour_rejected_and_scanned(tmp_path, page, monkeypat
     audit.jobs.run("find", lambda *_: None, names=["person"], sample=True)
     colours = audit.colours(8)
     blue = min(
-        colours.summary["names"],
-        key=lambda group: colours.summary["shades"][colours.summary["groups"].index(int(group))][2],
+        colours.summary.names,
+        key=lambda group: colours.summary.shades[colours.summary.groups.index(int(group))][2],
     )
     with serving(audit.path) as server:
         page.goto(f"{server.url}objects")

@@ -12,7 +12,7 @@ import torch
 import bystander
 from bystander import BystanderError
 from bystander.audit.spreadsheets import as_csv
-from bystander.audit.wording import comparison_sentence
+from bystander.loading.results import Accuracy, headline_measure
 from hand_built import shortcut
 from worlds import change_json, change_settings, correlated, make_audit, shortcut_audit
 
@@ -101,7 +101,7 @@ def test_verdicts_travel_in_a_text_file_and_none_is_lost(judged, tmp_path):
 
 def test_the_report_stands_alone_and_keeps_text_as_text(judged, tmp_path):
     html = judged.report().read_text()
-    assert judged.latest_scan().summary["model"]["digest"] in html
+    assert judged.latest_scan().summary.model.digest in html
     assert "&lt;script&gt;" in html and "<script" not in html
     assert {source[:10] for source in re.findall(r'(?:src|href)="([^"]*)', html)} == {"data:image"}
     assert judged.report().is_file()
@@ -130,7 +130,7 @@ def test_eight_reviewers_lose_no_verdict_while_a_job_runs(tmp_path, monkeypatch)
         for done in [pool.submit(audit.scan), *(pool.submit(review, f"reviewer {number}") for number in range(8))]:
             done.result()
     assert audit.verdicts().groupby("author")["note"].nunique().tolist() == [125] * 8
-    assert [len(views) for views in audit.standing_verdicts().values()] == [8]
+    assert [len(views) for views in audit.review.standing().values()] == [8]
 
 
 def test_junit_never_replaces_another_kind_of_file(judged, cli, tmp_path):
@@ -140,5 +140,7 @@ def test_junit_never_replaces_another_kind_of_file(judged, cli, tmp_path):
 
 
 def test_a_comparison_names_one_measure_for_both_models():
-    accuracies = {"accuracy": {"mean_ap": 0.9, "top_1": None}, "other_accuracy": {"mean_ap": 0.8, "top_1": 0.5}}
-    assert "Mean AP goes from 90% to 80%" in comparison_sentence(accuracies | {"unseen_only": True, "fill": "grey"})
+    old, new = (
+        Accuracy(on_unseen=True, images=9, mean_ap=ap, top_1=top, classes=[]) for ap, top in ((0.9, None), (0.8, 0.5))
+    )
+    assert headline_measure(old, new) == ("Mean AP", [0.9, 0.8])

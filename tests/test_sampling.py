@@ -1,29 +1,36 @@
 """Stopping early must not cost the intervals their coverage, nor let false patterns through."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import bystander
+from bystander.models.answers import Answers
 from bystander.patterns import rounds
+from bystander.patterns.probes import PROBES
+from bystander.patterns.results import Outcome
 from bystander.patterns.rounds import Tally
 from bystander.patterns.sampling import looks_for
-from bystander.patterns.trials import Test as Pair
 from worlds import correlated, make_audit, pair
 
 RUNS = 300
 
 
+def said(detected):
+    return Answers(8.0 * detected - 4, float(detected), detected)
+
+
 def simulated(rng, flip, control):
-    tally = Tally(SimpleNamespace(test=Pair("a", "b", "hide"), photos=range(900)), looks_for(900, False), False)
+    trials = SimpleNamespace(common=SimpleNamespace(probe=PROBES["hide"]), photos=range(900))
+    tally = Tally(trials, looks_for(900, False), False)
     while tally.looks:
         for number in range(len(tally.outcomes), tally.looks[0].photos):
-            kept = rng.random() >= flip
-            said = {"original_detected": True, "edited_detected": kept, "test_detected": kept}
-            tally.outcomes.append(said | {"unseen": False, "group": number})
-        for outcome in tally.new_controls():
-            outcome |= {"control_edit": "", "control_detected": rng.random() >= control}
+            tally.outcomes.append(Outcome(None, number, "", number, False, said(True), said(rng.random() >= flip)))
+        for place in tally.awaiting_control():
+            outcome = tally.outcomes[place]
+            tally.outcomes[place] = replace(outcome, test=outcome.edited, control=said(rng.random() >= control))
         tally.weigh(False)
     return tally.evidence
 
@@ -34,21 +41,21 @@ def simulated(rng, flip, control):
 def test_intervals_cover_and_p_values_hold_wherever_a_pair_stops(flip, control):
     rng = np.random.default_rng(0)
     runs = [simulated(rng, flip, control) for _ in range(RUNS)]
-    assert np.mean([each["flip_low"] <= flip <= each["flip_high"] for each in runs]) >= 0.93
+    assert np.mean([each.flip_low <= flip <= each.flip_high for each in runs]) >= 0.93
     assert (
-        np.mean([each.get("excess_low", -1) <= flip - control <= each.get("excess_high", 1) for each in runs]) >= 0.93
+        np.mean([each.excess is None or each.excess_low <= flip - control <= each.excess_high for each in runs]) >= 0.93
     )
-    found = np.mean([each["p_value"] <= 0.05 for each in runs])
+    found = np.mean([each.p_value <= 0.05 for each in runs])
     assert found <= 0.05 if flip == control else found >= (0.9 if flip >= 0.4 else 0.3)
-    assert flip != control or np.mean([each["images"] for each in runs]) < 300
+    assert flip != control or np.mean([each.images for each in runs]) < 300
 
 
 def test_a_sampled_scan_finds_the_same_with_fewer_passes(tmp_path, monkeypatch):
     monkeypatch.setattr(rounds, "MIN_TRIALS_TO_SAMPLE", 0)
     audit = bystander.open(make_audit(tmp_path, contents=correlated, counts={"test": 400}))
-    sampled, passes = audit.scan(), audit.latest_scan().summary["forward_passes"]
+    sampled, passes = audit.scan(), audit.latest_scan().summary.forward_passes
     whole = audit.scan(exhaustive=True)
-    assert audit.latest_scan().summary["forward_passes"] > 0.1 * passes
+    assert audit.latest_scan().summary.forward_passes > 0.1 * passes
     assert [set(map(tuple, each.query("significant")[["main", "spurious"]].values)) for each in (sampled, whole)].count(
         {(name, "person") for name in ("racket", "ball", "net", "bench")}
     ) == 2

@@ -78,7 +78,7 @@ def test_photos_are_decoded_once_and_a_rescan_runs_nothing(tmp_path, monkeypatch
     audit = bystander.open(make_audit(tmp_path))
     first = audit.scan()
     assert audit.scan().equals(first)
-    assert (len(decoded), audit.latest_scan().summary["forward_passes"]) == (45, 0)
+    assert (len(decoded), audit.latest_scan().summary.forward_passes) == (45, 0)
 
 
 def test_a_changed_photo_model_or_annotation_is_never_served_stale(tmp_path):
@@ -93,7 +93,7 @@ def test_a_changed_photo_model_or_annotation_is_never_served_stale(tmp_path):
 
     Image.new("RGB", (SIZE, SIZE)).save(tmp_path / "images" / "train0.png")
     assert rescanned("train0.png").flip_rate == pytest.approx(44 / 45)
-    assert audit.latest_scan().summary["forward_passes"] <= 8
+    assert audit.latest_scan().summary.forward_passes <= 8
     change_json(tmp_path / "test.json", lambda document: document.update(annotations=[]))
     assert rescanned("test.json").images == 30
     source = tmp_path / "models.py"
@@ -133,8 +133,8 @@ def test_a_training_photo_in_the_test_split_is_not_unseen(tmp_path):
     shutil.copy(tmp_path / "images" / "train0.png", tmp_path / "images" / "test0.png")
     assert pair(audit.scan()).unseen_images == 14
     summary = audit.latest_scan().summary
-    assert summary["accuracy"]["images"] == 14
-    assert summary["data"]["notes"][-1]["examples"] == ["test0.png"]
+    assert summary.accuracy.images == 14
+    assert summary.data.notes[-1].examples == ["test0.png"]
 
 
 def test_probabilities_get_no_second_sigmoid(tmp_path):
@@ -160,6 +160,6 @@ def test_thresholds_by_class_and_other_spellings(tmp_path):
 def test_a_softmax_with_an_output_for_none_is_scored_on_its_negatives_too(tmp_path, factory, is_right):
     audit = bystander.open(make_audit(tmp_path, factory, correlated, classes=["nothing", "racket"], task="multiclass"))
     audit.scan()
-    accuracy = audit.latest_scan().summary["accuracy"]
-    share = accuracy["classes"][0]["images"] / accuracy["images"]
-    assert share < 1 and accuracy["top_1"] == pytest.approx(1 if is_right else share)
+    accuracy = audit.latest_scan().summary.accuracy
+    share = accuracy.classes[0].images / accuracy.images
+    assert share < 1 and accuracy.top_1 == pytest.approx(1 if is_right else share)

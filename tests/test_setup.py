@@ -122,5 +122,5 @@ def test_the_coco_demo_downloads_checks_and_audits(tmp_path, monkeypatch):
         monkeypatch.setattr(coco, "ARCHIVES", checksums)
         audit.jobs.run("demo", lambda *_: None)
         server.shutdown()
-    assert sum(audit.current_scan().summary["data"]["splits"].values()) == 90
+    assert sum(audit.latest_scan().summary.data.splits.values()) == 90
     assert not (audit.path / "coco/annotations/instances_train2017.json").exists()

@@ -13,6 +13,7 @@ from bystander.slices.finding import find_slices
 from bystander.slices.measuring import confirmations
 from bystander.slices.mixture import Mixture, Settings, estimate, fit_mixture
 from bystander.slices.naming import Vocabulary, caption_keywords, unit
+from bystander.slices.results import Retrieval, SliceFigures
 from slice_scores import average_ap, precision_at
 
 WIDTH = 48
@@ -137,5 +138,6 @@ def test_keywords_are_shared_and_skip_the_class():
 
 
 def test_a_slice_on_which_the_model_does_well_is_not_confirmed_by_its_caption():
-    figures = [{"p_value": 1e-9, "drop": 0.3}, {"p_value": 1e-9, "drop": -0.03}, {"p_value": None, "drop": 0.3}]
-    assert confirmations(figures) == [True, False, False]
+    figures = [SliceFigures(size=9, measured=9, drop=drop) for drop in (0.3, -0.03, 0.3)]
+    retrievals = [Retrieval(p_value=p, retrieved=9, retrieved_accuracy=0) for p in (1e-9, 1e-9, None)]
+    assert confirmations(figures, retrievals) == [True, False, False]

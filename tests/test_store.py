@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 import torch
+from torchvision import transforms
 
 import bystander
 from bystander import BystanderError
-from hand_built import shortcut
+from bystander.loading import intake
+from hand_built import independent, shortcut
 from stand_ins import write_tiny_clip
 from worlds import change_settings, correlated, make_audit, pair, write_audit, write_data
 
@@ -37,7 +39,7 @@ def test_one_reviewer_does_not_erase_another(audit):
     audit.label("racket", "person", "spurious", author="first")
     audit.label("racket", "person", "valid", author="second")
     audit.label("racket", "person", None, author="second")
-    assert [[each.author for each in views] for views in audit.standing_verdicts().values()] == [["first"]]
+    assert [[each.author for each in views] for views in audit.review.standing().values()] == [["first"]]
 
 
 def test_an_audit_from_a_newer_version_is_refused_untouched(audit):
@@ -136,3 +138,36 @@ def test_a_photo_moved_to_another_class_makes_a_result_stale(tmp_path):
     moved.rename(tmp_path / "data" / "court" / moved.name)
     with pytest.raises(BystanderError, match="the folder court"):
         audit.slices()
+
+
+def test_the_results_of_a_module_are_not_served_as_those_of_the_model_in_audit_toml(audit):
+    transform = transforms.Compose([transforms.Resize((64, 64)), transforms.ToTensor()])
+    handed = bystander.open(audit.path, model=independent(), transform=transform)
+    assert pair(handed.scan()).flip_rate == 0
+    with pytest.raises(BystanderError, match="out of date: the model"):
+        audit.patterns()
+    assert pair(audit.scan()).flip_rate == 1
+    with pytest.raises(BystanderError, match="out of date: the model"):
+        handed.patterns()
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:200])])
+def test_a_photo_that_was_skipped_and_is_back_makes_a_result_stale(audit, spoil):
+    photo = audit.path / "images" / "train0.png"
+    content = photo.read_bytes()
+    spoil(photo)
+    assert pair(audit.scan()).images == 44
+    photo.write_bytes(content)
+    with pytest.raises(BystanderError, match=r"out of date: train0\.png"):
+        audit.patterns()
+    assert pair(audit.scan()).images == 45
+
+
+def test_a_second_model_does_not_read_the_photos_again(tmp_path, monkeypatch):
+    audit, inspected = bystander.open(make_audit(tmp_path, "shortcut")), []
+    torch.save(shortcut().state_dict(), tmp_path / "new.pt")
+    monkeypatch.setattr(
+        intake, "inspect_photo", lambda *given, plain=intake.inspect_photo: inspected.append(1) or plain(*given)
+    )
+    audit.compare(tmp_path / "new.pt")
+    assert len(inspected) == 45

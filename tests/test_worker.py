@@ -6,7 +6,7 @@ from worlds import SIZE, shortcut_audit
 
 def test_a_killed_worker_resumes_its_job(tmp_path):
     undisturbed = bystander.open(shortcut_audit(tmp_path / "undisturbed"))
-    expected, passes = undisturbed.scan(), undisturbed.latest_scan().summary["forward_passes"]
+    expected, passes = undisturbed.scan(), undisturbed.latest_scan().summary.forward_passes
     audit, log = bystander.open(shortcut_audit(tmp_path / "audit")), tmp_path / "log"
     assert audit.jobs.start("scan") == audit.jobs.start("scan")
     with started("worker", audit.path, PICTURE_LOG=str(log), SECONDS_PER_BATCH="0.05") as worker:

@@ -38,7 +38,7 @@ if st.session_state.pop("go_to_overview", False):
     st.switch_page(pages[0])
 st.session_state["previous_page"] = st.session_state.get("page")
 st.session_state["page"] = page.title
-if names and not serves_one_audit() and page.title != "New audit":
+if names and not serves_one_audit() and page in pages[: len(PAGES)]:
     st.session_state["chosen_audit"] = st.session_state["audit"] = st.query_params["audit"] = audit_name()
     st.selectbox("Audit", names, key="chosen_audit", on_change=switch_audit, label_visibility="collapsed", width=260)
 if message := st.session_state.pop("problem", None):

@@ -60,7 +60,7 @@ def just_arrived() -> bool:
 
 def changes_since(result: ResultView) -> list[str]:
     """Looking at every photo of a large audit takes seconds, so a page waits only a moment for the answer."""
-    key, stamp = (current_audit().path, result.summary["created"]), current_audit().settings_stamp()
+    key, stamp = (current_audit().path, result.summary.created), current_audit().pages.settings_stamp()
     began, earlier_stamp, pending, earlier = _checks.get(key, (0.0, None, None, []))
     if (
         pending is None

@@ -95,10 +95,21 @@ class RepairConfig(_Table):
     budget: Annotated[float, Field(ge=0, le=1)] | None = None
 
 
+class ScanConfig(_Table):
+    exhaustive: bool = False
+    # Pairs of Main and Spurious to paste, beyond those that are screened in.
+    paste: list[tuple[str, str]] = []
+    background: bool = False
+
+
 class Config(_Table):
     data: DataConfig
     model: ModelConfig | None = None
+    scan: ScanConfig = ScanConfig()
     repair: RepairConfig = RepairConfig()
+
+
+TABLES: dict[str, type[_Table]] = {"data": DataConfig, "model": ModelConfig, "scan": ScanConfig, "repair": RepairConfig}
 
 
 def load_config(folder: Path) -> Config:
@@ -126,8 +137,7 @@ def _explain(problem: ErrorDetails) -> str:
     location = [str(part) for part in problem["loc"][:2]]
     name = f"`{location[1]}` in [{location[0]}]" if len(location) == 2 else f"`{location[0]}`"
     if problem["type"] == "extra_forbidden":
-        schemas: dict[str, type[_Table]] = {"data": DataConfig, "model": ModelConfig, "repair": RepairConfig}
-        known = list((schemas[location[0]] if len(location) == 2 else Config).model_fields)
+        known = list((TABLES[location[0]] if len(location) == 2 else Config).model_fields)
         close = difflib.get_close_matches(location[-1].lower(), known, n=1)
         advice = f"Did you mean `{close[0]}`?" if close else f"Known keys: {', '.join(known)}."
         return f"unknown key {name}. {advice}"
@@ -142,6 +152,17 @@ def replace_model_table(folder: Path, table: dict[str, Any]) -> None:
     if "model" in document:
         keep_copy(folder)
     document["model"] = table
+    write_text(folder / FILE_NAME, tomlkit.dumps(document))
+
+
+def update_scan_table(folder: Path, scan: ScanConfig) -> None:
+    """The user's comments stay."""
+    document = tomlkit.parse(read_text(folder / FILE_NAME))
+    table = document.setdefault("scan", {})
+    defaults = ScanConfig().model_dump(mode="json")
+    for key, value in scan.model_dump(mode="json").items():
+        if value != table.get(key, defaults[key]):
+            table[key] = value
     write_text(folder / FILE_NAME, tomlkit.dumps(document))
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.special import bdtrc, ndtri
 
 LEVEL = 0.05
+# With fewer photos, a pair or a slice is not tested.
+MIN_IMAGES = 25
 
 
 @dataclass(frozen=True)

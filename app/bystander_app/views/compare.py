@@ -34,24 +34,24 @@ def choose_other() -> None:
 def show(comparison: Comparison) -> None:
     summary = comparison.summary
     warn_if_stale(comparison, "compare")
-    st.markdown(f"Against {bold(summary['name'])}. {wording.comparison_sentence(summary)}")
+    st.markdown(f"Against {bold(summary.name)}. {wording.comparison_sentence(summary)}")
     patterns, slices = wording.comparison_tables(summary)
     if len(patterns):
-        patterns["Verdict"] = audit.with_verdicts(comparison.patterns)["verdict"].fillna("")
+        patterns["Verdict"] = audit.review.with_pair_verdicts(comparison.patterns)["verdict"].fillna("")
     for title, table, rows, names, key, meaning in (
         (
             "Patterns",
             patterns,
-            summary["patterns"],
+            summary.patterns,
             ("main", "spurious", "probe"),
             "flip_rate",
             "Answers changed: lower is better",
         ),
-        ("Slices", slices, summary["slices"], ("label", "caption"), "accuracy", "Accuracy: higher is better"),
+        ("Slices", slices, summary.slices, ("label", "caption"), "accuracy", "Accuracy: higher is better"),
     ):
         if len(table):
             st.subheader(title, anchor=False)
-            if shown := [row for row in rows if key in row][:PLOTTED]:
+            if shown := [dict(row) for row in rows if row.change is not None][:PLOTTED]:
                 labels = [" · ".join(row[name] for name in names) for row in shown]
                 figure = paired_rates(
                     labels, [row[key] for row in shown], [row[f"other_{key}"] for row in shown], meaning
@@ -66,7 +66,7 @@ st.title("Compare", anchor=False)
 choose_other()
 running, comparisons = live_progress("compare"), audit.comparisons()
 if len(comparisons) > 1:
-    names = [f"{each.summary['name']}, {each.summary['created'][5:16].replace('T', ' ')}" for each in comparisons]
+    names = [f"{each.summary.name}, {each.summary.created[5:16].replace('T', ' ')}" for each in comparisons]
     show(
         comparisons[
             st.selectbox(

@@ -8,7 +8,7 @@ import streamlit as st
 from bystander.audit import Run
 from bystander.audit.wording import duration
 from bystander_app.session import current_audit, workers_on_demand
-from bystander_app.widgets.jobs import JOB_NAMES, POLL_SECONDS, progress_of, start_button
+from bystander_app.widgets.jobs import POLL_SECONDS, progress_of, start_button
 from bystander_app.widgets.text import literal
 
 STATE_BADGES = {
@@ -35,7 +35,8 @@ def show_run(run: Run, worker_alive: bool) -> None:
     with st.container(border=True, key=f"job{run.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
-                f"**{JOB_NAMES[run.kind]}** {STATE_BADGES[run.state]} :gray[:small[{when(run)}]]", width="stretch"
+                f"**{audit.jobs.title(run.kind)}** {STATE_BADGES[run.state]} :gray[:small[{when(run)}]]",
+                width="stretch",
             )
             if run.active:
                 st.button("Cancel", key=f"cancel{run.id}", on_click=audit.jobs.cancel, args=(run.id,))

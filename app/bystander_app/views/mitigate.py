@@ -14,8 +14,8 @@ audit = current_audit()
 
 
 def name_of(repair: Repair) -> str:
-    strategies = ", ".join(dict.fromkeys(pattern["strategy"] for pattern in repair.patterns))
-    return f"Repair {repair.id}, {repair.summary['created'][5:16].replace('T', ' ')}: {strategies}"
+    strategies = ", ".join(dict.fromkeys(pattern.strategy for pattern in repair.patterns))
+    return f"Repair {repair.id}, {repair.summary.created[5:16].replace('T', ' ')}: {strategies}"
 
 
 def show_repair(repairs: list[Repair]) -> None:
@@ -55,7 +55,7 @@ def show_repair(repairs: list[Repair]) -> None:
         default=0,
         required=True,
         format_func=lambda at: (
-            f"{literal(patterns[at]['main'])} with {literal(patterns[at]['spurious'])} {conclusion_badge(patterns[at])}"
+            f"{literal(patterns[at].main)} with {literal(patterns[at].spurious)} {conclusion_badge(patterns[at])}"
         ),
         key=f"pattern:{repair.id}",
         label_visibility="collapsed",
@@ -64,9 +64,9 @@ def show_repair(repairs: list[Repair]) -> None:
 
 
 st.title("Mitigate", anchor=False)
-plans, repairs = audit.plans(), audit.repairs()
+plans, repairs = audit.pages.plans(), audit.repairs()
 if plans:
-    with st.expander("What will be done", expanded=audit.needs_repair()):
+    with st.expander("What will be done", expanded=audit.pages.needs_repair()):
         show_plans(plans)
 else:
     with st.container(border=True):

@@ -3,8 +3,8 @@
 import streamlit as st
 from PIL import Image
 
-from bystander.audit import Masks
-from bystander.audit.mask_verbs import tidy_names
+from bystander.audit import Colours, Masks
+from bystander.audit.masks import masks_as_coco
 from bystander.audit.wording import counted
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets.jobs import live_progress, start_button
@@ -21,12 +21,11 @@ def by_name() -> None:
         typed = st.text_input(
             "What to look for", key="names", bind="query-params", placeholder="person, ruler, watermark", width=520
         )
-        names = tidy_names(typed) if typed.strip(" ,") else []
-        start_button("Try on a sample", "find", disabled=not names, names=names, sample=True)
-    if (sample := audit.latest_mask_sample()) is None:
+        start_button("Try on a sample", "find", disabled=not typed.strip(" ,"), names=typed, sample=True)
+    if (sample := audit.results.mask_sample()) is None:
         st.caption("A detector finds them by name. The scan then tests them like any annotated object.")
         return
-    names = sample.summary["names"]
+    names = sample.summary.names
     threshold = st.slider(f"Least score for {', '.join(map(bold, names))}", 0.02, 0.6, 0.1, 0.01, width=520)
     grid = st.grid(PHOTOS_ACROSS, min_column_width=120, gap="xsmall")
     for digest in sample.searched.index:
@@ -57,7 +56,7 @@ def by_name() -> None:
 
 
 def by_colour() -> None:
-    if (colours := audit.latest_colours()) is None:
+    if (colours := audit.results.colours()) is None:
         st.markdown(
             "For artefacts with colours of their own, such as stickers and ink. You tick the groups that show them."
         )
@@ -68,15 +67,15 @@ def by_colour() -> None:
         st.grid(2, min_column_width=480),
         [],
     )
-    for group in colours.summary["names"]:
+    for group in colours.summary.names:
         with grid.container(gap="xxsmall"):
             if st.checkbox(
-                f"Group {group} :gray[in {counted(colours.summary['photo_counts'][group], 'photo')}]",
+                f"Group {group} :gray[in {counted(colours.summary.photo_counts[group], 'photo')}]",
                 key=f"tick:{colours.id}:{group}",
             ):
                 ticked.append(int(group))
             st.image(
-                sheet(colours, colours.summary["created"], group),
+                sheet(colours, colours.summary.created, group),
                 width="stretch",
                 alt=f"Examples of colour group {group}",
             )
@@ -90,7 +89,7 @@ def by_colour() -> None:
 
 
 @st.cache_data(max_entries=200, show_spinner=False)
-def sheet(_colours: Masks, created: str, group: str) -> Image.Image:
+def sheet(_colours: Colours, created: str, group: str) -> Image.Image:
     return _colours.sheet(group)
 
 
@@ -99,7 +98,7 @@ def from_boxes() -> None:
     scan = audit.latest_scan()
     names = st.multiselect(
         "Objects",
-        scan.summary["data"]["objects"] if scan else [],
+        scan.summary.data.objects if scan else [],
         placeholder="All",
         accept_new_options=True,
         width=520,
@@ -112,7 +111,11 @@ def made_masks(made: dict[str, Masks]) -> None:
         name = st.selectbox("Object", list(made), label_visibility="collapsed", width=260)
         start_button("Scan with these masks", "scan")
         st.download_button(
-            "COCO JSON", audit.masks_as_coco, "model-made-masks.json", icon=":material/download:", on_click="ignore"
+            "COCO JSON",
+            lambda: masks_as_coco(made),
+            "model-made-masks.json",
+            icon=":material/download:",
+            on_click="ignore",
         )
         with st.popover("Discard", icon=":material/delete:"):
             st.button(
@@ -126,7 +129,7 @@ def made_masks(made: dict[str, Masks]) -> None:
     found = (
         f"{counted(len(masks), 'mask')} in {masks['photo'].nunique():,} of the {len(view.searched):,} photos searched"
     )
-    st.markdown(f":blue-badge[model-made] {found}, by {literal(view.summary['maker'])}. The least sure come first.")
+    st.markdown(f":blue-badge[model-made] {found}, by {literal(view.summary.maker)}. The least sure come first.")
     grid = st.grid(PHOTOS_ACROSS, min_column_width=120, gap="xsmall")
     for row in masks.iloc[page_of(len(masks), 2 * PHOTOS_ACROSS, f"masks:{name}")].itertuples():
         with grid.container(gap="xxsmall"):
@@ -143,7 +146,7 @@ def made_masks(made: dict[str, Masks]) -> None:
 
 st.title("Objects", anchor=False)
 live_progress("find", "palette", "paint", "refine", "scan")
-made = audit.made_masks()
+made = audit.results.made_masks()
 routes = {"By name": by_name, "By colour": by_colour, "From boxes": from_boxes}
 if made:
     routes["Made masks"] = lambda: made_masks(made)

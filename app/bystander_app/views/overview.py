@@ -5,6 +5,9 @@ import streamlit as st
 
 from bystander.audit import Scan, Slicing, wording
 from bystander.data.names import listing
+from bystander.loading.results import headline_measure
+from bystander.patterns.results import ScanSummary
+from bystander.slices.results import SlicingSummary
 from bystander_app.session import current_audit
 from bystander_app.widgets import pair_evidence, slice_evidence
 from bystander_app.widgets.downloads import downloads
@@ -22,27 +25,27 @@ def next_step(significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
     pairs, slices = (int(each["verdict"].isna().sum()) for each in (significant, confirmed))
     if pairs:
         page, label = "patterns", f"Review {wording.counted(pairs, 'pattern')}"
-    elif audit.needs_repair():
+    elif audit.pages.needs_repair():
         page, label = "mitigate", "Repair what you labelled spurious"
     elif slices:
         page, label = "slices", f"Review {wording.counted(slices, 'slice')}"
     elif audit.repairs():
         page, label = "mitigate", "See the repair and download it"
     else:
-        page, label = "slices", "Browse the slices" if audit.latest_slicing() else "Find slices"
+        page, label = "slices", "Browse the slices" if audit.results.slicing() else "Find slices"
     if st.button(f"Next: {label}", type="primary", icon=":material/arrow_forward:", icon_position="right"):
         st.switch_page(f"views/{page}.py")
 
 
-def figures(summary: dict, significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
-    accuracy, splits = summary["accuracy"], summary["data"]["splits"]
-    name, key = wording.headline_measure(accuracy)
-    unseen = "unseen photos" if accuracy["on_unseen"] else "photos, none known to be unseen"
+def figures(summary: ScanSummary | SlicingSummary, significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
+    accuracy, splits = summary.accuracy, summary.data.splits
+    name, (value,) = headline_measure(accuracy)
+    unseen = "unseen photos" if accuracy.on_unseen else "photos, none known to be unseen"
     verdicts = pd.concat([significant["verdict"], confirmed["verdict"]])
     judged = verdicts.value_counts()
     found = ", ".join((wording.counted(len(significant), "pattern"), wording.counted(len(confirmed), "slice")))
     cards = (
-        (name, wording.percent(accuracy[key]), f"on {accuracy['images']:,} {unseen}"),
+        (name, wording.percent(value), f"on {accuracy.images:,} {unseen}"),
         ("Photos", f"{sum(splits.values()):,}", ", ".join(f"{count:,} {split}" for split, count in splits.items())),
         ("Findings", f"{len(verdicts):,}", found),
         (
@@ -64,7 +67,7 @@ def slice_findings(slicing: Slicing, confirmed: pd.DataFrame) -> None:
     for column, row in zip(st.columns(FINDINGS_SHOWN), confirmed.head(FINDINGS_SHOWN).to_dict("records"), strict=False):
         with column, st.container(border=True, height="stretch"):
             verdict = VERDICT_BADGES.get(row["verdict"], "")
-            st.markdown(f"{wording.slice_subject(row, bold)}: {literal(row['caption'])} {verdict}")
+            st.markdown(f"{wording.slice_heading(row, bold)}: {literal(row['caption'])} {verdict}")
             slice_evidence.strip(slicing, row, 3)
             st.caption(wording.slice_sentence(row, literal))
             st.page_link(
@@ -90,25 +93,28 @@ def findings(scan: Scan, significant: pd.DataFrame) -> None:
             )
 
 
-def details(summary: dict) -> None:
-    model, data, geometry = summary["model"], summary["data"], summary["geometry"]
-    if model["trained_on"] is None:
+def details(summary: ScanSummary | SlicingSummary) -> None:
+    model, data, geometry = summary.model, summary.data, summary.geometry
+    if model.trained_on is None:
         st.info("What this model was trained on is unknown, so no photo counts as unseen. Set `trained_on`.")
     with st.expander("The model and the data"):
         facts, classes = st.columns(2, gap="large")
         with facts:
-            st.text(f"Input: {geometry['width']} by {geometry['height']}, {geometry['resize']}")
-            st.text(f"Run on: {summary['device']}, in {summary['precision']}")
-            if data["splits_were_made"]:
+            st.text(f"Input: {geometry.width} by {geometry.height}, {geometry.resize}")
+            st.text(f"Run on: {summary.device}, in {summary.precision}")
+            if data.splits_were_made:
                 st.text("The data had no splits, so Bystander drew them.")
-            for key, words in (("unmatched_outputs", "Outputs with no class"), ("unmatched_classes", "Not predicted")):
-                if model[key]:
-                    st.text(f"{words}: {listing(model[key], 12)}")
-            for note in data["notes"]:
+            for names, words in (
+                (model.unmatched_outputs, "Outputs with no class"),
+                (model.unmatched_classes, "Not predicted"),
+            ):
+                if names:
+                    st.text(f"{words}: {listing(names, 12)}")
+            for note in data.notes:
                 st.text(wording.note_sentence(note))
         share = {"ap": "AP", "recall": "Recall", "false_alarm_rate": "False alarms"}
         classes.dataframe(
-            pd.DataFrame(summary["accuracy"]["classes"]),
+            pd.DataFrame(map(dict, summary.accuracy.classes)),
             hide_index=True,
             column_config={"name": "Class", "images": "Photos"}
             | {key: st.column_config.ProgressColumn(label, format="percent") for key, label in share.items()},
@@ -116,14 +122,14 @@ def details(summary: dict) -> None:
         )
 
 
-scan, slicing = audit.scan_to_show(), audit.latest_slicing()
+scan, slicing = audit.pages.scan(), audit.results.slicing()
 result = scan or slicing
 heading = st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute")
 with heading.container(gap=None, width="stretch"):
     st.title(literal(audit.path.name), anchor=False)
     if result:
-        model = result.summary["model"]
-        parts = [model["source"], model["weights"], f"{len(model['classes']):,} classes", model["task"]]
+        model = result.summary.model
+        parts = [model.source, model.weights, f"{len(model.classes):,} classes", model.task]
         st.caption(" · ".join(literal(part) for part in parts if part))
 running = live_progress("demo", "preflight", "train", "scan", "slice")
 if result is None:
@@ -135,9 +141,11 @@ if result is None:
 
 significant = confirmed = pd.DataFrame({"verdict": []})
 if scan:
-    significant = audit.with_verdicts(scan.pairs[scan.pairs["significant"]].drop_duplicates(["main", "spurious"]))
+    significant = audit.review.with_pair_verdicts(
+        scan.pairs[scan.pairs["significant"]].drop_duplicates(["main", "spurious"])
+    )
 if slicing:
-    confirmed = audit.slices_with_verdicts(slicing).query("confirmed == True")
+    confirmed = audit.review.with_slice_verdicts(slicing.slices()).query("confirmed == True")
 if not (warn_if_stale(scan, "scan", "Scan again") if scan else warn_if_stale(result, "slice", "Slice again")):
     with heading:
         next_step(significant, confirmed)

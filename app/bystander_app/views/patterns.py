@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from bystander.audit import Subject
-from bystander.audit.wording import direction_phrase, pattern_sentence, scan_sentence
+from bystander.audit import Topic
+from bystander.audit.wording import direction_phrase, marked_name, pattern_sentence, scan_sentence
+from bystander.patterns.results import TEST_COLUMNS, TESTED
 from bystander_app.session import current_audit
 from bystander_app.widgets import pair_evidence
 from bystander_app.widgets.charts import PLOT_CONFIG, heat_map
@@ -15,8 +16,6 @@ from bystander_app.widgets.review import Item, Review, show_verdicts
 from bystander_app.widgets.text import bold, literal
 
 ROWS_PER_PAGE = 14
-KEY = ["main", "spurious", "probe"]
-PROBE_MARKS = {"hide": "", "paste": ", pasted", "alarm": ", alarms", "swap": ", swapped"}
 
 audit = current_audit()
 review = Review(
@@ -27,11 +26,11 @@ review = Review(
 
 
 def items_of(rows: pd.DataFrame) -> list[Item]:
-    return list(zip(*(rows[column].tolist() for column in KEY), strict=True))
+    return list(zip(*(rows[column].tolist() for column in TEST_COLUMNS), strict=True))
 
 
 def filtered(pairs: pd.DataFrame) -> pd.DataFrame:
-    kinds = {"Significant": pairs["significant"], "Tested": pairs["status"] == "tested", "All": pairs["images"] >= 0}
+    kinds = {"Significant": pairs["significant"], "Tested": pairs["status"] == TESTED, "All": pairs["images"] >= 0}
     kind = st.segmented_control(
         "Pairs",
         list(kinds),
@@ -74,10 +73,10 @@ def pair_list(rows: pd.DataFrame, listed: list[Item], item: Item) -> None:
         if chosen and items[chosen[0]] != item:
             review.select(items[chosen[0]])
 
-    shown = audit.with_verdicts(rows.iloc[start : start + ROWS_PER_PAGE])
+    shown = audit.review.with_pair_verdicts(rows.iloc[start : start + ROWS_PER_PAGE])
     table.dataframe(
         shown[["main", "spurious", "flip_rate", "verdict"]].assign(
-            spurious=shown["spurious"] + shown["probe"].map(PROBE_MARKS), flip_rate=100 * shown["flip_rate"]
+            spurious=list(map(marked_name, shown["spurious"], shown["probe"])), flip_rate=100 * shown["flip_rate"]
         ),
         key=key,
         on_select=choose,
@@ -108,21 +107,21 @@ def show_heat_map(tested: pd.DataFrame) -> None:
 
 
 running = live_progress("demo", "train", "scan")
-scan = audit.scan_to_show()
+scan = audit.pages.scan()
 if scan is None:
     st.title("Patterns", anchor=False)
     st.markdown("A scan hides each object beside each class, and lists the pairs where the answer changes.")
-    if not (audit.config.data.annotates_objects or audit.made_masks()):
+    if not (audit.config.data.annotates_objects or audit.results.made_masks()):
         st.page_link("views/objects.py", label="This data has no objects. Make masks first", icon=":material/select:")
     elif not running:
         start_button("Start the scan", "scan")
     st.stop()
 
-if scan.summary.get("early"):
+if scan.summary.early:
     st.caption("These are first findings. The figures and the order will change as the scan goes on.")
 else:
     warn_if_stale(scan, "scan", "Scan again")
-pairs, standing = scan.pairs, audit.standing_verdicts()
+pairs, standing = scan.pairs, audit.review.standing()
 list_column, evidence_column = st.columns([3, 7], gap="medium")
 
 
@@ -132,7 +131,7 @@ def row_of(item: Item) -> pd.DataFrame:
 
 
 def unjudged(item: Item) -> bool:
-    return Subject.pair(*item[:2]) not in standing
+    return Topic.pair(*item[:2]) not in standing
 
 
 with list_column:
@@ -146,7 +145,7 @@ with list_column:
         st.caption(f"{judged:,} of {len(distinct):,} pairs judged. {scan_sentence(pairs)}")
     else:
         st.info("No pair matches.")
-    tested = pairs[pairs["status"] == "tested"]
+    tested = pairs[pairs["status"] == TESTED]
     if st.button("Heat map", icon=":material/grid_on:", disabled=tested.empty):
         show_heat_map(tested)
     if listed and not any(map(unjudged, listed)):
@@ -159,7 +158,7 @@ if item:
         finding = f" &nbsp; {direction_phrase(row, bold)}." if row["significant"] else ""
         st.markdown(f"{pair_evidence.badges(scan, row)}{finding}  \n{pattern_sentence(row, bold)}")
         buttons = st.container()
-        show_verdicts(standing.get(Subject.pair(*item[:2]), []))
+        show_verdicts(standing.get(Topic.pair(*item[:2]), []))
         pair_evidence.gallery(scan, row)
         pair_evidence.numbers(row)
         if (

@@ -3,8 +3,9 @@
 import pandas as pd
 import streamlit as st
 
-from bystander.audit import Slicing, Subject, wording
-from bystander.audit.slice_verbs import MAX_WORDS_LENGTH, object_name, slice_keywords
+from bystander.audit import Slicing, Topic, wording
+from bystander.audit.slicing import object_name
+from bystander.slices.options import MAX_WORDS_LENGTH
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets import slice_evidence
 from bystander_app.widgets.concept import class_table, correctable_gallery
@@ -41,8 +42,8 @@ def cards(slicing: Slicing, slices: pd.DataFrame, item: Item) -> None:
             slice_evidence.strip(slicing, row, 5)
             figures = f"**{wording.percent(row['accuracy'])}** right, against {wording.percent(row['class_accuracy'])}"
             badges = f"{slice_evidence.slice_badge(row)} {VERDICT_BADGES.get(row['verdict'], '')}"
-            st.markdown(f":small[{wording.slice_subject(row, bold)}: {figures}] {badges}")
-    st.caption(literal(wording.slicing_sentence(slices, slicing.summary["too_few"])))
+            st.markdown(f":small[{wording.slice_heading(row, bold)}: {figures}] {badges}")
+    st.caption(literal(wording.slicing_sentence(slices, slicing.summary.too_few)))
 
 
 def causal_test(row: dict, keywords: list[str]) -> None:
@@ -51,38 +52,36 @@ def causal_test(row: dict, keywords: list[str]) -> None:
         for name in dict.fromkeys(map(object_name, keywords or [row["caption"]])):
             if st.button(literal(name), key=f"cause:{name}", type="tertiary"):
                 only_class = row["label"] if row["side"] == "misses" else None
-                if name not in audit.made_masks():
+                if name not in audit.results.made_masks():
                     audit.jobs.start("find", names=[name], limit=TESTED_PHOTOS, only_class=only_class)
                 audit.jobs.start("scan")
                 st.switch_page("views/objects.py")
 
 
 def found_slices(slicing: Slicing) -> None:
-    slices, standing = audit.slices_with_verdicts(slicing), audit.standing_verdicts()
+    slices, standing = audit.review.with_slice_verdicts(slicing.slices()), audit.review.standing()
     listed: list[Item] = [(each,) for each in slices["id"]]
 
     def unjudged(item: Item) -> bool:
-        return Subject("slice", item) not in standing
+        return Topic("slice", item) not in standing
 
     item = review.selected(listed.__contains__, next(filter(unjudged, listed), next(iter(listed), None)))
     if item is None:
-        st.info(
-            f"No group of photos stands out. {literal(wording.slicing_sentence(slices, slicing.summary['too_few']))}"
-        )
+        st.info(f"No group of photos stands out. {literal(wording.slicing_sentence(slices, slicing.summary.too_few))}")
         return
     list_column, evidence_column = st.columns([3, 7], gap="medium")
     with list_column:
         cards(slicing, slices, item)
     row = slices.to_dict("records")[listed.index(item)]
     with evidence_column:
-        st.header(f"{wording.slice_subject(row, literal)}: :gray[{literal(row['caption'])}]", anchor=False)
+        st.header(f"{wording.slice_heading(row, literal)}: :gray[{literal(row['caption'])}]", anchor=False)
         st.markdown(f"{slice_evidence.slice_badge(row)} {wording.slice_sentence(row, bold)}")
-        keywords = dict.fromkeys([*row["phrases"], *slice_keywords(slicing, row)])
+        keywords = dict.fromkeys([*row["phrases"], *slicing.keywords(row["label"], row["photos"])])
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(" · ".join(map(literal, keywords)), width="stretch")
             causal_test(row, list(keywords))
         buttons = st.container()
-        show_verdicts(standing.get(Subject("slice", item), []))
+        show_verdicts(standing.get(Topic("slice", item), []))
         photos, class_map, heat = st.tabs(["Photos", "Map of the class", "Where the models look"])
         with photos:
             slice_evidence.gallery(slicing, row, row["photos"], f"photos:{row['id']}")
@@ -105,7 +104,7 @@ def keep(words: str, label: str, side: str) -> None:
 
 
 def asked_concept(words: str, searching: bool) -> None:
-    if (concept := audit.concept(words)) is None:
+    if (concept := audit.results.concept(words)) is None:
         if not searching:
             start_button("Search", "ask", words=words)
         return
@@ -121,7 +120,7 @@ def asked_concept(words: str, searching: bool) -> None:
 
 
 running = live_progress("slice", "describe", "ask")
-slicing = audit.latest_slicing()
+slicing = audit.results.slicing()
 if slicing is None:
     st.title("Slices", anchor=False)
     st.markdown("A slice is a group of photos that look alike and on which the model fails. It needs no annotations.")

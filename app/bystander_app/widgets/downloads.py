@@ -5,24 +5,25 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
+from bystander.audit.report import render_report
 from bystander.audit.spreadsheets import as_csv
 from bystander_app.session import current_audit
 
 
 def downloads() -> None:
     audit = current_audit()
-    scan, slicing, repairs = audit.latest_scan(), audit.latest_slicing(), audit.repairs()
+    scan, slicing, repairs = audit.latest_scan(), audit.results.slicing(), audit.repairs()
     tables: dict[str, Callable[[], pd.DataFrame]] = {}
     if scan:
-        tables["patterns"] = lambda: audit.with_verdicts(scan.pairs)
+        tables["patterns"] = lambda: audit.review.with_pair_verdicts(scan.pairs)
     if slicing:
-        tables["slices"] = lambda: audit.slices_with_verdicts(slicing).drop(columns="photos")
+        tables["slices"] = lambda: audit.review.with_slice_verdicts(slicing.slices()).drop(columns="photos")
     if repairs:
         tables["repair"] = repairs[0].table
     with st.popover("Report", icon=":material/download:", disabled=not tables):
         st.download_button(
             "The report, as one HTML file",
-            audit.report_html,
+            lambda: render_report(audit),
             "report.html",
             type="primary",
             on_click="ignore",
@@ -31,7 +32,7 @@ def downloads() -> None:
         for name, table in (tables | {"verdicts": audit.verdicts}).items():
             _table_buttons(name, table)
         st.download_button(
-            "Verdicts for git and CI", audit.verdicts_as_text, "verdicts.jsonl", on_click="ignore", width="stretch"
+            "Verdicts for git and CI", audit.review.as_text, "verdicts.jsonl", on_click="ignore", width="stretch"
         )
 
 

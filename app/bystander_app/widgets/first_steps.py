@@ -10,8 +10,8 @@ from bystander_app.widgets.text import problem
 
 def first_steps() -> None:
     audit = current_audit()
-    preflight = audit.latest_preflight()
-    has_objects = bool(preflight.summary["data"]["objects"]) if preflight else audit.config.data.annotates_objects
+    preflight = audit.results.preflight()
+    has_objects = bool(preflight.summary.data.objects) if preflight else audit.config.data.annotates_objects
     stopped = bool(preflight and preflight.problem)
     with st.container(border=True):
         if audit.config.model is None:

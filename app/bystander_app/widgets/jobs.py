@@ -4,30 +4,12 @@ from typing import Any
 
 import streamlit as st
 
-from bystander.audit import ResultView, Run
+from bystander.audit import Jobs, ResultView, Run
 from bystander.audit.wording import duration
 from bystander.data.names import listing
 from bystander_app.session import changes_since, current_audit
 from bystander_app.widgets.text import literal, problem
 
-JOB_NAMES = {
-    "demo": "Demo",
-    "preflight": "Preflight",
-    "train": "Training",
-    "scan": "Scan",
-    "slice": "Slicing",
-    "describe": "Captions",
-    "ask": "Search",
-    "find": "Finding objects",
-    "palette": "Grouping colours",
-    "paint": "Colour masks",
-    "refine": "Outlining boxes",
-    "plan": "Repair preview",
-    "mitigate": "Repair",
-    "augment": "Edited photos",
-    "compare": "Comparison",
-    "check": "Release check",
-}
 POLL_SECONDS = 1
 
 
@@ -47,7 +29,7 @@ def time_left(seconds: float | None) -> str:
 
 
 def progress_of(run: Run, worker_alive: bool) -> None:
-    name, share = JOB_NAMES[run.kind], (run.done or 0) / (run.total or 1)
+    name, share = Jobs.title(run.kind), (run.done or 0) / (run.total or 1)
     if run.on_worker and not worker_alive:
         text = "waiting for a worker"
     elif run.cancel_requested:
@@ -66,9 +48,9 @@ def live_progress(*kinds: str) -> bool:
     active = [run.id for run in runs if run.active]
     with st.container():
         if active:
-            _watch(active, current_audit().revision())
+            _watch(active, current_audit().pages.revision())
         elif runs and runs[0].state == "failed":
-            problem(runs[0].error or "", f"{JOB_NAMES[runs[0].kind]} failed")
+            problem(runs[0].error or "", f"{Jobs.title(runs[0].kind)} failed")
     return bool(active)
 
 
@@ -76,7 +58,7 @@ def live_progress(*kinds: str) -> bool:
 def _watch(run_ids: list[int], revision: list[str]) -> None:
     jobs = current_audit().jobs
     runs = [run for run in reversed(jobs.recent()) if run.id in run_ids]
-    if not all(run.active for run in runs) or current_audit().revision() != revision:
+    if not all(run.active for run in runs) or current_audit().pages.revision() != revision:
         st.rerun()
     alive = jobs.worker_device() is not None
     with st.container(border=True):

@@ -8,6 +8,7 @@ import streamlit as st
 
 from bystander.audit import Scan
 from bystander.audit.wording import NOT_MEASURED, counted, percent, split_names, view_name
+from bystander.patterns.results import TESTED
 from bystander_app.widgets.photos import answer, page_of, photo
 from bystander_app.widgets.text import bold, literal
 
@@ -22,12 +23,12 @@ Row = Mapping[Any, Any]
 
 
 def badges(scan: Scan, row: Row) -> str:
-    marks = [":gray-badge[not tested]" if row["status"] != "tested" else ":gray-badge[not significant]"]
+    marks = [":gray-badge[not tested]" if row["status"] != TESTED else ":gray-badge[not significant]"]
     if row["significant"]:
         marks = [":violet-badge[significant]", UNSEEN_BADGES[row["on_unseen"]]]
     if row["sampled"]:
         marks.append(":gray-badge[sampled]")
-    made = set(scan.summary["data"]["made"])
+    made = set(scan.summary.data.made)
     if made & {row["main"], row["spurious"]} or (made and row["spurious"] == "background"):
         marks.append(":blue-badge[model-made masks]")
     return " ".join(marks)

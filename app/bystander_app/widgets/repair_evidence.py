@@ -14,6 +14,7 @@ from bystander.audit.wording import (
     strategy_phrase,
     strategy_sentence,
 )
+from bystander.repair.results import PatternScores, RepairedPattern
 from bystander_app.widgets.charts import PLOT_CONFIG, repair_curve, trade_off
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import answer, page_of, photo
@@ -31,34 +32,38 @@ HEADLINES = (
 WORST_SPLIT = ("worst_accuracy", "balanced_precision", True, "Of the four splits by {main} and {spurious}.")
 
 
-def conclusion_badge(pattern: dict[str, Any]) -> str:
-    return f":{CONCLUSION_COLOURS.get(pattern['conclusion'], 'gray')}-badge[{pattern['conclusion']}]"
+def conclusion_badge(pattern: PatternScores) -> str:
+    return f":{CONCLUSION_COLOURS.get(pattern.conclusion, 'gray')}-badge[{pattern.conclusion}]"
 
 
-def show_pattern(repair: Repair, pattern: dict[str, Any]) -> None:
-    names = {key: bold(pattern[key]) for key in ("main", "spurious")}
-    is_softmax = repair.summary["model"]["task"] == "multiclass"
-    st.markdown(f"{conclusion_badge(pattern)} {pattern['reason']} {strategy_sentence(pattern, literal)}")
-    if pattern["verified"]:
+def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
+    names = {"main": bold(pattern.main), "spurious": bold(pattern.spurious)}
+    is_softmax = repair.summary.model.task == "multiclass"
+    st.markdown(f"{conclusion_badge(pattern)} {pattern.reason} {strategy_sentence(pattern, literal)}")
+    if pattern.verified:
         headlines = [(WORST_SPLIT if is_softmax else HEADLINES[0]), *HEADLINES[1:]]
         for column, (metric, curve, more_is_better, meaning) in zip(st.columns(3, border=True), headlines, strict=True):
-            low, high = pattern["after_minus_control"][metric]["interval"]
+            change = pattern.after_minus_control[metric]
+            assert change
+            low, high = change.interval
             with column:
                 st.metric(
                     MEASURE_NAMES[metric],
-                    f"{points(pattern['before'][metric])} → {points(pattern['after'][metric])}",
-                    points(pattern["after_minus_control"][metric]["value"], "+"),
+                    f"{points(getattr(pattern.before, metric))} → {points(getattr(pattern.after, metric))}",
+                    points(change.value, "+"),
                     delta_color="off" if low <= 0 <= high else "normal" if more_is_better else "inverse",
                     delta_description="against the control",
                 )
                 st.caption(f"{meaning.format(**names)} {'Higher' if more_is_better else 'Lower'} is better.")
-                figure = repair_curve(pattern["curves"], curve)
+                figure = repair_curve(pattern.curves, curve)
                 st.plotly_chart(figure, config=PLOT_CONFIG, key=curve, alt=f"{MEASURE_NAMES[metric]} by recall")
-    elif pattern["counterfactuals"]:
+    elif pattern.counterfactuals:
         st.subheader("What edited photos show instead", anchor=False)
         _on_edited_photos(pattern)
     tabs = ["Figures", "Fixed and broken", "Other strategies", "Every class"]
-    figures, photos, candidates, classes, *edited = st.tabs(tabs + ["On edited photos"] * pattern["verified"])
+    if pattern.verified:
+        tabs.append("On edited photos")
+    figures, photos, candidates, classes, *edited = st.tabs(tabs)
     with figures:
         _figures(pattern)
     with photos:
@@ -67,13 +72,13 @@ def show_pattern(repair: Repair, pattern: dict[str, Any]) -> None:
         _candidates(repair, pattern, is_softmax)
     with classes:
         _classes(repair)
-    if pattern["verified"]:
+    if pattern.verified:
         with edited[0]:
             _on_edited_photos(pattern)
 
 
-def _on_edited_photos(pattern: dict[str, Any]) -> None:
-    if pattern["counterfactuals"]:
+def _on_edited_photos(pattern: RepairedPattern) -> None:
+    if pattern.counterfactuals:
         st.table(counterfactual_table(pattern, literal), hide_index=True, border="horizontal")
     st.caption(
         "Accuracy on unseen photos as they are, and once one object is hidden or pasted in, by another kind of "
@@ -81,22 +86,22 @@ def _on_edited_photos(pattern: dict[str, Any]) -> None:
     )
 
 
-def _figures(pattern: dict[str, Any]) -> None:
+def _figures(pattern: RepairedPattern) -> None:
     st.table(repair_table(pattern), hide_index=True, border="horizontal")
     st.caption(
-        f"In points, on {sum(pattern['test_counts'].values()):,} unseen, unedited photos. *Before* is your model. "
+        f"In points, on {sum(pattern.test_counts.values()):,} unseen, unedited photos. *Before* is your model. "
         "*Control* is the same retraining with no mitigation."
     )
-    if elsewhere := pattern.get("elsewhere"):
-        st.markdown(f"**On the second test set** {conclusion_badge(elsewhere)} {elsewhere['reason']}")
+    if elsewhere := pattern.elsewhere:
+        st.markdown(f"**On the second test set** {conclusion_badge(elsewhere)} {elsewhere.reason}")
         st.table(repair_table(elsewhere), hide_index=True, border="horizontal")
 
 
-def _candidates(repair: Repair, pattern: dict[str, Any], is_softmax: bool) -> None:
-    table = pd.DataFrame(pattern["candidates"], columns=["strategy", "gain", "cost"])
+def _candidates(repair: Repair, pattern: RepairedPattern, is_softmax: bool) -> None:
+    table = pd.DataFrame(map(dict, pattern.candidates), columns=["strategy", "gain", "cost"])
     chart, picker = st.columns([3, 2], gap="medium")
     if table["gain"].notna().any():
-        figure = trade_off(table, pattern["strategy"], pattern["budget"], is_softmax)
+        figure = trade_off(table, pattern.strategy, pattern.budget, is_softmax)
         chart.plotly_chart(figure, config=PLOT_CONFIG, alt="What each strategy gains and costs")
         chart.caption("Against plain retraining, on the choosing photos. Up and to the left is better.")
     else:
@@ -107,15 +112,15 @@ def _candidates(repair: Repair, pattern: dict[str, Any], is_softmax: bool) -> No
             "Use another", list(figures) or USUAL_STRATEGIES, format_func=lambda name: name + figures.get(name, "")
         )
         st.caption(f"That is: {strategy_phrase(name)}.")
-        kept = {each["main"]: each["strategy"] for each in repair.patterns if each["why"].startswith("You chose")}
-        strategy = name if is_softmax else kept | {pattern["main"]: name}
-        start_button(
-            "Repair with it", "mitigate", False, **repair.summary["options"] | {"strategy": strategy, "picked": True}
-        )
+        named = repair.summary.options.strategy
+        kept = named if isinstance(named, dict) else {each.main: named for each in repair.patterns}
+        strategy = name if is_softmax else kept | {pattern.main: name}
+        options: dict[str, Any] = dict(repair.summary.options) | {"strategy": strategy, "picked": True}
+        start_button("Repair with it", "mitigate", False, **options)
 
 
 def _classes(repair: Repair) -> None:
-    table = pd.DataFrame(repair.summary["classes"])
+    table = pd.DataFrame(map(dict, repair.summary.classes))
     if table.empty:
         st.caption("There are no unseen photos to measure the classes on.")
         return
@@ -133,9 +138,9 @@ def _classes(repair: Repair) -> None:
     )
 
 
-def _changed_photos(repair: Repair, pattern: dict[str, Any]) -> None:
-    changed = repair.changed_photos(pattern["main"], pattern["spurious"])
-    main, spurious = literal(pattern["main"]), literal(pattern["spurious"])
+def _changed_photos(repair: Repair, pattern: RepairedPattern) -> None:
+    changed = repair.changed_photos(pattern.main, pattern.spurious)
+    main, spurious = literal(pattern.main), literal(pattern.spurious)
     if changed.empty:
         st.caption("The repair changes no answer on the unseen photos.")
     for title, photos in (("Fixed", changed[changed["fixed"]]), ("Broken", changed[~changed["fixed"]])):

@@ -6,6 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit.wording import move_phrase, plan_sentence, split_names
+from bystander.repair.plans import PlanFacts
+from bystander.repair.results import PlannedRepair
 from bystander_app.session import current_audit, shelf
 from bystander_app.widgets.concept import correctable_gallery
 from bystander_app.widgets.jobs import start_button
@@ -15,45 +17,44 @@ from bystander_app.widgets.text import bold, literal
 SAMPLES_ACROSS = 4
 
 
-def show_plans(plans: list[dict[str, Any]]) -> None:
+def show_plans(plans: list[PlannedRepair]) -> None:
     for each in plans:
-        st.markdown(f"{bold(each['main'])} with {bold(each['spurious'])}")
-        if each["plan"]:
-            _show_plan(each)
-        if each["slice"]:
-            _check_attribute(each)
+        st.markdown(f"{bold(each.main)} with {bold(each.spurious)}")
+        if each.plan:
+            _show_plan(each, each.plan)
+        if each.slice:
+            _check_attribute(each.slice)
     st.caption("Several repairs are tried, and one is chosen on unseen photos. Your own files are never changed.")
     with st.container(horizontal=True):
         buttons = st.container(horizontal=True, width="content")
         options = _settings()
     with buttons:
         start_button("Start the repair", "mitigate", **options)
-        if not current_audit().plan_preview():
+        if not current_audit().pages.plan_preview():
             start_button("Preview the splits and edits", "plan", primary=False, fill=options["fill"])
 
 
-def _show_plan(each: dict[str, Any]) -> None:
-    plan, names = each["plan"], split_names(literal(each["main"]), literal(each["spurious"]))
+def _show_plan(each: PlannedRepair, plan: PlanFacts) -> None:
+    names = split_names(literal(each.main), literal(each.spurious))
     counts, samples = st.columns([2, 3], gap="medium")
-    columns = {"Now": "counts"} | ({"With SPIRE's edits": "counts_after"} if each["has_masks"] else {})
-    table = {title: [f"{plan[key][split]:,.0f}" for split in names] for title, key in columns.items()}
+    columns = {"Now": plan.counts} | ({"With SPIRE's edits": plan.counts_after} if each.has_masks else {})
+    table = {title: [f"{photos[split]:,.0f}" for split in names] for title, photos in columns.items()}
     counts.table(pd.DataFrame({"Training photos with": names.values()} | table), hide_index=True, border="horizontal")
     no_masks = "It has no masks, so the repair works by weighing photos and shifting their features."
-    samples.caption(plan_sentence(each["main"], each["spurious"], plan, literal) if each["has_masks"] else no_masks)
-    if preview := current_audit().plan_preview():
+    samples.caption(plan_sentence(each.main, each.spurious, plan, literal) if each.has_masks else no_masks)
+    if preview := current_audit().pages.plan_preview():
         grid = samples.grid(SAMPLES_ACROSS, min_column_width=80, gap="xsmall")
-        for sample in each["samples"]:
+        for sample in each.samples:
             with grid.container(gap="xxsmall"):
-                photo(preview.picture(sample["photo"], sample["edit"]), "A sample edit")
-                st.caption(move_phrase(each["main"], each["spurious"], sample, literal))
+                photo(preview.picture(sample.photo, sample.edit), "A sample edit")
+                st.caption(move_phrase(each.main, each.spurious, sample, literal))
 
 
-def _check_attribute(each: dict[str, Any]) -> None:
-    audit = current_audit()
-    if concept := audit.concept_of_slice(each["slice"]):
-        correctable_gallery(concept, each["slice"])
+def _check_attribute(slice_id: str) -> None:
+    if concept := current_audit().pages.concept_of_slice(slice_id):
+        correctable_gallery(concept, slice_id)
     else:
-        start_button("Check which photos show it", "ask", primary=False, key=each["slice"], slice_id=each["slice"])
+        start_button("Check which photos show it", "ask", primary=False, key=slice_id, slice_id=slice_id)
 
 
 def _settings() -> dict[str, Any]:

@@ -33,7 +33,7 @@ def strip(slicing: Slicing, row: Row, count: int) -> None:
 
 def prediction(slicing: Slicing, label: str, case: Row) -> str:
     colour = "gray" if case["correct"] else "red"
-    if slicing.summary["model"]["task"] == "multiclass":
+    if slicing.summary.model.task == "multiclass":
         said = "another class" if pd.isna(case["predicted"]) else literal(case["predicted"])
         return f":{colour}-badge[{'right' if case['correct'] else 'wrong'}] :small[{said}]"
     share = "" if pd.isna(case["probability"]) else f" {percent(case['probability'])}"

@@ -1,16 +1,17 @@
 """The public API. It loads torch only when a model has to run."""
 
 from bystander.audit.audit import Audit
-from bystander.audit.base import default_author
 from bystander.audit.jobs import Jobs
-from bystander.audit.masks import Masks
+from bystander.audit.masks import Colours, Masks
+from bystander.audit.review import default_author
 from bystander.audit.slicing import Concept, Slicing
 from bystander.audit.views import Comparison, Repair, ResultView, Scan
 from bystander.store.runs import Run
-from bystander.store.verdicts import Subject, Verdict
+from bystander.verdicts import Topic, Verdict
 
 __all__ = [
     "Audit",
+    "Colours",
     "Comparison",
     "Concept",
     "Jobs",
@@ -20,7 +21,7 @@ __all__ = [
     "Run",
     "Scan",
     "Slicing",
-    "Subject",
+    "Topic",
     "Verdict",
     "default_author",
 ]

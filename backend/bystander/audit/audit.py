@@ -1,36 +1,52 @@
 """An audit, with the verbs of the command line."""
 
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bystander.audit.export import write_new
-from bystander.audit.mask_verbs import MaskVerbs
-from bystander.audit.pattern_verbs import PatternVerbs
+from bystander.audit.export import export_weights, write_new
+from bystander.audit.jobs import Jobs
+from bystander.audit.masks import Colours, masks_as_coco, object_table
+from bystander.audit.pages import Pages
 from bystander.audit.preflight import Preflight
-from bystander.audit.release_verbs import ReleaseVerbs
-from bystander.audit.repair_verbs import RepairVerbs
-from bystander.audit.slice_verbs import SliceVerbs
-from bystander.files import first_bytes
+from bystander.audit.review import Review
+from bystander.audit.spreadsheets import as_csv
+from bystander.audit.stored import StoredResults
+from bystander.audit.views import Comparison, Repair, Scan
+from bystander.config import Config, load_config
+from bystander.data.names import known_name
 from bystander.progress import Progress, silent
-from bystander.store.inputs import settings_of
-from bystander.store.verdicts import PAIR
+from bystander.slices.cohorts import FALSE_ALARMS, MISSES
+from bystander.slices.options import tidy_words
+from bystander.store.folder import AuditFolder
+from bystander.verdicts import ATTRIBUTE, KEPT, Topic, Verdict
+
+Place = str | PathLike[str]
 
 
-class Audit(PatternVerbs, SliceVerbs, MaskVerbs, RepairVerbs, ReleaseVerbs):
+class Audit:
+    def __init__(self, path: Place, *, device: str | None = None, network: Callable[[], Any] | None = None) -> None:
+        self._folder = AuditFolder(Path(path))
+        self.path = self._folder.path
+        self.jobs = Jobs(self._folder, device, network)
+        self.results = StoredResults(self._folder, has_module=network is not None)
+        self.review = Review(self._folder, self.results)
+        self.pages = Pages(self._folder, self.results, self.jobs)
+
+    def __repr__(self) -> str:
+        return f"Audit({str(self.path)!r})"
+
+    @property
+    def config(self) -> Config:
+        return load_config(self.path)
+
     def preflight(self, *, progress: Progress = silent) -> Preflight:
         """Counts, the class mapping, a sheet of photos, accuracy on a sample and an estimate of the time."""
         self.jobs.run("preflight", progress)
         return Preflight(self._folder.preflights.all()[0])
-
-    def latest_preflight(self) -> Preflight | None:
-        """None where there is none of audit.toml as it stands."""
-        result = self._folder.preflights.latest()
-        return (
-            Preflight(result) if result and result.summary["settings"] == settings_of(self.config, self.path) else None
-        )
 
     def train(
         self,
@@ -41,26 +57,204 @@ class Audit(PatternVerbs, SliceVerbs, MaskVerbs, RepairVerbs, ReleaseVerbs):
         progress: Progress = silent,
     ) -> dict[str, Any]:
         """Fit a head on a pretrained backbone, and with `fine_tune` then all layers. It becomes the audited model."""
-        return self.jobs.run("train", progress, backbone=backbone, penalty=penalty, fine_tune=fine_tune)
+        return self.jobs.run("train", progress, backbone=backbone, penalty=penalty, fine_tune=fine_tune).as_json()
+
+    def scan(
+        self,
+        *,
+        exhaustive: bool | None = None,
+        paste: Sequence[tuple[str, str]] | None = None,
+        background: bool | None = None,
+        force: bool = False,
+        ray: str | None = None,
+        progress: Progress = silent,
+    ) -> pd.DataFrame:
+        """Test every pair. The first three change [scan] in audit.toml: `paste` adds pairs, and `[]` removes all."""
+        pairs = None if paste is None else [self.review.known_pair(*pair) for pair in paste]
+        self.jobs.run("scan", progress, exhaustive=exhaustive, paste=pairs, background=background, force=force, ray=ray)
+        return self.patterns()
+
+    def patterns(self) -> pd.DataFrame:
+        """Every pair, ranked. Refused where the model or the data has changed since the scan."""
+        return self.review.with_pair_verdicts(self.results.current(self.results.scan(), "scan").pairs)
+
+    def latest_scan(self) -> Scan | None:
+        """The stored scan with each photo's outcome and pictures, whether or not its inputs have changed since."""
+        return self.results.scan()
+
+    def label(
+        self, main: str, spurious: str, verdict: str | None, *, note: str = "", author: str | None = None
+    ) -> Verdict | None:
+        """Record "spurious" or "valid", or withdraw with None. Gives the author's previous verdict."""
+        return self.review.judge_pair(main, spurious, verdict, note, author)
+
+    def slice(
+        self,
+        *,
+        clip: str | None = None,
+        epochs: int | None = None,
+        captions: int = 3,
+        force: bool = False,
+        progress: Progress = silent,
+    ) -> pd.DataFrame:
+        """With `epochs`, the amplified model trains all layers. The top `captions` slices get sentence captions."""
+        self.jobs.run("slice", progress, clip=clip, epochs=epochs, captions=captions, force=force)
+        return self.slices()
+
+    def slices(self) -> pd.DataFrame:
+        """Ranked. `images` holds each slice's paths, the most typical first."""
+        slicing = self.results.current(self.results.slicing(), "slice")
+        return slicing.with_paths(self.review.with_slice_verdicts(slicing.slices()))
+
+    def label_slice(
+        self, slice_id: str, verdict: str | None, *, note: str = "", author: str | None = None
+    ) -> Verdict | None:
+        """As `label`, for a slice."""
+        return self.review.judge_slice(slice_id, verdict, note, author)
+
+    def ask(self, words: str, *, progress: Progress = silent) -> pd.DataFrame:
+        """Each class's accuracy with and without what the words describe. `results.concept(words)` has the photos."""
+        self.jobs.run("ask", progress, words=words)
+        return self.results.current(self.results.concept(words), "ask").by_class()
+
+    def keep(self, words: str, label: str, *, false_alarms: bool = False, author: str | None = None) -> str:
+        """Keep a class's photos that match words already asked for as a slice, and give its id."""
+        concept = self.results.current(self.results.concept(words), "ask")
+        label = known_name(label, concept.summary.model.classes, "class")
+        saved = concept.as_slice(label, FALSE_ALARMS if false_alarms else MISSES)
+        self.review.answer(Topic(KEPT, (saved.id,)), True, author, saved)
+        return saved.id
+
+    def correct(self, concept: str, photo: str, present: bool, *, author: str | None = None) -> None:
+        """Say whether a photo, by its digest, shows a concept. Later estimates and repairs learn from it."""
+        self.review.answer(Topic(ATTRIBUTE, (tidy_words(concept), photo)), present, author)
+
+    def find(
+        self,
+        names: str | Sequence[str],
+        *,
+        threshold: float = 0.1,
+        limit: int | None = None,
+        only_class: str | None = None,
+        outline: bool = False,
+        subject: bool = False,
+        progress: Progress = silent,
+    ) -> pd.DataFrame:
+        """Detect objects by name. `outline` turns boxes into masks; a `subject` is what every class is a kind of."""
+        self.jobs.run(
+            "find",
+            progress,
+            names=names,
+            threshold=threshold,
+            limit=limit,
+            only_class=only_class,
+            outline=outline,
+            subject=subject,
+        )
+        return self.objects()
+
+    def colours(self, groups: int = 64, *, progress: Progress = silent) -> Colours:
+        """Group the photos' colours. `paint` takes the numbers of those that are the artefact."""
+        self.jobs.run("palette", progress, groups=groups)
+        return self.results.current(self.results.colours(), "colours")
+
+    def paint(self, name: str, groups: Sequence[int], *, progress: Progress = silent) -> pd.DataFrame:
+        """Make masks of some colour groups."""
+        self.jobs.run("paint", progress, name=name, groups=groups)
+        return self.objects()
+
+    def refine(self, names: str | Sequence[str] = (), *, progress: Progress = silent) -> pd.DataFrame:
+        """Turn annotated boxes into masks: those of `names`, or all."""
+        self.jobs.run("refine", progress, names=names or None)
+        return self.objects()
+
+    def objects(self) -> pd.DataFrame:
+        """A row for each model-made object."""
+        return object_table(self.results.made_masks())
+
+    def reject(self, name: str, mask_id: str | None = None, *, undo: bool = False, author: str | None = None) -> None:
+        """Leave one made mask out of scans and repairs; with no id, all of that name."""
+        self.review.answer(self.review.mask_topic(name, mask_id), undo, author)
+
+    def export_masks(self, out: Place, *, overwrite: bool = False) -> Path:
+        """Write the model-made masks as COCO JSON."""
+        return write_new(_path(out), masks_as_coco(self.results.made_masks()), overwrite)
+
+    def mitigate(
+        self,
+        strategy: str | Mapping[str, str] = "auto",
+        *,
+        budget: float | None = None,
+        fill: str = "grey",
+        all_layers: bool = False,
+        also_score: Place | None = None,
+        progress: Progress = silent,
+    ) -> pd.DataFrame:
+        """Repair all that is labelled spurious. `repairs()[0]` has the intervals, curves, candidates and plans."""
+        self.jobs.run(
+            "mitigate",
+            progress,
+            strategy=strategy,
+            budget=budget,
+            fill=fill,
+            all_layers=all_layers,
+            also_score=also_score,
+        )
+        return self.repairs()[0].table()
+
+    def repairs(self) -> list[Repair]:
+        """The newest first."""
+        return self.results.repairs()
+
+    def export(self, out: Place, *, overwrite: bool = False) -> Path:
+        """Write the latest repair's weights, with the keys of the audited model's own."""
+        return export_weights(
+            self.results.current(self.results.repair(), "mitigate"), _path(out), self.config, overwrite
+        )
+
+    def export_photo_weights(self, out: Place, *, overwrite: bool = False) -> Path:
+        """Write a CSV with a training weight for each photo."""
+        weights = self.results.current(self.results.repair(), "mitigate").photo_weights()
+        return write_new(_path(out), as_csv(weights).encode(), overwrite)
+
+    def export_augmented(self, out: Place, *, fill: str = "grey", progress: Progress = silent) -> int:
+        """Write SPIRE's edited photos and their COCO JSON to a new folder, and give their number."""
+        return self.jobs.run("augment", progress, out=out, fill=fill)
+
+    def compare(self, other: Place | None = None, *, progress: Progress = silent) -> pd.DataFrame:
+        """With a checkpoint, with another audit's model, or else with the latest repair. See also `comparisons()`."""
+        latest = None if other else self._folder.repairs.latest()
+        self.jobs.run("compare", progress, other=other, repair=latest and latest.id)
+        return self.comparisons()[0].patterns
+
+    def comparisons(self) -> list[Comparison]:
+        """The newest first."""
+        return self.results.comparisons()
+
+    def check(
+        self, weights: Place | None = None, *, limit: float = 0.1, recall_drop: float = 0.1, progress: Progress = silent
+    ) -> dict[str, Any]:
+        """Scan a checkpoint, or the audited model, against the verdicts. `result` is pass, fail or not tested."""
+        return self.jobs.run("check", progress, weights=weights, limit=limit, recall_drop=recall_drop).as_json()
 
     def verdicts(self) -> pd.DataFrame:
         """Every verdict ever given, the oldest first. A slice stands as its class and its caption."""
-        rows = []
-        for each in self._folder.verdicts.history():
-            details = each.details or {}
-            names = each.subject.names if each.subject.kind == PAIR else (details["label"], details["caption"])
-            rows.append((each.subject.kind, *names, details.get("id"), each.verdict, each.author, each.note, each.time))
-        return pd.DataFrame(rows, columns=["kind", "main", "spurious", "slice", "verdict", "author", "note", "time"])
+        return self.review.history()
 
-    def report_html(self) -> str:
-        from bystander.audit.report import render_report
+    def export_verdicts(self, out: Place) -> Path:
+        """An existing file is replaced only if every verdict in it is here too."""
+        return self.review.write_file(_path(out))
 
-        return render_report(self)
+    def import_verdicts(self, path: Place) -> int:
+        """Gives the number that were new."""
+        return self.review.read_file(_path(path))
 
-    def report(self, out: str | PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
+    def report(self, out: Place | None = None, *, overwrite: bool = False) -> Path:
         """One HTML file that needs nothing else. An earlier report at `out` is replaced."""
-        from bystander.audit.report import MARK
+        from bystander.audit.report import write_report
 
-        path = Path(out).expanduser() if out else self.path / "report.html"
-        is_ours = path.is_file() and MARK in first_bytes(path)[:500]
-        return write_new(path, self.report_html().encode(), overwrite or is_ours)
+        return write_report(self, _path(out) if out else self.path / "report.html", overwrite)
+
+
+def _path(place: Place) -> Path:
+    return Path(place).expanduser()

@@ -54,4 +54,4 @@ def queue_demo(audit: Audit) -> None:
 
 
 def _unfinished(audit: Audit) -> list[str]:
-    return [kind for kind, done in (("demo", audit.latest_scan()), ("slice", audit.latest_slicing())) if not done]
+    return [kind for kind, done in (("demo", audit.latest_scan()), ("slice", audit.results.slicing())) if not done]

@@ -28,7 +28,7 @@ def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -
             from bystander.models.checkpoint import read_checkpoint
 
             read_checkpoint(source).save(temporary)
-    for name in repair.summary["companions"] if is_folder else ():
+    for name in repair.summary.companions if is_folder else ():
         write_new(out.with_name(name), source.with_name(name).read_bytes(), overwrite)
     return out
 

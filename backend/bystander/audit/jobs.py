@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from bystander.errors import BystanderError
 from bystander.jobs import status
-from bystander.jobs.running import PIPELINES, run_here
+from bystander.jobs.running import run_here
+from bystander.jobs.table import job_of
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 from bystander.store.runs import Run
@@ -22,15 +22,18 @@ class Jobs:
         """Queue one of the audit's long verbs, and give the job's number."""
         from bystander.jobs.queue import enqueue
 
-        if kind not in PIPELINES:
-            raise BystanderError(f"There is no job called {kind!r}. Use one of: {', '.join(PIPELINES)}.")
-        run_id = self._folder.runs.create(kind, options, on_worker=True)
+        run_id = self._folder.runs.create(kind, job_of(kind).options.parse(options).as_json(), on_worker=True)
         enqueue(self._folder, run_id)
         return run_id
 
     def run(self, kind: str, progress: Progress, **options: Any) -> Any:
         """Run one in this process, and wait for it."""
-        return run_here(self._folder, kind, options, self._device, progress, self._network and self._network())
+        checked = job_of(kind).options.parse(options).as_json()
+        return run_here(self._folder, kind, checked, self._device, progress, self._network and self._network())
+
+    @staticmethod
+    def title(kind: str) -> str:
+        return job_of(kind).title
 
     def recent(self) -> list[Run]:
         """The newest first."""

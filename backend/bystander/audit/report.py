@@ -4,6 +4,7 @@ import base64
 import io
 from collections import Counter
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -11,12 +12,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from bystander.audit import wording
+from bystander.audit.export import write_new
 from bystander.audit.slicing import Slicing
 from bystander.audit.views import ResultView, Scan
 from bystander.data.geometry import Frame
 from bystander.errors import BystanderError
-from bystander.store.database import now
-from bystander.store.verdicts import SLICE, Subject
+from bystander.files import first_bytes
+from bystander.patterns.results import TESTED
+from bystander.records import now
+from bystander.statistics import MIN_IMAGES
+from bystander.verdicts import SLICE, Topic
 
 if TYPE_CHECKING:
     from bystander.audit.audit import Audit
@@ -24,26 +29,31 @@ if TYPE_CHECKING:
 MARK = b'<meta name="generator" content="Bystander">'
 # These keep the file under 10 MB, however large the audit.
 PICTURED_PATTERNS, PICTURED_SLICES, MAX_ROWS, MAX_REPAIRS, MAX_NOTE = 30, 15, 500, 3, 1000
-PICTURE_SIDE = 192
+PICTURE_SIDE, PICTURES_PER_SLICE = 192, 6
+
+
+def write_report(audit: "Audit", path: Path, overwrite: bool) -> Path:
+    is_ours = path.is_file() and MARK in first_bytes(path)[:500]
+    return write_new(path, render_report(audit).encode(), overwrite or is_ours)
 
 
 def render_report(audit: "Audit") -> str:
-    scan, slicing, repairs = audit.latest_scan(), audit.latest_slicing(), audit.repairs()[:MAX_REPAIRS]
+    scan, slicing, repairs = audit.results.scan(), audit.results.slicing(), audit.repairs()[:MAX_REPAIRS]
     if (result := scan or slicing or next(iter(repairs), None)) is None:
         raise BystanderError(f"{audit.path} has nothing to report yet. Run `bystander scan` or `bystander slice`.")
     environment = Environment(loader=PackageLoader("bystander.audit", "."), autoescape=True, undefined=StrictUndefined)
     views: dict[str, ResultView | None] = {"scan": scan, "slices": slicing, "latest repair": next(iter(repairs), None)}
     views |= {
-        "release check": (check := audit.latest_check()),
+        "release check": (check := audit.results.check()),
         "comparison": (comparison := next(iter(audit.comparisons()), None)),
     }
-    standing, verdicts = audit.standing_verdicts(), audit.verdicts()
+    standing, verdicts = audit.review.standing(), audit.verdicts()
     return environment.get_template("report.html.j2").render(
         wording=wording,
         name=audit.path.name,
         made=f"{now()[:16].replace('T', ' ')} UTC, by Bystander {version('bystander')}",
         summary=result.summary,
-        stale={name: changes for name, view in views.items() if view and (changes := view.changes())},
+        stale={name: changes for name, view in views.items() if view and (changes := audit.results.changes(view))},
         scan=scan and _patterns(scan, standing),
         slices=slicing and _slices(audit, slicing, standing),
         objects=audit.objects(),
@@ -54,7 +64,7 @@ def render_report(audit: "Audit") -> str:
         repairs=repairs,
         comparison=comparison,
         check=check,
-        judged_since_check=bool(check and (verdicts["time"] > check.summary["created"]).any()),
+        judged_since_check=bool(check and (verdicts["time"] > check.summary.created).any()),
         max_rows=MAX_ROWS,
         max_note=MAX_NOTE,
     )
@@ -75,22 +85,24 @@ def _view_of(scan: Scan, case: dict, view: str) -> tuple[str, str]:
 
 def _patterns(scan: Scan, standing: dict) -> dict[str, Any]:
     pairs = scan.pairs
-    judged = pd.Series([Subject.pair(*pair) in standing for pair in zip(pairs["main"], pairs["spurious"], strict=True)])
+    judged = pd.Series([Topic.pair(*pair) in standing for pair in zip(pairs["main"], pairs["spurious"], strict=True)])
     shown_already = pairs.groupby(["main", "spurious"])["significant"].transform("any")
-    found = pairs[pairs["significant"] | (judged & (pairs["probe"] == "hide") & ~shown_already)].head(MAX_ROWS)
+    is_first = ~pairs.duplicated(["main", "spurious"])
+    found = pairs[pairs["significant"] | (judged & is_first & ~shown_already)].head(MAX_ROWS)
     findings = []
     for place, row in enumerate(found.to_dict("records")):
         pictures = [
             _view_of(scan, case, view)
-            for case in (scan.clearest_cases(row, 2) if place < PICTURED_PATTERNS and row["status"] == "tested" else ())
+            for case in (scan.clearest_cases(row, 2) if place < PICTURED_PATTERNS and row["status"] == TESTED else ())
             for view in ("original", "edited", "control")
             if pd.notna(case[f"{view}_probability"])
         ]
         findings.append(
-            {"row": row, "pictures": pictures, "verdicts": standing.get(Subject.pair(row["main"], row["spurious"]), [])}
+            {"row": row, "pictures": pictures, "verdicts": standing.get(Topic.pair(row["main"], row["spurious"]), [])}
         )
-    untested = pairs[pairs["status"] != "tested"]
-    causes = Counter(untested["status"].str.replace(r"\d+ usable images?, and", "too few usable images;", regex=True))
+    untested = pairs[pairs["status"] != TESTED]
+    too_few = f"not tested: too few usable images; {MIN_IMAGES} are needed"
+    causes = Counter(untested["status"].where(untested["images"] >= MIN_IMAGES, too_few))
     return {
         "sentence": wording.scan_sentence(pairs),
         "findings": findings,
@@ -101,18 +113,18 @@ def _patterns(scan: Scan, standing: dict) -> dict[str, Any]:
 
 
 def _slices(audit: "Audit", slicing: Slicing, standing: dict) -> dict[str, Any]:
-    slices = audit.slices_with_verdicts(slicing)
+    slices = audit.review.with_slice_verdicts(slicing.slices())
     found = slices[slices["confirmed"].eq(True) | slices["verdict"].notna()].head(MAX_ROWS)
     findings = [
         {
             "row": row,
             "pictures": [
                 (_embedded(slicing.picture(photo)), "")
-                for photo in row["photos"][: 6 * (place < PICTURED_SLICES)]
-                if photo in slicing.photos.index
+                for photo in row["photos"][:PICTURES_PER_SLICE]
+                if place < PICTURED_SLICES and photo in slicing.photos.index
             ],
-            "verdicts": standing.get(Subject(SLICE, (row["id"],)), []),
+            "verdicts": standing.get(Topic(SLICE, (row["id"],)), []),
         }
         for place, row in enumerate(found.to_dict("records"))
     ]
-    return {"sentence": wording.slicing_sentence(slices, slicing.summary["too_few"]), "findings": findings}
+    return {"sentence": wording.slicing_sentence(slices, slicing.summary.too_few), "findings": findings}

@@ -1,28 +1,33 @@
 """Stored slices and concepts, ready to read and to show."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bystander.audit.views import ResultView
+from bystander.config import resolve_path
 from bystander.files import digest_of
+from bystander.loading.results import ModelProvenance
 from bystander.slices.cohorts import FALSE_ALARMS, MISSES
 from bystander.slices.measuring import measure_slice
-from bystander.store.verdicts import ATTRIBUTE, YES
+from bystander.slices.naming import caption_keywords
+from bystander.slices.results import ConceptSummary, SliceFigures, SlicingSummary
+from bystander.verdicts import ATTRIBUTE, YES, SavedSlice
 
-# What a verdict keeps of its slice, so that it outlives the slicing.
-SAVED_KEYS = ("id", "label", "side", "caption", "words", "photos")
+KEYWORD_PHOTOS = 10
+S = TypeVar("S", bound=ModelProvenance)
 COLUMNS = [
-    *SAVED_KEYS,
+    *("id", "label", "side", "caption", "words", "photos"),
     *("phrases", "size", "measured", "held_out", "accuracy", "accuracy_low", "accuracy_high", "class_accuracy"),
     *("drop", "drop_low", "confirmed", "p_value", "retrieved", "retrieved_accuracy", "saved"),
 ]
 
 
-class Answered(ResultView):
+class Answered(ResultView[S]):
     """A result that holds the model's answers on the photos that it was not trained on."""
 
     uses_masks = False
@@ -44,30 +49,54 @@ class Answered(ResultView):
         answers = pool.assign(correct=has == detected, detected=detected, probability=own["probability"])
         return answers.assign(predicted=self._predicted.reindex(pool.index))[has == (side == MISSES)]
 
-    def measure(self, label: str, side: str, photos: Sequence[str]) -> dict[str, Any]:
+    def measure(self, label: str, side: str, photos: Sequence[str]) -> SliceFigures:
         cohort = self.cohort(label, side)
         if not (member := cohort.index.isin(photos)).any():
-            return {"size": 0, "measured": 0}
+            return SliceFigures(size=0, measured=0)
         return measure_slice(member, *(cohort[key].to_numpy() for key in ("correct", "confirming", "group")))
 
 
-class Slicing(Answered):
+class Slicing(Answered[SlicingSummary]):
+    summary_type = SlicingSummary
+
     @cached_property
-    def _found(self) -> list[dict[str, Any]]:
+    def _found(self) -> dict[str, SavedSlice]:
         members = self._result.table("members").set_index("id")["photos"]
-        return [each | {"photos": members[each["id"]].tolist(), "saved": False} for each in self.summary["slices"]]
+        return {
+            found.id: SavedSlice(
+                **dict(found),
+                words=None,
+                photos=members[found.id].tolist(),
+                balanced_accuracy=_balanced_accuracy(found),
+            )
+            for found in self.summary.slices
+        }
+
+    def found_slice(self, slice_id: str) -> SavedSlice | None:
+        return self._found.get(slice_id)
 
     def slices(self) -> pd.DataFrame:
         """Ranked, and then those that were kept or judged outside this slicing, measured on its answers."""
-        found = {each["id"] for each in self._found}
-        saved = [
-            each
-            | self.measure(each["label"], each["side"], each["photos"])
-            | {"phrases": [], "confirmed": False, "saved": True}
-            for each in self._folder.verdicts.saved_slices().values()
-            if each["id"] not in found
+        rows = [dict(found) | dict(self._found[found.id]) | {"saved": False} for found in self.summary.slices]
+        for saved in self._folder.verdicts.saved_slices().values():
+            if saved.id not in self._found:
+                figures = self.measure(saved.label, saved.side, saved.photos)
+                rows.append(dict(saved) | figures.as_json() | {"phrases": [], "confirmed": False, "saved": True})
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+    def with_paths(self, slices: pd.DataFrame) -> pd.DataFrame:
+        """With `keywords`, and with the files' paths as `images` in place of the photos' digests."""
+        paths = self.photos["path"].to_dict()
+        images = [
+            [str(resolve_path(self._folder.path, paths[photo])) for photo in photos if photo in paths]
+            for photos in slices["photos"]
         ]
-        return pd.DataFrame([{"words": None} | each for each in self._found + saved], columns=COLUMNS)
+        keywords = list(map(self.keywords, slices["label"], slices["photos"]))
+        return slices.drop(columns="photos").assign(keywords=keywords, images=images)
+
+    def keywords(self, label: str, photos: Sequence[str]) -> list[str]:
+        """What the sentence captions of a slice's first photos share."""
+        return caption_keywords([text for text, _ in self.captions(photos[:KEYWORD_PHOTOS]).values()], label)
 
     def points(self, label: str, side: str) -> pd.DataFrame:
         """The class's map: `x` and `y` by digest."""
@@ -87,17 +116,19 @@ class Slicing(Answered):
 
     def heat_maps(self, label: str, photo: str) -> dict[str, np.ndarray]:
         """Grad-CAM of the `audited` and the `amplified` model, as far as they have been made."""
-        models = {"audited": self.summary["model"]["digest"], "amplified": self.summary["amplifier"]["digest"]}
+        models = {"audited": self.summary.model.digest, "amplified": self.summary.amplifier.digest}
         found = {name: self._folder.descriptions.heat_map(digest, label, photo) for name, digest in models.items()}
         return {name: heat for name, heat in found.items() if heat is not None}
 
 
-class Concept(Answered):
+class Concept(Answered[ConceptSummary]):
     """Which photos show something that was asked for in words, or that a slice stands for."""
+
+    summary_type = ConceptSummary
 
     @property
     def name(self) -> str:
-        return self.summary["concept"]
+        return self.summary.concept
 
     def matches(self) -> pd.DataFrame:
         """Every photo by digest, the best match first, with people's corrections in `present`."""
@@ -108,8 +139,8 @@ class Concept(Answered):
     def by_class(self) -> pd.DataFrame:
         """Each class's accuracy with and without the concept, the largest difference first."""
         present, rows = self.matches()["present"], []
-        for label in self.summary["model"]["classes"]:
-            for side in (MISSES, FALSE_ALARMS) if self.summary["model"]["task"] == "multilabel" else (MISSES,):
+        for label in self.summary.model.classes:
+            for side in (MISSES, FALSE_ALARMS) if self.summary.model.task == "multilabel" else (MISSES,):
                 correct = self.cohort(label, side)["correct"]
                 shows = present[correct.index]
                 rows.append((label, side, shows.sum(), correct[shows].mean(), (~shows).sum(), correct[~shows].mean()))
@@ -119,23 +150,25 @@ class Concept(Answered):
             drop=True
         )
 
-    def as_slice(self, label: str, side: str) -> dict[str, Any]:
+    def as_slice(self, label: str, side: str) -> SavedSlice:
         matches = self.matches()
         photos = matches.index[matches["present"] & matches.index.isin(self.cohort(label, side).index)].tolist()
-        identity = digest_of(label, side, self.name)[:8]
-        return dict(
-            zip(SAVED_KEYS, (identity, label, side, self.name, self.name, photos), strict=True)
-        ) | _balanced_accuracy(self.measure(label, side, photos))
+        return SavedSlice(
+            id=digest_of(label, side, self.name)[:8],
+            label=label,
+            side=side,
+            caption=self.name,
+            words=self.name,
+            photos=photos,
+            balanced_accuracy=_balanced_accuracy(self.measure(label, side, photos)),
+        )
 
 
-def _balanced_accuracy(figures: Mapping[Any, Any]) -> dict[str, float | None]:
+def _balanced_accuracy(figures: SliceFigures) -> float | None:
     """The mean of a slice's accuracy and that of the rest of its class, which `check` holds a new model to."""
-    return {"balanced_accuracy": figures["accuracy"] + figures["drop"] / 2 if figures["measured"] else None}
+    return None if figures.accuracy is None else figures.accuracy + (figures.drop or 0) / 2
 
 
-def saved_details(row: Mapping[Any, Any]) -> dict[str, Any]:
-    return (
-        {key: row[key] for key in SAVED_KEYS}
-        | _balanced_accuracy(row)
-        | {"words": row["words"] if isinstance(row["words"], str) else None}
-    )
+def object_name(phrase: str) -> str:
+    """`in the snow` is looked for as `snow`."""
+    return re.sub(r"^((in|on|at|under|behind|with|through) )?((an?|the) )?", "", phrase)

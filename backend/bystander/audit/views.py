@@ -3,25 +3,35 @@
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from bystander.config import load_config, resolve_path
-from bystander.data.geometry import Frame, Geometry
+from bystander.config import IN_MEMORY, load_config, resolve_path
+from bystander.data.geometry import Frame
 from bystander.data.photos import UnusablePhoto
-from bystander.edits.edit import GREY, Picture, edit_from_text, render
-from bystander.repair.plans import Counts, plan_for
+from bystander.edits.edit import Edit, Picture
+from bystander.edits.fills import GREY
+from bystander.loading.results import ModelProvenance, Provenance
+from bystander.patterns.results import ScanSummary
+from bystander.release.results import CheckSummary, ComparisonSummary
+from bystander.repair.plans import Counts, PlanFacts, plan_for
+from bystander.repair.results import MODELS, PlanSummary, RepairedPattern, RepairSummary
 from bystander.store.folder import AuditFolder
-from bystander.store.inputs import changed_folders, changed_inputs, repointed_inputs, settings_of
+from bystander.store.inputs import changed_folders, changed_inputs, repointed_inputs, restored_photos, settings_of
 from bystander.store.results import Result
 from bystander.store.thumbnails import decode_thumbnail, thumbnail_key
+from bystander.verdicts import PairDetails
 
 FRAMES_KEPT = 128
 
 
-class ResultView:
+S = TypeVar("S", bound=Provenance)
+
+
+class ResultView(Generic[S]):
+    summary_type: type[S]
     uses_masks = True
 
     def __init__(self, folder: AuditFolder, result: Result) -> None:
@@ -29,29 +39,40 @@ class ResultView:
         self._result = result
         self._frame = lru_cache(FRAMES_KEPT)(self._read_frame)
         self.id = result.id
-        self.summary: dict[str, Any] = result.summary
+        self.summary = result.summary(self.summary_type)
 
     @cached_property
     def photos(self) -> pd.DataFrame:
         """Name, path and split, indexed by the photo's digest."""
         return self._result.table("photos").drop_duplicates("digest").set_index("digest")
 
-    def changes(self) -> list[str]:
-        """The inputs that are no longer what this result was computed from."""
-        path, stamps = self._folder.path, self._result.table("inputs")
-        config = load_config(path)
-        same_settings = settings_of(config, path) == self.summary["settings"]
-        same_masks = not self.uses_masks or self._folder.made.fingerprint() == self.summary["made"]
-        changes = ["audit.toml"] * (not same_settings) + ["the made masks"] * (not same_masks)
-        changes += repointed_inputs(config, self.summary["paths"], stamps, path) if same_settings else []
-        return changes + changed_inputs(stamps, path) + changed_folders(self.summary["folders"], path)
+    def changes(self, has_module: bool = False) -> list[str]:
+        """The inputs that are no longer what this result was computed from.
+
+        `has_module` says that the audit was opened with a module, which stands in for the source in audit.toml.
+        """
+        summary, path, stamps = self.summary, self._folder.path, self._result.table("inputs")
+        config, changes = load_config(path), []
+        if settings_of(config, path) == summary.settings:
+            changes += repointed_inputs(config, summary.paths, stamps, path)
+        else:
+            changes.append("audit.toml")
+        if isinstance(summary, ModelProvenance) and config.model:
+            is_module = has_module or config.model.source == IN_MEMORY
+            if is_module != (summary.model.source == IN_MEMORY):
+                changes.append("the model")
+        if self.uses_masks and self._folder.made.fingerprint() != summary.made:
+            changes.append("the made masks")
+        if self._result.has_table("missing"):
+            changes += restored_photos(self._result.table("missing"), path)
+        return changes + changed_inputs(stamps, path) + changed_folders(summary.folders, path)
 
     def picture(self, photo: str, edit: str | None = None) -> Frame:
         """The very pixels that the model was given; from a thumbnail where the photo is gone or changed."""
-        return render(Picture(photo, edit_from_text(edit) if edit else None), self._frame)
+        return Picture(photo, Edit.from_text(edit) if edit else None).render(self._frame)
 
     def _read_frame(self, digest: str) -> Frame:
-        geometry = Geometry(**self.summary["geometry"])
+        geometry = self.summary.geometry
         try:
             path = resolve_path(self._folder.path, str(self.photos.at[digest, "path"]))
             return geometry.read_frame(path, digest)
@@ -61,7 +82,9 @@ class ResultView:
         return np.full((geometry.height, geometry.width, 3), GREY, dtype=np.uint8)
 
 
-class Scan(ResultView):
+class Scan(ResultView[ScanSummary]):
+    summary_type = ScanSummary
+
     @cached_property
     def pairs(self) -> pd.DataFrame:
         return self._result.table("patterns")
@@ -69,20 +92,19 @@ class Scan(ResultView):
     def rows_of(self, main: str, spurious: str) -> pd.DataFrame:
         return self.pairs[(self.pairs["main"] == main) & (self.pairs["spurious"] == spurious)]
 
-    def baseline_of(self, main: str, spurious: str) -> dict[str, Any]:
-        """What a verdict keeps for `check`: Main's rates, and the probes that showed the pattern."""
-        own: dict = next((each for each in self.summary["accuracy"]["classes"] if each["name"] == main), {})
+    def details_of(self, main: str, spurious: str) -> PairDetails:
         probes = self.rows_of(main, spurious).query("significant")["probe"].tolist()
-        return {key: own.get(key) for key in ("recall", "false_alarm_rate")} | {"probes": probes}
+        if rates := self.summary.accuracy.of_class(main):
+            return PairDetails(recall=rates.recall, false_alarm_rate=rates.false_alarm_rate, probes=probes)
+        return PairDetails(probes=probes)
 
-    def plan_of(self, main: str, spurious: str) -> dict[str, Any] | None:
+    def plan_of(self, main: str, spurious: str) -> PlanFacts | None:
         """SPIRE's plan, where the scan's counts settle it."""
-        rows, model = self.rows_of(main, spurious), self.summary["model"]
-        if rows.empty or model["task"] != "multilabel":
+        rows, objects = self.rows_of(main, spurious), self.summary.data.objects
+        if rows.empty or self.summary.model.task != "multilabel":
             return None
         counts = Counts(*(int(rows[f"train_{split}_images"].iloc[0]) for split in Counts._fields))
-        objects = self.summary["data"]["objects"]
-        return plan_for(counts, main in objects and spurious in objects).describe()
+        return plan_for(counts, main in objects and spurious in objects).facts()
 
     def outcomes(self, main: str, spurious: str, probe: str = "hide") -> pd.DataFrame:
         """What happened on each photo of a pair."""
@@ -104,14 +126,20 @@ class Scan(ResultView):
         ].to_dict("records")
 
 
-class Repair(ResultView):
+class PlanPreview(ResultView[PlanSummary]):
+    summary_type = PlanSummary
+
+
+class Repair(ResultView[RepairSummary]):
+    summary_type = RepairSummary
+
     @property
-    def patterns(self) -> list[dict[str, Any]]:
-        return self.summary["patterns"]
+    def patterns(self) -> list[RepairedPattern]:
+        return self.summary.patterns
 
     @property
     def weights(self) -> Path:
-        return self._result.path / self.summary["weights_file"]
+        return self._result.path / self.summary.weights_file
 
     def input_paths(self) -> set[Path]:
         """The files, other than photos, that the repair was made from."""
@@ -125,11 +153,11 @@ class Repair(ResultView):
     def table(self) -> pd.DataFrame:
         """A row for each pattern and each of before, control and after."""
         return pd.DataFrame(
-            {key: pattern[key] for key in ("main", "spurious", "strategy", "conclusion")}
-            | {"model": model}
-            | {key: value for key, value in pattern[model].items() if key != "intervals"}
+            pattern.model_dump(include={"main", "spurious"})
+            | {"strategy": pattern.strategy, "conclusion": pattern.conclusion, "model": model}
+            | getattr(pattern, model).model_dump(exclude={"intervals"})
             for pattern in self.patterns
-            for model in ("before", "control", "after")
+            for model in MODELS
         )
 
     def changed_photos(self, main: str, spurious: str) -> pd.DataFrame:
@@ -138,13 +166,19 @@ class Repair(ResultView):
         return photos[(photos["main"] == main) & (photos["spurious"] == spurious)]
 
 
-class Comparison(ResultView):
+class Check(ResultView[CheckSummary]):
+    summary_type = CheckSummary
+
+
+class Comparison(ResultView[ComparisonSummary]):
     """The audited model and another, on the same pictures."""
+
+    summary_type = ComparisonSummary
 
     @property
     def patterns(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary["patterns"])
+        return pd.DataFrame(pattern.as_json() for pattern in self.summary.patterns)
 
     @property
     def slices(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary["slices"])
+        return pd.DataFrame(each.as_json() for each in self.summary.slices)

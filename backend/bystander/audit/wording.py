@@ -1,28 +1,26 @@
 """Results in plain words, the same in the terminal and in the browser."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from bystander.data.names import listing
-from bystander.edits.cast import BACKGROUND
-from bystander.patterns.evidence import MIN_IMAGES
-from bystander.patterns.trials import ONE_WAY
-from bystander.repair.plans import Move
+from bystander.edits.photo_set import BACKGROUND
+from bystander.loading.results import Accuracy, Note, headline_measure
+from bystander.patterns.probes import PROBES, words_of
+from bystander.patterns.results import TESTED
+from bystander.release.results import ComparisonSummary
+from bystander.repair.plans import MoveFacts, PlanFacts
+from bystander.repair.recipes import parts_of
+from bystander.repair.results import MODELS, PatternScores, RepairedPattern
+from bystander.statistics import MIN_IMAGES
 
 # Marks up a name that came from the user's files.
 Quote = Callable[[str], str]
 NOT_MEASURED = "\N{EN DASH}"
 TOO_FEW_HELD_OUT = "Too few were held out, so this counts the photos that the slice was found on."
-# Each probe's edit, and its control.
-PROBE_WORDS = {
-    "hide": ("Hiding the {spurious} changes the answer for {main}", "the same grey elsewhere"),
-    "paste": ("Pasting in the {spurious} changes the answer for {main}", "an unrelated patch of the same shape"),
-    "alarm": ("Hiding the {spurious} ends a false alarm for {main}", "the same grey elsewhere"),
-    "swap": ("Another class's background changes the answer for {main}", "another background of its own class"),
-}
 STRATEGY_WORDS = {
     "leave": "no change",
     "retrain": "plain retraining",
@@ -65,26 +63,20 @@ def duration(seconds: float) -> str:
     return f"{round(seconds / 60)} min" if seconds < 2 * 3600 else f"{round(seconds / 3600)} h"
 
 
-def accuracy_sentence(accuracy: Mapping[str, Any]) -> str:
-    name, key = headline_measure(accuracy)
-    value = accuracy[key]
-    if accuracy["on_unseen"]:
-        return f"{name} is {percent(value)} on {counted(accuracy['images'], 'unseen photo')}."
-    return f"{name} is {percent(value)} on {counted(accuracy['images'], 'photo')}, none known to be unseen."
+def accuracy_sentence(accuracy: Accuracy) -> str:
+    name, (value,) = headline_measure(accuracy)
+    if accuracy.on_unseen:
+        return f"{name} is {percent(value)} on {counted(accuracy.images, 'unseen photo')}."
+    return f"{name} is {percent(value)} on {counted(accuracy.images, 'photo')}, none known to be unseen."
 
 
-def headline_measure(*accuracies: Mapping[str, Any]) -> tuple[str, str]:
-    """The name and key of the measure that all of these have."""
-    return ("Mean AP", "mean_ap") if any(each["top_1"] is None for each in accuracies) else ("Accuracy", "top_1")
-
-
-def note_sentence(note: Mapping[str, Any]) -> str:
-    examples = listing(list(dict.fromkeys(note["examples"]))[:2])
-    return f"{note['cause']} ({note['count']:,}, such as {examples})."
+def note_sentence(note: Note) -> str:
+    examples = listing(list(dict.fromkeys(note.examples))[:2])
+    return f"{note.cause} ({note.count:,}, such as {examples})."
 
 
 def scan_sentence(patterns: pd.DataFrame) -> str:
-    tested = int((patterns["status"] == "tested").sum())
+    tested = int((patterns["status"] == TESTED).sum())
     sentence = f"Significant: {int(patterns['significant'].sum()):,} of {counted(tested, 'test')}."
     if untested := len(patterns) - tested:
         sentence += f" Not tested, mostly for want of photos with both: {untested:,}."
@@ -95,19 +87,20 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     main, spurious = quote(row["main"]), quote(row["spurious"])
     if pd.isna(row["flip_rate"]):
         return f"{main} with {spurious} was {row['status']}."
-    edit, control = (words.format(main=main, spurious=spurious) for words in PROBE_WORDS[row["probe"]])
+    words = words_of(row["probe"])
+    edit, control = (phrase.format(main=main, spurious=spurious) for phrase in (words.edit, words.control))
     sentence = f"{edit} in {percent(row['flip_rate'])} of {counted(row['images'], 'photo')}"
     if row["sampled"]:
         sentence += f" sampled from {row['available']:,}"
     if row["unseen_images"] and row["unseen_images"] < row["images"]:
         sentence += f" ({percent(row['unseen_flip_rate'])} of the {row['unseen_images']:,} it never trained on)"
-    if row["status"] != "tested":
+    if row["status"] != TESTED:
         return f"{sentence}, but it was {row['status']}."
     if pd.isna(row["control_rate"]):
         return f"{sentence}: too seldom to need a control."
     if row["compared"] < min(row["images"] / 2, MIN_IMAGES):
         control += f", which fitted only {counted(row['compared'], 'photo')}"
-    if row["probe"] in ONE_WAY:
+    if row["probe"] in PROBES and PROBES[row["probe"]].one_way:
         way = "loses" if row["lost_rate"] >= row["gained_rate"] else "gains"
         test_rate, control_rate = percent(row["equal_area_flip_rate"]), percent(row["control_rate"])
         return f"{sentence}. It {way} a detection in {test_rate}; {control}, in {control_rate}."
@@ -119,11 +112,8 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
 
 def direction_phrase(row: Mapping[Any, Any], quote: Quote = str) -> str:
     main, spurious = quote(row["main"]), quote(row["spurious"])
-    if row["probe"] == "alarm":
-        return f"Takes {spurious} for {main}"
-    if row["direction"] == "negative":
-        return f"Misses {main} when {spurious} is there"
-    return f"Needs {spurious} to see {main}"
+    words = words_of(row["probe"])
+    return (words.negative if row["direction"] == "negative" else words.positive).format(main=main, spurious=spurious)
 
 
 def slicing_sentence(slices: pd.DataFrame, too_few: Mapping[str, int]) -> str:
@@ -133,7 +123,7 @@ def slicing_sentence(slices: pd.DataFrame, too_few: Mapping[str, int]) -> str:
     return sentence
 
 
-def slice_subject(row: Mapping[Any, Any], quote: Quote = str) -> str:
+def slice_heading(row: Mapping[Any, Any], quote: Quote = str) -> str:
     return (
         f"Sees {quote(row['label'])} where there is none"
         if row["side"] != "misses"
@@ -163,56 +153,50 @@ def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
 
 
 def strategy_phrase(name: str) -> str:
-    parts = (part.partition(":") for part in name.split("+"))
     return " and ".join(
-        STRATEGY_WORDS[word] + (f" at strength {strength}" if strength else "") for word, _, strength in parts
+        STRATEGY_WORDS[word] + (f" at strength {strength}" if strength else "") for word, strength in parts_of(name)
     )
 
 
-def move_phrase(main: str, spurious: str, move: Mapping[str, Any], quote: Quote = str) -> str:
-    own = Move(move["source"], move["target"])
+def move_phrase(main: str, spurious: str, facts: MoveFacts, quote: Quote = str) -> str:
     if spurious == BACKGROUND:
         return "the background swapped"
-    return f"{quote(main if own.changes_main else spurious)} {'pasted in' if own.adds else 'hidden'}"
+    return f"{quote(main if facts.move.changes_main else spurious)} {'pasted in' if facts.move.adds else 'hidden'}"
 
 
-def plan_sentence(main: str, spurious: str, plan: Mapping[str, Any], quote: Quote = str) -> str:
-    if not plan["moves"]:
+def plan_sentence(main: str, spurious: str, plan: PlanFacts, quote: Quote = str) -> str:
+    if not plan.moves:
         return "The two are already independent in the training photos, so SPIRE has nothing to add."
-    wanted: Counter[str] = Counter()
-    for move in plan["moves"]:
-        wanted[move_phrase(main, spurious, move, quote)] += move["wanted"]
+    wanted: dict[str, float] = defaultdict(float)
+    for edits in plan.moves:
+        wanted[move_phrase(main, spurious, edits, quote)] += edits.wanted
     steps = " and ".join(f"{counted(count, 'photo')} with {words}" for words, count in wanted.items())
     capped = " The plan is capped: there are too few photos to edit, so some correlation remains."
-    return f"At full strength, SPIRE's Setting {plan['setting']} adds {steps}.{capped if plan['capped'] else ''}"
+    return f"At full strength, SPIRE's Setting {plan.setting} adds {steps}.{capped if plan.capped else ''}"
 
 
-def strategy_sentence(pattern: Mapping[str, Any], quote: Quote = str) -> str:
-    sentence = f"Strategy: {strategy_phrase(pattern['strategy'])}. {pattern['why']}"
-    if any(part.partition(":")[0] == "spire" for part in pattern["strategy"].split("+")):
-        sentence += f" {plan_sentence(pattern['main'], pattern['spurious'], pattern['plan'], quote)}"
-    if pattern["slice"]:
+def strategy_sentence(pattern: RepairedPattern, quote: Quote = str) -> str:
+    sentence = f"Strategy: {strategy_phrase(pattern.strategy)}. {pattern.why}"
+    if "spire" in (word for word, _ in parts_of(pattern.strategy)):
+        sentence += f" {plan_sentence(pattern.main, pattern.spurious, pattern.plan, quote)}"
+    if pattern.slice:
         sentence += " Which photos show it is an estimate, here and in the figures."
-    if pattern.get("elsewhere", True) is None:
+    if "elsewhere" in pattern.model_fields_set and pattern.elsewhere is None:
         sentence += " The second test set has no such pair."
-    if pattern["unknown_photos"]:
-        sentence += f" Left out as unknown: {counted(pattern['unknown_photos'], 'photo')}."
+    if pattern.unknown_photos:
+        sentence += f" Left out as unknown: {counted(pattern.unknown_photos, 'photo')}."
     return sentence
 
 
-def counterfactual_table(pattern: Mapping[str, Any], quote: Quote = str) -> pd.DataFrame:
-    main, spurious = pattern["main"], pattern["spurious"]
+def counterfactual_table(pattern: RepairedPattern, quote: Quote = str) -> pd.DataFrame:
     rows = [
         (
-            split_names(quote(main), quote(spurious))[move["source"]],
-            move_phrase(main, spurious, move, quote),
-            str(move["photos"]),
-            *(
-                f"{percent(move['original'][model])} → {percent(move['edited'][model])}"
-                for model in ("before", "control", "after")
-            ),
+            split_names(quote(pattern.main), quote(pattern.spurious))[move.source],
+            move_phrase(pattern.main, pattern.spurious, move, quote),
+            str(move.photos),
+            *(f"{percent(move.original[model])} → {percent(move.edited[model])}" for model in MODELS),
         )
-        for move in pattern["counterfactuals"]
+        for move in pattern.counterfactuals
     ]
     return pd.DataFrame(rows, columns=["Photos with", "Edit", "Photos", "Before", "Control", "After"])
 
@@ -221,86 +205,68 @@ def split_names(main: str, spurious: str) -> dict[str, str]:
     return {"both": "Both", "just_main": f"Only {main}", "just_spurious": f"Only {spurious}", "neither": "Neither"}
 
 
-def ranged(value: float | None, low: float, high: float) -> str:
+def ranged(value: float | None, low: float | None, high: float | None) -> str:
     """A difference in points, with its interval."""
-    return (
-        NOT_MEASURED
-        if value is None or pd.isna(value)
-        else f"{points(value, '+')} ({points(low, '+')} to {points(high, '+')})"
-    )
+    if value is None or pd.isna(value):
+        return NOT_MEASURED
+    return f"{points(value, '+')} ({points(low, '+')} to {points(high, '+')})"
 
 
-def repair_table(pattern: Mapping[str, Any]) -> pd.DataFrame:
+def repair_table(scores: PatternScores) -> pd.DataFrame:
     """In points out of 100."""
     rows = []
     for key, name in MEASURE_NAMES.items():
-        change = pattern["after_minus_control"].get(key)
-        versus = ranged(change["value"], *change["interval"]) if change else ""
-        rows.append((name, *(points(pattern[model][key]) for model in ("before", "control", "after")), versus))
+        change = scores.after_minus_control.get(key)
+        versus = ranged(change.value, *change.interval) if change else ""
+        rows.append((name, *(points(getattr(getattr(scores, model), key)) for model in MODELS), versus))
     return pd.DataFrame(rows, columns=["Measure", "Before", "Control", "After", "After less control (95%)"])
 
 
 def view_name(view: str, probe: str) -> str:
     """`view` is original, edited, test or control."""
-    return (
-        {"paste": "Pasted", "swap": "Swapped"}.get(probe, "Hidden") if view in ("edited", "test") else view.capitalize()
-    )
+    return words_of(probe).view if view in ("edited", "test") else view.capitalize()
 
 
-def comparison_tables(summary: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of patterns, and of slices."""
 
-    def change(row: Mapping[str, Any]) -> str:
-        return ranged(row["change"], row["change_low"], row["change_high"]) if "change" in row else row["status"]
-
-    def flips(row: Mapping[str, Any], prefix: str) -> str:
-        rates = [percent(row.get(prefix + key)) for key in ("flip_rate", "control_rate")]
-        return f"{rates[0]} ({rates[1]})" if "change" in row else ""
+    def flips(rate: float | None, control_rate: float | None) -> str:
+        return "" if rate is None else f"{percent(rate)} ({percent(control_rate)})"
 
     patterns = [
-        (
-            row["main"],
-            row["spurious"],
-            row["probe"],
-            str(row.get("images", "")),
-            flips(row, ""),
-            flips(row, "other_"),
-            change(row),
-        )
-        for row in summary["patterns"]
+        {
+            "Class": row.main,
+            "Object": row.spurious,
+            "Probe": row.probe,
+            "Photos": str(row.images or ""),
+            "Audited: flips (control)": flips(row.flip_rate, row.control_rate),
+            "Other: flips (control)": flips(row.other_flip_rate, row.other_control_rate),
+            "Change (95%)": row.status if row.change is None else ranged(row.change, row.change_low, row.change_high),
+        }
+        for row in summary.patterns
     ]
     slices = [
-        (
-            slice_subject(row),
-            row["caption"],
-            str(row["images"]),
-            percent(row["accuracy"]),
-            percent(row["other_accuracy"]),
-            change(row),
-        )
-        for row in summary["slices"]
+        {
+            "Slice": slice_heading(dict(row)),
+            "Caption": row.caption,
+            "Photos": str(row.images),
+            "Audited: right": percent(row.accuracy),
+            "Other: right": percent(row.other_accuracy),
+            "Change (95%)": ranged(row.change, row.change_low, row.change_high),
+        }
+        for row in summary.slices
     ]
-    return (
-        pd.DataFrame(
-            patterns,
-            columns=[
-                "Class",
-                "Object",
-                "Probe",
-                "Photos",
-                "Audited: flips (control)",
-                "Other: flips (control)",
-                "Change (95%)",
-            ],
-        ),
-        pd.DataFrame(slices, columns=["Slice", "Caption", "Photos", "Audited: right", "Other: right", "Change (95%)"]),
-    )
+    return pd.DataFrame(patterns), pd.DataFrame(slices)
 
 
-def comparison_sentence(summary: Mapping[str, Any]) -> str:
-    both = summary["accuracy"], summary["other_accuracy"]
-    name, key = headline_measure(*both)
-    old, new = (each[key] for each in both)
-    photos = "unseen photos only" if summary["unseen_only"] else "all photos"
-    fill = "in-painted" if summary["fill"] == "inpaint" else "greyed out"
+def comparison_sentence(summary: ComparisonSummary) -> str:
+    name, (old, new) = headline_measure(summary.accuracy, summary.other_accuracy)
+    photos = "unseen photos only" if summary.unseen_only else "all photos"
+    fill = "in-painted" if summary.fill == "inpaint" else "greyed out"
     return f"{name} goes from {percent(old)} to {percent(new)}. Patterns are tried on {photos}, with objects {fill}."
+
+
+def marked_name(spurious: str, probe: str) -> str:
+    """For a list in which a pair stands once for each probe."""
+    mark = words_of(probe).mark
+    return f"{spurious}, {mark}" if mark else spurious

@@ -59,8 +59,8 @@ def colours(
     with terminal.progress_bar() as progress:
         found = opened.colours(groups, progress=progress)
     rows = [
-        (group, found.summary["photo_counts"][group], opened.path / "cache" / f"colours-{group}.png")
-        for group in found.summary["names"]
+        (group, found.summary.photo_counts[group], opened.path / "cache" / f"colours-{group}.png")
+        for group in found.summary.names
     ]
     for group, _, path in rows:
         found.sheet(group).save(path)
@@ -95,6 +95,8 @@ def objects(
     """List, reject or export the model-made masks."""
     from bystander.cli.tables import print_frame
 
+    if mask and not reject:
+        raise BystanderError("--mask names one mask to discard. Add --reject NAME.")
     opened = bystander.open(audit)
     if reject:
         opened.reject(reject, mask)

@@ -70,16 +70,17 @@ def preflight(audit: AuditPath, device: Device = None, as_json: AsJson = False) 
     with terminal.progress_bar() as progress:
         found = bystander.open(audit, device=device).preflight(progress=progress)
     if as_json:
-        terminal.print_json(found.summary | {"photos": str(found.photos)})
+        terminal.print_json(found.summary.as_json() | {"photos": str(found.photos)})
     else:
         classes = found.classes()
         print_frame(classes.head(CLASSES_SHOWN))
-        more = [f"{len(classes) - CLASSES_SHOWN:,} more classes are in --json."] * (len(classes) > CLASSES_SHOWN)
-        terminal.say("\n".join([*more, *found.sentences(), f"Photos as the model sees them: {found.photos}"]))
+        if len(classes) > CLASSES_SHOWN:
+            terminal.say(f"{len(classes) - CLASSES_SHOWN:,} more classes are in --json.")
+        terminal.say("\n".join([*found.sentences(), f"Photos as the model sees them: {found.photos}"]))
     if found.problem:
         raise BystanderError(found.problem)
     if not as_json:
-        verb = "train" if not found.summary["model"] else "scan" if found.summary["data"]["objects"] else "slice"
+        verb = "train" if not found.summary.model else "scan" if found.summary.data.objects else "slice"
         terminal.say(f"Next: {terminal.command(verb, audit)}")
 
 
@@ -99,6 +100,7 @@ def train(
     if as_json:
         return terminal.print_json(trained)
     from bystander.audit.wording import accuracy_sentence
+    from bystander.loading.results import Accuracy
 
-    terminal.say(f"Trained {trained['weights']}. {accuracy_sentence(trained['accuracy'])}")
+    terminal.say(f"Trained {trained['weights']}. {accuracy_sentence(Accuracy(**trained['accuracy']))}")
     terminal.say(f"Next: {terminal.command('scan' if trained['objects'] else 'slice', audit)}")

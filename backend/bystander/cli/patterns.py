@@ -12,16 +12,20 @@ from bystander.errors import BystanderError
 
 def scan(
     audit: AuditPath,
-    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Use every photo of every pair.")] = False,
+    exhaustive: Annotated[bool | None, typer.Option(help="Use every photo of every pair.")] = None,
     paste: Annotated[list[str] | None, typer.Option(metavar="MAIN=SPURIOUS", help="Also paste for this pair.")] = None,
-    background: Annotated[bool, typer.Option("--background", help="Also test each class's background.")] = False,
+    no_paste: Annotated[bool, typer.Option("--no-paste", help="Forget the pairs that --paste named.")] = False,
+    background: Annotated[bool | None, typer.Option(help="Also test each class's background.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the model on a Ray cluster.")] = None,
     force: Force = False,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test every (Main, Spurious) pair."""
-    opened, pairs = bystander.open(audit, device=device), name_pairs(paste, "--paste", "MAIN=SPURIOUS")
+    """Test every (Main, Spurious) pair. --exhaustive, --paste and --background are kept in audit.toml."""
+    if paste and no_paste:
+        raise BystanderError("Give --paste or --no-paste, not both.")
+    opened = bystander.open(audit, device=device)
+    pairs = name_pairs(paste, "--paste", "MAIN=SPURIOUS") if paste or no_paste else None
     with terminal.progress_bar() as progress:
         opened.scan(exhaustive=exhaustive, paste=pairs, background=background, force=force, ray=ray, progress=progress)
     patterns(audit, top=10, as_json=as_json)

@@ -31,9 +31,9 @@ def compare(
     summary = opened.comparisons()[0].summary
     if as_json:
         return terminal.print_json(
-            {key: summary[key] for key in ("name", "accuracy", "other_accuracy", "patterns", "slices")}
+            {key: summary.as_json()[key] for key in ("name", "accuracy", "other_accuracy", "patterns", "slices")}
         )
-    terminal.say(f"Against {summary['name']}. {wording.comparison_sentence(summary)}")
+    terminal.say(f"Against {summary.name}. {wording.comparison_sentence(summary)}")
     for table in wording.comparison_tables(summary):
         print_frame(table, text_columns=2)
 
@@ -108,8 +108,11 @@ def verdicts(
     from bystander.cli.tables import print_frame
 
     opened = bystander.open(audit)
-    lines = [f"Imported {opened.import_verdicts(source):,} new verdicts."] if source else []
-    lines += [f"Wrote {opened.export_verdicts(out)}."] if out else []
+    lines = []
+    if source:
+        lines.append(f"Imported {opened.import_verdicts(source):,} new verdicts.")
+    if out:
+        lines.append(f"Wrote {opened.export_verdicts(out)}.")
     if as_json:
         terminal.print_json(opened.verdicts())
     elif lines or opened.verdicts().empty:

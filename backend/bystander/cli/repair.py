@@ -34,8 +34,12 @@ def mitigate(
         )
     repair = opened.repairs()[0]
     if as_json:
-        patterns = [{key: each[key] for key in each if key != "curves"} for each in repair.patterns]
-        return terminal.print_json({"repair": repair.id, "patterns": patterns, "classes": repair.summary["classes"]})
+        patterns = [
+            {key: value for key, value in each.as_json().items() if key != "curves"} for each in repair.patterns
+        ]
+        return terminal.print_json(
+            {"repair": repair.id, "patterns": patterns, "classes": [each.as_json() for each in repair.summary.classes]}
+        )
     print_repair(repair.patterns)
     terminal.say(f"Next: {terminal.command('export', audit, 'repaired' + repair.weights.suffix)}")
 
@@ -49,21 +53,26 @@ def export(
     photo_weights: Annotated[
         bool, typer.Option("--photo-weights", help="Write training weights to the CSV OUT.")
     ] = False,
-    fill: Fill = "grey",
+    fill: Annotated[str | None, typer.Option(help="With --augmented: grey, the default, or inpaint.")] = None,
     force: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Write the repaired model, or what your own training code needs."""
+    if augmented and photo_weights:
+        raise bystander.BystanderError("Give --augmented or --photo-weights, not both.")
+    if fill and not augmented:
+        raise bystander.BystanderError("--fill is for the edited photos. Add --augmented, or leave it out.")
     opened, lines = bystander.open(audit), []
     if augmented:
         with terminal.progress_bar() as progress:
-            lines.append(f"It holds {opened.export_augmented(out, fill=fill, progress=progress):,} edited photos.")
+            lines.append(
+                f"It holds {opened.export_augmented(out, fill=fill or 'grey', progress=progress):,} edited photos."
+            )
     elif photo_weights:
         opened.export_photo_weights(out, overwrite=force)
     else:
         out = opened.export(out, overwrite=force)
         lines += [
-            f"({each['main']}, {each['spurious']}): {each['conclusion']}. {each['reason']}"
-            for each in opened.repairs()[0].patterns
+            f"({each.main}, {each.spurious}): {each.conclusion}. {each.reason}" for each in opened.repairs()[0].patterns
         ]
     terminal.print_json({"path": str(out)}) if as_json else terminal.say("\n".join([f"Wrote {out}.", *lines]))

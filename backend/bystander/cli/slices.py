@@ -8,23 +8,29 @@ import bystander
 from bystander.cli import terminal
 from bystander.cli.options import AsJson, AuditPath, Device, Force, Top
 
+EPOCHS = 50
+
 
 def slice_(
     audit: AuditPath,
     clip: Annotated[str | None, typer.Option(help="An open_clip ARCHITECTURE/WEIGHTS, or a folder.")] = None,
     all_layers: Annotated[bool, typer.Option("--all-layers", help="Amplify as the paper does. Slow.")] = False,
-    epochs: Annotated[int, typer.Option(min=1, help="For each weight decay, with --all-layers.")] = 50,
+    epochs: Annotated[
+        int | None, typer.Option(help=f"For each weight decay, with --all-layers. {EPOCHS}, if left out.")
+    ] = None,
     captions: Annotated[int, typer.Option(min=0, help="How many top slices get sentence captions.")] = 3,
     force: Force = False,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
     """Find groups of photos that look alike and on which the model fails."""
+    if epochs is not None and not all_layers:
+        raise bystander.BystanderError("--epochs is for training all layers. Add --all-layers, or leave it out.")
+    if epochs is None and all_layers:
+        epochs = EPOCHS
     with terminal.progress_bar() as progress:
         opened = bystander.open(audit, device=device)
-        opened.slice(
-            clip=clip, epochs=epochs if all_layers else None, captions=captions, force=force, progress=progress
-        )
+        opened.slice(clip=clip, epochs=epochs, captions=captions, force=force, progress=progress)
     slices(audit, top=10, as_json=as_json)
 
 

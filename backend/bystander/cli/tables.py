@@ -1,7 +1,6 @@
 """Results as tables in the terminal."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import pandas as pd
 from rich import box
@@ -11,6 +10,9 @@ from rich.text import Text
 
 from bystander.audit import Audit, wording
 from bystander.cli.terminal import command, print_json, printable, say
+from bystander.loading.results import Note
+from bystander.patterns.results import TESTED
+from bystander.repair.results import RepairedPattern
 
 PIPED_WIDTH = 160
 
@@ -27,19 +29,19 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], text_c
     (console if console.is_terminal else Console(width=PIPED_WIDTH)).print(table)
 
 
-def print_notes(notes: list[dict[str, Any]]) -> None:
+def print_notes(notes: list[Note]) -> None:
     for note in notes:
         say(wording.note_sentence(note))
 
 
 def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
-    scan = audit.current_scan()
-    patterns, summary = audit.with_verdicts(scan.pairs), scan.summary
+    scan = audit.results.current(audit.results.scan(), "scan")
+    patterns, summary = audit.review.with_pair_verdicts(scan.pairs), scan.summary
     if as_json:
         return print_json(patterns)
-    tested = patterns[patterns["status"] == "tested"]
-    say(wording.accuracy_sentence(summary["accuracy"]))
-    print_notes(summary["data"]["notes"])
+    tested = patterns[patterns["status"] == TESTED]
+    say(wording.accuracy_sentence(summary.accuracy))
+    print_notes(summary.data.notes)
     if len(tested):
         print_table(
             (
@@ -74,7 +76,7 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
 
 
 def show_slices(audit: Audit, top: int, as_json: bool) -> None:
-    slices, slicing = audit.slices(), audit.latest_slicing()
+    slices, slicing = audit.slices(), audit.results.slicing()
     if as_json:
         return print_json(slices)
     shown = slices.head(top).to_dict("records")
@@ -84,7 +86,7 @@ def show_slices(audit: Audit, top: int, as_json: bool) -> None:
             (
                 (
                     *(row[key] for key in ("id", "label", "side", "caption", "size")),
-                    wording.percent(row["accuracy"]) + "*" * wording.is_measured_where_found(row),
+                    wording.percent(row["accuracy"]) + ("*" if wording.is_measured_where_found(row) else ""),
                     wording.percent(row["class_accuracy"]),
                     "yes" if row["confirmed"] else "no",
                     row["verdict"] or "",
@@ -96,7 +98,7 @@ def show_slices(audit: Audit, top: int, as_json: bool) -> None:
         if any(map(wording.is_measured_where_found, shown)):
             say(f"* {wording.TOO_FEW_HELD_OUT}")
     assert slicing
-    say(wording.slicing_sentence(slices, slicing.summary["too_few"]))
+    say(wording.slicing_sentence(slices, slicing.summary.too_few))
     say(f"See the photos: {command('serve', audit.path)}")
 
 
@@ -111,16 +113,16 @@ def print_concept(classes: pd.DataFrame) -> None:
     )
 
 
-def print_repair(patterns: list[dict[str, Any]]) -> None:
+def print_repair(patterns: list[RepairedPattern]) -> None:
     for pattern in patterns:
-        say(f"({pattern['main']}, {pattern['spurious']}): {pattern['conclusion']}. {pattern['reason']}")
+        say(f"({pattern.main}, {pattern.spurious}): {pattern.conclusion}. {pattern.reason}")
         say(wording.strategy_sentence(pattern))
         print_frame(wording.repair_table(pattern))
-        if pattern["counterfactuals"]:
+        if pattern.counterfactuals:
             say("Accuracy on unseen photos, as they are and once edited:")
             print_frame(wording.counterfactual_table(pattern), text_columns=2)
-        if elsewhere := pattern.get("elsewhere"):
-            say(f"On the second test set: {elsewhere['conclusion']}. {elsewhere['reason']}")
+        if elsewhere := pattern.elsewhere:
+            say(f"On the second test set: {elsewhere.conclusion}. {elsewhere.reason}")
             print_frame(wording.repair_table(elsewhere))
 
 

@@ -53,6 +53,15 @@ class Notes:
         ]
 
 
+@dataclass(frozen=True, slots=True)
+class MissingPhoto:
+    """One that the annotations name, and that has no single match under `root`."""
+
+    root: Path
+    name: str
+    split: str
+
+
 @dataclass(frozen=True)
 class Dataset:
     samples: tuple[Sample, ...]
@@ -67,6 +76,7 @@ class Dataset:
     # True where the files had no splits and Bystander drew them.
     splits_were_made: bool
     notes: Notes
+    missing: tuple[MissingPhoto, ...] = ()
 
     def name_of(self, sample: Sample) -> str:
         return sample.path.relative_to(self.root).as_posix()

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from bystander.errors import BystanderError
+
 
 def folded(name: str) -> str:
     """Without letter case, and with accents in one form, since macOS stores them apart from their letters."""
@@ -32,6 +34,13 @@ class NameIndex:
     def suggestion(self, name: str) -> str:
         close = difflib.get_close_matches(name, self._names, n=1)
         return f"Did you mean {close[0]!r}?" if close else f"Known: {listing(sorted(self._names))}."
+
+
+def known_name(typed: str, names: Iterable[str], kind: str) -> str:
+    index = NameIndex(names)
+    if (name := index.match(typed)) is None:
+        raise BystanderError(f"This audit has no {kind} called {typed!r}. {index.suggestion(typed)}")
+    return name
 
 
 def listing(names: Iterable[str], most: int = 6) -> str:

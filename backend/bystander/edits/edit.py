@@ -1,26 +1,60 @@
-"""Edits as values, and the one function that renders them."""
+"""Edits as small values. Each renders itself, and has a stored form of one line."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 from scipy import ndimage
 
 from bystander.data.geometry import Frame
 from bystander.data.masks import Mask, RunLengths
+from bystander.edits.fills import FILLS, GREY_FILL, inpainted
 
-# The ImageNet mean, which is about zero after the usual normalisation.
-GREY = (124, 116, 104)
-FILLS = GREY_FILL, INPAINTED = "grey", "inpaint"
-INPAINTING_RADIUS = 3
+# Part of the key of every edited picture's features. Raise it with any change to the pixels that an edit gives.
+RENDERER_VERSION = 1
 BLENDING_SPREAD = 1.5
+FrameOf: TypeAlias = Callable[[str], Frame]
+
+
+class Edit(ABC):
+    """A subclass is a frozen dataclass. Its stored form is one of its `kinds` and its arguments, parted by spaces."""
+
+    __slots__ = ()
+    kinds: ClassVar[tuple[str, ...]]
+    _by_kind: ClassVar[dict[str, type["Edit"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Edit._by_kind |= dict.fromkeys(cls.kinds, cls)
+
+    @property
+    def donors(self) -> tuple[str, ...]:
+        """The digests of the other photos whose pixels it takes."""
+        return ()
+
+    @abstractmethod
+    def render(self, frame: Frame, frame_of: FrameOf) -> Frame:
+        """`frame` is left as it is."""
+
+    @abstractmethod
+    def to_text(self) -> str: ...
+
+    @classmethod
+    @abstractmethod
+    def from_words(cls, kind: str, *arguments: str) -> "Edit": ...
+
+    @staticmethod
+    def from_text(text: str) -> "Edit":
+        kind, *arguments = text.split(" ")
+        return Edit._by_kind[kind].from_words(kind, *arguments)
 
 
 @dataclass(frozen=True, slots=True)
-class Hide:
-    """Fill a region of the frame with grey, or from its surroundings."""
+class Hide(Edit):
+    """Cover a region of the frame with one of FILLS."""
 
+    kinds = ("hide",)
     region: RunLengths
     fill: str = GREY_FILL
 
@@ -28,11 +62,23 @@ class Hide:
     def of(cls, mask: Mask, fill: str = GREY_FILL) -> "Hide":
         return cls(RunLengths.of(mask), fill)
 
+    def render(self, frame: Frame, frame_of: FrameOf) -> Frame:
+        return FILLS[self.fill](frame, _in_frame(self.region, frame))
+
+    def to_text(self) -> str:
+        return f"hide {self.region.width} {self.region.height} {self.fill} {self.region.counts}"
+
+    @classmethod
+    def from_words(cls, kind: str, *arguments: str) -> "Hide":
+        width, height, fill, counts = arguments
+        return cls(RunLengths(counts, int(width), int(height)), fill)
+
 
 @dataclass(frozen=True, slots=True)
-class Paste:
+class Paste(Edit):
     """Copy a region from the frame of another photo, named by its digest."""
 
+    kinds = ("paste", "blend")
     region: RunLengths
     donor: str
     # Painted out of the donor first, so that a background comes without its subject.
@@ -40,8 +86,38 @@ class Paste:
     # Whether its edge fades into the photo.
     blended: bool = False
 
+    @property
+    def donors(self) -> tuple[str, ...]:
+        return (self.donor,)
 
-Edit: TypeAlias = Hide | Paste
+    @property
+    def pixels(self) -> Mask:
+        return self.region.decode(self.region.width, self.region.height)
+
+    def render(self, frame: Frame, frame_of: FrameOf) -> Frame:
+        region, source, edited = _in_frame(self.region, frame), frame_of(self.donor), frame.copy()
+        if self.cleared:
+            source = inpainted(source, _in_frame(self.cleared, frame))
+        edited[region] = source[region]
+        if not self.blended:
+            return edited
+        share = ndimage.gaussian_filter(region.astype(np.float32), BLENDING_SPREAD)[..., None]
+        return (frame + share * (edited - frame.astype(np.float32))).round().astype(np.uint8)
+
+    def to_text(self) -> str:
+        kind = "blend" if self.blended else "paste"
+        text = f"{kind} {self.region.width} {self.region.height} {self.donor} {self.region.counts}"
+        return f"{text} {self.cleared.counts}" if self.cleared else text
+
+    @classmethod
+    def from_words(cls, kind: str, *arguments: str) -> "Paste":
+        width, height, donor, *counts = arguments
+        region, *cleared = (RunLengths(runs, int(width), int(height)) for runs in counts)
+        return cls(region, donor, cleared[0] if cleared else None, kind == "blend")
+
+
+def _in_frame(region: RunLengths, frame: Frame) -> Mask:
+    return region.decode(frame.shape[1], frame.shape[0])
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,48 +127,7 @@ class Picture:
     photo: str
     edit: Edit | None = None
 
-
-def render(picture: Picture, frame_of: Callable[[str], Frame]) -> Frame:
-    """The model's input and the dashboard's preview both come from here."""
-    frame, edit = frame_of(picture.photo), picture.edit
-    if edit is None:
-        return frame
-    size = frame.shape[1], frame.shape[0]
-    region, edited = edit.region.decode(*size), frame.copy()
-    if isinstance(edit, Paste):
-        source = frame_of(edit.donor)
-        edited[region] = (_inpainted(source, edit.cleared.decode(*size)) if edit.cleared else source)[region]
-        if edit.blended:
-            share = ndimage.gaussian_filter(region.astype(np.float32), BLENDING_SPREAD)[..., None]
-            edited = (frame + share * (edited - frame.astype(np.float32))).round().astype(np.uint8)
-    elif edit.fill == INPAINTED:
-        edited[region] = _inpainted(frame, region)[region]
-    else:
-        edited[region] = GREY
-    return edited
-
-
-def _inpainted(frame: Frame, region: Mask) -> Frame:
-    """By Telea's method at half size, where it is several times faster and as smooth."""
-    import cv2
-
-    grown = cv2.dilate(region.astype(np.uint8), np.ones((3, 3), np.uint8))
-    filled = cv2.inpaint(frame[::2, ::2], grown[::2, ::2], INPAINTING_RADIUS, cv2.INPAINT_TELEA)
-    return np.where(region[..., None], cv2.resize(filled, region.shape[::-1]), frame)
-
-
-def edit_to_text(edit: Edit) -> str:
-    """The stored form: kind, size, argument and run lengths, parted by spaces."""
-    kind, argument = (
-        ("hide", edit.fill) if isinstance(edit, Hide) else ("blend" if edit.blended else "paste", edit.donor)
-    )
-    cleared = f" {edit.cleared.counts}" if isinstance(edit, Paste) and edit.cleared else ""
-    return f"{kind} {edit.region.width} {edit.region.height} {argument} {edit.region.counts}{cleared}"
-
-
-def edit_from_text(text: str) -> Edit:
-    kind, width, height, argument, *counts = text.split(" ")
-    region, *cleared = (RunLengths(each, int(width), int(height)) for each in counts)
-    if kind == "hide":
-        return Hide(region, argument)
-    return Paste(region, argument, next(iter(cleared), None), kind == "blend")
+    def render(self, frame_of: FrameOf) -> Frame:
+        """The model's input and the dashboard's preview both come from here."""
+        frame = frame_of(self.photo)
+        return self.edit.render(frame, frame_of) if self.edit else frame

@@ -41,6 +41,9 @@ class Layout:
         self._extents: dict[str, Extent] = {}
         self.nothing = np.zeros((geometry.height, geometry.width), dtype=bool)
 
+    def of_another(self, photo: Photo) -> "Layout":
+        return Layout(photo, self._geometry, self._subject)
+
     @cached_property
     def content(self) -> Mask:
         """The frame less its padding."""

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 from bystander.data.geometry import Frame
-from bystander.edits.edit import Paste, Picture
+from bystander.edits.edit import FrameOf, Picture
 from bystander.errors import BystanderError
 from bystander.inference.devices import choose_device
-from bystander.inference.engine import Engine, FrameOf
+from bystander.inference.engine import Engine
 from bystander.inference.runner import Runner
 from bystander.models.sources.python_source import MODULE_NAME
 
@@ -53,7 +53,7 @@ class ClusterEngine(Engine):
 
     def features(self, pictures: Sequence[Picture], frame_of: FrameOf, precision: torch.dtype) -> np.ndarray:
         photos = {each.photo for each in pictures} | {
-            each.edit.donor for each in pictures if isinstance(each.edit, Paste)
+            donor for each in pictures if each.edit for donor in each.edit.donors
         }
         frames = {digest: frame_of(digest) for digest in photos}
         return self._run(lambda engine: engine.features(pictures, frames.__getitem__, precision))

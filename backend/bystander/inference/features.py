@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from bystander.blobs import Blobs, blob_key
-from bystander.edits.edit import Picture, edit_to_text
+from bystander.edits.edit import RENDERER_VERSION, Picture
 from bystander.inference.engine import Engine
 from bystander.inference.frames import Frames
 from bystander.inference.lanes import in_lanes
@@ -76,5 +76,5 @@ class Features:
         return computed
 
     def _key(self, picture: Picture, precision: torch.dtype) -> bytes:
-        edit = picture.edit and edit_to_text(picture.edit)
+        edit = picture.edit and (RENDERER_VERSION, picture.edit.to_text())
         return blob_key(self.runner.classifier.features_digest, str(precision), picture.photo, edit)

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +12,20 @@ import numpy as np
 from bystander.data.geometry import Frame, Geometry
 from bystander.data.photos import Photo
 
+# For work on each photo's file: how many between two reports of progress, and how many at once.
+CHUNK = 256
+THREADS = min(os.cpu_count() or 1, 16)
 MAX_SPILL_BYTES = 32 * 1024**3
 
 
 class Frames:
     """Frames wait in a nameless file: the system keeps what it can in memory, and a crash leaves nothing."""
 
-    def __init__(self, photos: Iterable[Photo], geometry: Geometry, scratch: Path | None = None) -> None:
+    def __init__(self, photos: Sequence[Photo], geometry: Geometry, scratch: Path | None = None) -> None:
         """With no `scratch` folder nothing is kept, which suits a single pass over the photos."""
         self.geometry = geometry
+        self._photos, self._scratch = photos, scratch
+        self._refitted: dict[Geometry, Frames] = {}
         self._paths = {photo.digest: photo.sample.path for photo in photos}
         self._shape = (geometry.height, geometry.width, 3)
         self._size = geometry.height * geometry.width * 3
@@ -44,5 +49,13 @@ class Frames:
                 self._slots[digest] = slot
         return frame
 
+    def fitted_to(self, geometry: Geometry) -> "Frames":
+        """The same photos for another model. They are closed with these."""
+        if geometry != self.geometry and geometry not in self._refitted:
+            self._refitted[geometry] = Frames(self._photos, geometry, self._scratch)
+        return self._refitted.get(geometry, self)
+
     def close(self) -> None:
+        for frames in self._refitted.values():
+            frames.close()
         self._file.close()

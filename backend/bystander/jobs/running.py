@@ -1,8 +1,9 @@
-"""Running one pipeline, in a terminal or in the worker, with its record kept up to date."""
+"""Running one job, in a terminal or in the worker, with its record kept up to date."""
 
-import importlib
+import pkgutil
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from filelock import Timeout
@@ -10,28 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from bystander.config import load_config
 from bystander.errors import BystanderError, Cancelled
+from bystander.jobs.table import job_of
+from bystander.loading.context import JobContext
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 from bystander.store.runs import CANCELLED, DONE, FAILED, RUNNING
 
-PIPELINES = {
-    "demo": "onboarding.jobs",
-    "preflight": "onboarding.preflight",
-    "train": "onboarding.baseline",
-    "scan": "patterns.scanning",
-    "slice": "slices.slicing",
-    "describe": "slices.describing",
-    "ask": "slices.asking",
-    "find": "masks.by_name",
-    "palette": "masks.by_colour",
-    "paint": "masks.paint",
-    "refine": "masks.from_boxes",
-    "plan": "repair.preview",
-    "mitigate": "repair.mitigating",
-    "augment": "repair.edited_photos",
-    "compare": "release.comparing",
-    "check": "release.check",
-}
 WORK_LOCK = "work"
 REPORT_SECONDS = 0.5
 
@@ -83,12 +68,11 @@ def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progres
         reporter = _Reporter(folder, run_id, progress)
         config = load_config(folder.path)
         reporter("Starting", 0, 0)
-        pipeline = getattr(importlib.import_module(f"bystander.{PIPELINES[run.kind]}"), run.kind)
-        from bystander.loading.model import Work
-
+        job = job_of(run.kind)
+        function, options = pkgutil.resolve_name(job.function), job.options.parse(run.options)
         # NumPy and SciPy each keep a pool of spinning BLAS threads, which starve each other and torch.
-        with threadpool_limits(1, user_api="blas"):
-            result = pipeline(Work(folder, config, device, reporter, network), **run.options)
+        with threadpool_limits(1, user_api="blas"), ExitStack() as resources:
+            result = function(JobContext(folder, config, device, reporter, resources, network), options)
     except (Cancelled, KeyboardInterrupt):
         folder.runs.finish(run_id, CANCELLED)
         raise

@@ -1,18 +1,15 @@
 """Checking a data set's photos before a model sees them."""
 
-import os
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from bystander.blobs import Blobs
 from bystander.data.dataset import Dataset, Sample
 from bystander.data.photos import Photo, UnusablePhoto, inspect_photo
 from bystander.errors import BystanderError
-from bystander.inference.frames import Frames
+from bystander.inference.frames import CHUNK, THREADS, Frames
 from bystander.progress import Progress, chunks
 from bystander.store.thumbnails import encode_thumbnail, thumbnail_key
-
-CHUNK = 256
-THREADS = min(os.cpu_count() or 1, 16)
 
 
 def inspect_photos(dataset: Dataset, progress: Progress) -> list[Photo]:
@@ -22,15 +19,15 @@ def inspect_photos(dataset: Dataset, progress: Progress) -> list[Photo]:
         except UnusablePhoto as problem:
             return problem
 
-    photos = []
+    photos, skipped = [], {}
     with ThreadPoolExecutor(THREADS) as pool:
         for samples in chunks(dataset.samples, CHUNK, "Checking photos", progress):
             for sample, found in zip(samples, pool.map(inspect, samples), strict=True):
                 if isinstance(found, Photo):
                     photos.append(found)
                 else:
-                    dataset.notes.add(f"Photos skipped: {found.cause}", dataset.name_of(sample))
-    return _require_most(photos, dataset)
+                    skipped[dataset.name_of(sample)] = found.cause
+    return _without_skipped(photos, skipped, dataset)
 
 
 def decodable_photos(
@@ -53,18 +50,20 @@ def decodable_photos(
             made = dict(zip(digests, pool.map(thumbnail, digests), strict=True))
             thumbnails.put({keys[digest]: each for digest, each in made.items() if isinstance(each, bytes)})
             causes |= {digest: each.cause for digest, each in made.items() if isinstance(each, UnusablePhoto)}
-    for photo in photos:
-        if photo.digest in causes:
-            dataset.notes.add(f"Photos skipped: {causes[photo.digest]}", photo.name)
-    return _require_most([photo for photo in photos if photo.digest not in causes], dataset)
+    skipped = {photo.name: causes[photo.digest] for photo in photos if photo.digest in causes}
+    return _without_skipped(photos, skipped, dataset)
 
 
-def _require_most(photos: list[Photo], dataset: Dataset) -> list[Photo]:
-    if 2 * len(photos) < len(dataset.samples):
-        skipped = [note for note in dataset.notes.as_records() if note["cause"].startswith("Photos skipped")]
-        commonest = max(skipped, key=lambda note: note["count"])
+def _without_skipped(photos: list[Photo], skipped: dict[str, str], dataset: Dataset) -> list[Photo]:
+    """`skipped` has the cause for each name. Most of the data set must be left."""
+    for name, cause in skipped.items():
+        dataset.notes.add(f"Photos skipped: {cause}", name)
+    kept = [photo for photo in photos if photo.name not in skipped]
+    if skipped and 2 * len(kept) < len(dataset.samples):
+        ((commonest, _),) = Counter(skipped.values()).most_common(1)
+        example = next(name for name, cause in skipped.items() if cause == commonest)
         raise BystanderError(
-            f"Only {len(photos):,} of the {len(dataset.samples):,} photos under {dataset.root} can be used. "
-            f"{commonest['cause']} (such as {commonest['examples'][0]}). Check that these are the right photos."
+            f"Only {len(kept):,} of the {len(dataset.samples):,} photos under {dataset.root} can be used. "
+            f"Photos skipped: {commonest} (such as {example}). Check that these are the right photos."
         )
-    return photos
+    return kept

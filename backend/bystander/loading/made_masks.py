@@ -1,43 +1,32 @@
 """Joining model-made masks to the photos, as if they had been annotated."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from bystander.data.dataset import Instance
+from bystander.data.made import FROM_BOXES, MadeRun, box_key
 from bystander.data.masks import RunLengths, bounds_xyxy
 from bystander.data.photos import Photo
-from bystander.store.made import FROM_BOXES, MadeMasks
+from bystander.loading.data import MadeObjects
+from bystander.store.made import MadeMasks
 
 UNDOING = {Image.Transpose.ROTATE_90: Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_270: Image.Transpose.ROTATE_90}
 
 
-@dataclass(frozen=True)
-class Made:
-    fingerprint: str | None = None
-    names: list[str] = field(default_factory=list)
-    # For each name, the digests of the photos that it was looked for in. Elsewhere it is unknown, not absent.
-    searched: dict[str, set[str]] = field(default_factory=dict)
-    subject: str | None = None
-
-
-def box_key(instance: Instance) -> str:
-    return " ".join(f"{edge:.1f}" for edge in instance.box_xyxy)
-
-
-def with_made_masks(photos: list[Photo], store: MadeMasks) -> tuple[list[Photo], Made]:
+def with_made_masks(photos: list[Photo], store: MadeMasks) -> tuple[list[Photo], MadeObjects]:
     fingerprint, current = store.fingerprint(), store.current()
     by_photo: dict[str, list[Any]] = {}
     for name, result in current.items():
         for row in store.masks(name, result).query("not rejected").itertuples():
             by_photo.setdefault(str(row.photo), []).append(row)
-    found = {name: result for name, result in current.items() if result.summary["route"] != FROM_BOXES}
+    found = {name: result for name, result in current.items() if result.summary(MadeRun).route != FROM_BOXES}
     searched = {name: set(result.table("searched")["digest"]) for name, result in found.items()}
-    subject = next((name for name, result in found.items() if result.summary["subject"]), None)
+    subject = next((name for name, result in found.items() if result.summary(MadeRun).subject), None)
     joined = [_joined(photo, by_photo[photo.digest]) if photo.digest in by_photo else photo for photo in photos]
-    return joined, Made(fingerprint, list(current), searched, subject)
+    return joined, MadeObjects(fingerprint, list(current), searched, subject)
 
 
 def _joined(photo: Photo, rows: list[Any]) -> Photo:

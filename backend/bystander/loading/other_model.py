@@ -1,21 +1,31 @@
-"""Loading a model that is not the audited one."""
+"""Loading a model that is not the audited one, on the audited one's data."""
 
 import copy
 from dataclasses import replace
 from pathlib import Path
 
-from bystander.config import ModelConfig
+from bystander.config import load_config
+from bystander.errors import BystanderError
+from bystander.loading.model import LoadedModel
 from bystander.models.checkpoint import read_checkpoint
-from bystander.models.classifier import Classifier, Network
-from bystander.models.sources.loaders import assemble
+from bystander.models.classifier import Network
+from bystander.models.sources.loaders import assemble, load_classifier
 
 
-def with_weights(audited: Classifier, config: ModelConfig, weights: Path) -> tuple[ModelConfig, Classifier]:
+def with_weights(model: LoadedModel, weights: Path) -> LoadedModel:
     """The audited architecture and settings under another checkpoint, taken to be trained on the same splits."""
-    module = copy.deepcopy(audited.module)
+    audited, module = model.classifier, copy.deepcopy(model.classifier.module)
     read_checkpoint(weights).load_into(module, weights)
     network = Network(module, audited.preprocessing, audited.identity, task=audited.task, files=(weights,))
-    other = replace(assemble(network, config, audited.classes), preprocessing=audited.preprocessing)
-    return config.model_copy(update={"weights": weights}), replace(
-        other, trained_by_bystander=audited.trained_by_bystander
+    classifier = replace(
+        assemble(network, model.config, audited.classes),
+        preprocessing=audited.preprocessing,
+        trained_by_bystander=audited.trained_by_bystander,
     )
+    return model.with_classifier(classifier, model.config.model_copy(update={"weights": weights}))
+
+
+def model_of_audit(model: LoadedModel, folder: Path) -> LoadedModel:
+    if (config := load_config(folder).model) is None:
+        raise BystanderError(f"The audit {folder} has no [model] to compare with.")
+    return model.with_classifier(load_classifier(config, folder, model.data.dataset.classes), config)

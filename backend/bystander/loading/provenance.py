@@ -1,143 +1,110 @@
-"""What every result records of the model and the data behind it."""
+"""Recording what a result was computed from."""
 
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score
 
 from bystander.config import SPLITS
 from bystander.data.attributes import attribute_names
 from bystander.data.dataset import Notes
-from bystander.files import digest_of
-from bystander.loading.model import Bench
-from bystander.models.decisions import Answers
-from bystander.store.inputs import named_paths, settings_of, stamp_folders, stamp_inputs, stored_path
+from bystander.files import file_digest
+from bystander.loading.context import JobContext
+from bystander.loading.data import LoadedData
+from bystander.loading.model import LoadedModel
+from bystander.loading.results import DataFacts, ModelFacts, ModelProvenance, Note, Provenance
+from bystander.store.inputs import named_paths, settings_of, stamp_folders, stamp_inputs, stamp_missing, stored_path
 from bystander.store.results import Result
 
 
-def write_provenance(result: Result, bench: Bench, summary: dict[str, Any]) -> None:
-    folder = bench.work.folder.path
-    digests = bench.file_digests | {photo.sample.path: photo.digest for photo in bench.photos}
-    result.write_table("inputs", stamp_inputs(digests, folder, bench.began_ns))
-    result.write_table("photos", _photo_table(bench))
-    common = {
-        "settings": settings_of(bench.work.config, folder),
-        "paths": named_paths(bench.work.config, folder),
-        "folders": stamp_folders(_listed_files(bench), folder),
-        "made": bench.made.fingerprint,
-        "geometry": asdict(bench.geometry),
-        "model": describe_model(bench),
-        "data": describe_data(bench),
-        "device": bench.features.engine.description,
-        "precision": str(bench.features.precision).removeprefix("torch."),
-        "forward_passes": bench.features.passes,
-    }
-    result.write_summary(common | summary)
+def record_data(result: Result, context: JobContext, data: LoadedData) -> Provenance:
+    """Write the tables that every result has, and give the fields that its summary starts from."""
+    result.write_table("photos", _photo_table(data, context.folder.path))
+    return _record_inputs(result, context, data, {}, Notes())
 
 
-def _listed_files(bench: Bench) -> list[Path]:
-    """The files of the formats that find their photos or annotations by listing folders."""
-    kind = bench.work.config.data.format
-    photos = [photo.sample.path for photo in bench.photos] if kind in ("folders", "yolo") else []
-    per_photo = {"voc": ".xml", "yolo": ".txt", "labelme": ".json"}.get(kind)
-    return photos + [path for path in bench.dataset.files if path.suffix.lower() == per_photo]
-
-
-def _photo_table(bench: Bench) -> pd.DataFrame:
-    folder = bench.work.folder.path
-    return pd.DataFrame(
-        {
-            "digest": [photo.digest for photo in bench.photos],
-            "name": [photo.name for photo in bench.photos],
-            "path": [stored_path(photo.sample.path, folder) for photo in bench.photos],
-            "split": [photo.sample.split for photo in bench.photos],
-            "unseen": bench.exposure.unseen,
-            "group": bench.groups,
-            "slicing": bench.exposure.slicing,
-            "confirming": bench.exposure.confirming,
-        }
+def record_model(result: Result, context: JobContext, model: LoadedModel) -> ModelProvenance:
+    """As `record_data`, for a result that a model had a part in."""
+    data, exposure, repeats = model.data, model.exposure, Notes()
+    photos = _photo_table(data, context.folder.path).assign(
+        unseen=exposure.unseen, group=data.groups, slicing=exposure.slicing, confirming=exposure.confirming
     )
-
-
-def describe_model(bench: Bench) -> dict[str, Any]:
-    classifier, decisions, weights = bench.classifier, bench.decisions, bench.model_config.weights
-    used = {column for columns in decisions.columns.values() for column in columns}
-    return {
-        "source": bench.model_config.source,
-        "weights": weights.name if weights else None,
-        "weights_sha256": bench.file_digests.get(weights) if weights else None,
-        "digest": classifier.digest,
-        "task": bench.task,
-        "classes": list(decisions.classes),
-        "thresholds": dict(decisions.thresholds),
-        "unmatched_outputs": [name for column, name in enumerate(classifier.classes) if column not in used],
-        "unmatched_classes": [name for name in bench.dataset.classes if name not in decisions.columns],
-        "mean": classifier.preprocessing.mean,
-        "std": classifier.preprocessing.std,
-        "trained_on": bench.trained_on,
-        "head": classifier.head and classifier.head.name,
-    }
-
-
-def describe_data(bench: Bench) -> dict[str, Any]:
-    splits = Counter(photo.sample.split for photo in bench.photos)
-    repeats = Notes()
-    for index in np.flatnonzero(bench.exposure.repeated):
+    result.write_table("photos", photos)
+    for index in np.flatnonzero(exposure.repeated):
         cause = "Photos kept out of the test figures: they, or their group, are in an earlier split too"
-        repeats.add(cause, bench.photos[index].name)
-    return {
-        "format": bench.work.config.data.format,
-        "digest": digest_of(
-            sorted((path.name, bench.file_digests[path]) for path in bench.dataset.files),
-            sorted(photo.digest for photo in bench.photos),
-        ),
-        "splits": {split: splits[split] for split in SPLITS if splits[split]},
-        "splits_were_made": bench.dataset.splits_were_made,
-        "objects": list(bench.dataset.objects),
-        "made": bench.made.names,
-        "attributes": list(attribute_names(bench.dataset.samples)),
-        "notes": bench.dataset.notes.as_records() + repeats.as_records(),
-    }
-
-
-def measure_accuracy(
-    bench: Bench, answers: Answers, answered: np.ndarray | None = None, scoring: np.ndarray | None = None
-) -> dict[str, Any]:
-    """On the scoring photos, or on all where none is known to be unseen. `answered` flags the photos in `answers`."""
-    answered = np.ones(len(bench.photos), dtype=bool) if answered is None else answered
-    scoring = (bench.exposure.scoring if scoring is None else scoring)[answered]
-    unseen = bool(scoring.any())
-    chosen = scoring if unseen else ~scoring
-    labels, probability, detected = (
-        bench.labels[answered][chosen],
-        answers.probability[chosen],
-        answers.detected[chosen],
+        repeats.add(cause, data.photos[index].name)
+    return ModelProvenance(
+        **dict(_record_inputs(result, context, data, model.file_digests, repeats)),
+        model=describe_model(model),
+        device=model.features.engine.description,
+        precision=str(model.features.precision).removeprefix("torch."),
+        forward_passes=model.features.passes,
     )
-    classes = [
-        {
-            "name": name,
-            "images": int(truth.sum()),
-            "ap": float(average_precision_score(truth, probability[:, column])),
-            "recall": float(detected[truth, column].mean()),
-            "false_alarm_rate": None if truth.all() else float(detected[~truth, column].mean()),
-        }
-        for column, (name, truth) in enumerate(zip(bench.decisions.classes, labels.T, strict=True))
-        if truth.any()
+
+
+def _record_inputs(
+    result: Result, context: JobContext, data: LoadedData, model_files: dict[Path, str], more_notes: Notes
+) -> Provenance:
+    folder, dataset = context.folder.path, data.dataset
+    digests = data.file_digests | model_files | {photo.sample.path: photo.digest for photo in data.photos}
+    # A photo that was skipped is an input too: mending it changes the result.
+    for sample in dataset.samples:
+        if sample.path not in digests:
+            digests[sample.path] = file_digest(sample.path) if sample.path.is_file() else ""
+    result.write_table("inputs", stamp_inputs(digests, folder, context.began_ns))
+    if dataset.missing:
+        result.write_table("missing", stamp_missing(dataset.missing, folder))
+    splits = Counter(photo.sample.split for photo in data.photos)
+    return Provenance(
+        settings=settings_of(context.config, folder),
+        paths=named_paths(context.config, folder),
+        folders=stamp_folders(_listed_files(data), folder),
+        made=data.made.fingerprint,
+        geometry=data.frames.geometry,
+        data=DataFacts(
+            format=data.config.format,
+            digest=data.digest,
+            splits={split: splits[split] for split in SPLITS if splits[split]},
+            splits_were_made=dataset.splits_were_made,
+            objects=list(dataset.objects),
+            made=data.made.names,
+            attributes=list(attribute_names(dataset.samples)),
+            notes=[Note(**note) for note in dataset.notes.as_records() + more_notes.as_records()],
+        ),
+    )
+
+
+def _listed_files(data: LoadedData) -> list[Path]:
+    """The files of the formats that find their photos or annotations by listing folders."""
+    kind = data.config.format
+    photos = [photo.sample.path for photo in data.photos] if kind in ("folders", "yolo") else []
+    per_photo = {"voc": ".xml", "yolo": ".txt", "labelme": ".json"}.get(kind)
+    return photos + [path for path in data.dataset.files if path.suffix.lower() == per_photo]
+
+
+def _photo_table(data: LoadedData, folder: Path) -> pd.DataFrame:
+    rows = [
+        (photo.digest, photo.name, stored_path(photo.sample.path, folder), photo.sample.split) for photo in data.photos
     ]
-    precisions = np.array([each["ap"] for each in classes])
-    labelled = labels.any(axis=1)
-    top_right = np.where(labelled, (labels & detected).any(axis=1), ~detected.any(axis=1))
-    # A softmax's one spare output means "none of these". With none or many, a photo of no class has no right answer.
-    spare = bench.decisions.output_count - sum(len(bench.decisions.columns[name]) for name in bench.decisions.classes)
-    scored = labelled if bench.task == "multiclass" and spare != 1 else np.ones_like(labelled)
-    return {
-        "on_unseen": unseen,
-        "images": int(scored.sum()),
-        "mean_ap": float(precisions.mean()) if classes else None,
-        "top_1": float(top_right[scored].mean()) if bench.task == "multiclass" and labelled.any() else None,
-        "classes": classes,
-    }
+    return pd.DataFrame(rows, columns=["digest", "name", "path", "split"])
+
+
+def describe_model(model: LoadedModel) -> ModelFacts:
+    classifier, outputs, weights = model.classifier, model.outputs, model.config.weights
+    used = {column for columns in outputs.columns.values() for column in columns}
+    return ModelFacts(
+        source=model.config.source,
+        weights=weights.name if weights else None,
+        weights_sha256=model.file_digests.get(weights) if weights else None,
+        digest=classifier.digest,
+        task=model.task,
+        classes=list(outputs.classes),
+        thresholds=dict(outputs.thresholds),
+        unmatched_outputs=[name for column, name in enumerate(classifier.classes) if column not in used],
+        unmatched_classes=[name for name in model.data.dataset.classes if name not in outputs.columns],
+        mean=list(classifier.preprocessing.mean),
+        std=list(classifier.preprocessing.std),
+        trained_on=None if model.trained_on is None else list(model.trained_on),
+        head=classifier.head.name if classifier.head else None,
+    )

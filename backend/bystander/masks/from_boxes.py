@@ -1,43 +1,43 @@
 """Making masks for the objects that were annotated with a box alone."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 import numpy as np
 
-from bystander.data.formats.readers import read_dataset
+from bystander.data.dataset import Dataset, Instance
+from bystander.data.made import box_key
 from bystander.data.names import NameIndex
+from bystander.data.photos import Photo
 from bystander.edits.layout import Layout
 from bystander.errors import BystanderError
-from bystander.loading.made_masks import box_key
-from bystander.loading.model import Work, open_bench
-from bystander.masks.makers import MaskMakers, box_row, publish_masks
-from bystander.models.helpers.detection import SEGMENTER
+from bystander.loading.data import LoadedData
+from bystander.masks.makers import MaskMakers
+from bystander.masks.results import MadeMask
 from bystander.progress import tracked
-from bystander.store.made import FROM_BOXES
 
 
-def refine(work: Work, names: list[str] | None = None) -> None:
-    # As the user's files have them, without the masks of an earlier run.
-    dataset = read_dataset(work.config.data)
+def bare_boxes(dataset: Dataset, names: list[str] | None) -> dict[Path, list[Instance]]:
+    """By photo, as the user's files have them, without the masks of an earlier run."""
     wanted = {NameIndex(dataset.objects).match(name) for name in names} if names else set(dataset.objects)
-    boxed = {
-        sample.path: own
+    boxes = {
+        sample.path: bare
         for sample in dataset.samples
-        if (own := [each for each in sample.instances if each.mask is None and each.name in wanted])
+        if (bare := [each for each in sample.instances if each.mask is None and each.name in wanted])
     }
-    if not boxed or None in wanted:
+    if not boxes or None in wanted:
         raise BystanderError("The data has no such objects with a box and no mask. Check the names.")
-    with open_bench(work) as bench:
-        makers, photos, rows = MaskMakers(bench), [photo for photo in bench.photos if photo.sample.path in boxed], []
-        for photo in tracked(photos, "Outlining objects", work.progress):
-            layout = Layout(photo, bench.geometry)
-            boxes = [
-                box_row(
-                    photo,
-                    each.name,
-                    (np.array(layout.box_on_photo(each.box_xyxy)) / (photo.size * 2)).tolist(),
-                    refines=box_key(each),
-                )
-                for each in boxed[photo.sample.path]
-            ]
-            rows += makers.outlined(photo, boxes)
-        summary = {"route": FROM_BOXES, "maker": SEGMENTER, "names": sorted({row["name"] for row in rows})}
-        publish_masks(work.folder.made.results, bench, photos, rows, summary)
+    return boxes
+
+
+def outline_boxes(
+    data: LoadedData, makers: MaskMakers, photos: list[Photo], boxes: Mapping[Path, list[Instance]]
+) -> list[MadeMask]:
+    masks = []
+    for photo in tracked(photos, "Outlining objects", data.progress):
+        layout, bare = Layout(photo, data.frames.geometry), []
+        for instance in boxes[photo.sample.path]:
+            fractions = np.array(layout.box_on_photo(instance.box_xyxy)) / (photo.size * 2)
+            bare.append(MadeMask.of_box(photo, instance.name, fractions.tolist(), refines=box_key(instance)))
+        masks += makers.outlined(photo, bare)
+    return masks

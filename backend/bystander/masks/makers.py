@@ -1,109 +1,68 @@
-"""What the routes to a made mask share: cached model calls, and the stored form."""
+"""The detector and the segmenter, behind the cache."""
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
+import torch
 from PIL import Image
 
-from bystander.blobs import blob_key
-from bystander.data.masks import Mask, RunLengths, bounds_xyxy
-from bystander.data.names import NameIndex
+from bystander.blobs import Blobs, blob_key
+from bystander.data.masks import RunLengths
 from bystander.data.photos import Photo, decode_photo
-from bystander.edits.cast import BACKGROUND
-from bystander.errors import BystanderError
-from bystander.files import digest_of
-from bystander.loading.model import Bench
-from bystander.loading.provenance import write_provenance
+from bystander.inference.devices import half_precision_of
+from bystander.masks.results import MadeMask
 from bystander.models.helpers.detection import DETECTOR, SEGMENTER, Detector, Segmenter
-from bystander.store.made import MASK_TYPES
-from bystander.store.results import Results
 
 # Neither model sees more than this, so masks are made no larger.
 MAX_SIDE = 1024
-Row = dict[str, Any]
 
 
 class MaskMakers:
     """Each model is loaded only if something is not in the cache."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._cache, self._device = bench.work.folder.features, bench.features.runner.device
+    def __init__(self, cache: Blobs, device: torch.device) -> None:
+        self._cache, self._device = cache, device
 
     @cached_property
     def _detector(self) -> Detector:
-        return Detector(self._device)
+        return Detector(self._device, half_precision_of(self._device))
 
     @cached_property
     def _segmenter(self) -> Segmenter:
-        return Segmenter(self._device)
+        return Segmenter(self._device, half_precision_of(self._device))
 
-    def boxes(self, photo: Photo, names: Sequence[str]) -> list[np.ndarray]:
+    def find(self, photo: Photo, names: Sequence[str], threshold: float) -> list[MadeMask]:
         keys = [blob_key(DETECTOR, photo.digest, name) for name in names]
-        if len(known := self._cache.get(keys)) < len(keys):
+        cached = self._cache.get(keys)
+        if len(cached) < len(keys):
             found = self._detector.boxes(_decoded(photo), names)
-            self._cache.put(known := {key: each.tobytes() for key, each in zip(keys, found, strict=True)})
-        return [np.frombuffer(known[key], np.float32).reshape(-1, 5) for key in keys]
+            cached = {key: boxes.tobytes() for key, boxes in zip(keys, found, strict=True)}
+            self._cache.put(cached)
+        return [
+            MadeMask.of_box(photo, name, box, score)
+            for name, key in zip(names, keys, strict=True)
+            for *box, score in np.frombuffer(cached[key], np.float32).reshape(-1, 5).tolist()
+            if score >= threshold
+        ]
 
-    def outlined(self, photo: Photo, rows: list[Row]) -> list[Row]:
-        """The rows with a mask for each box. One that SAM leaves empty keeps its box."""
-        boxes = [[row[edge] for edge in ("x0", "y0", "x1", "y1")] for row in rows]
+    def outlined(self, photo: Photo, found: list[MadeMask]) -> list[MadeMask]:
+        """With a mask for each box. One that SAM leaves empty keeps its box."""
+        boxes = [[made.x0, made.y0, made.x1, made.y1] for made in found]
         if not boxes:
             return []
         key = blob_key(SEGMENTER, photo.digest, boxes)
         if (content := self._cache.get([key]).get(key)) is None:
             masks = self._segmenter.masks(_decoded(photo), np.array(boxes))
-            self._cache.put(
-                {key: (content := json.dumps([mask_fields(each) if each.any() else {} for each in masks]).encode())}
-            )
-        return [row | fields for row, fields in zip(rows, json.loads(content), strict=True)]
+            content = json.dumps([asdict(RunLengths.of(mask)) if mask.any() else {} for mask in masks]).encode()
+            self._cache.put({key: content})
+        outlines = zip(found, json.loads(content), strict=True)
+        return [made.outlined(RunLengths(**runs)) if runs else made for made, runs in outlines]
 
 
 def _decoded(photo: Photo) -> Image.Image:
     image = decode_photo(photo.sample.path, photo.digest, MAX_SIDE)
     image.thumbnail((MAX_SIDE, MAX_SIDE))
     return image
-
-
-def box_row(photo: Photo, name: str, box: Sequence[float], score: float = 1.0, refines: str = "") -> Row:
-    identity = digest_of(photo.digest, name, [round(edge, 2) for edge in box])[:12]
-    row = {"id": identity, "photo": photo.digest, "name": name, "score": score, "refines": refines}
-    return row | dict(zip(("x0", "y0", "x1", "y1"), box, strict=True)) | {"counts": "", "width": 0, "height": 0}
-
-
-def mask_fields(mask: Mask) -> Row:
-    return {"counts": RunLengths.of(mask).counts, "width": mask.shape[1], "height": mask.shape[0]}
-
-
-def box_of(mask: Mask) -> list[float]:
-    return (np.array(bounds_xyxy(mask)) / (mask.shape[::-1] * 2)).tolist()
-
-
-def new_names(bench: Bench, typed: Sequence[str]) -> list[str]:
-    """Spelt as the class of that name is, so that it becomes that class's region."""
-    classes, annotated = (
-        NameIndex(bench.dataset.classes),
-        NameIndex({*bench.dataset.objects, BACKGROUND} - set(bench.made.searched)),
-    )
-    names = list(dict.fromkeys(classes.match(name) or name for name in typed))
-    if taken := [name for name in names if annotated.match(name)]:
-        raise BystanderError(
-            f"{taken[0]!r} is taken: the data annotates it, or it is the background. Use another name; "
-            "`bystander refine` turns annotated boxes into masks."
-        )
-    return names
-
-
-def publish_masks(results: Results, bench: Bench, photos: Sequence[Photo], rows: list[Row], summary: Row) -> None:
-    searched = [(photo.digest, *photo.size) for photo in photos]
-    with results.publishing() as result:
-        result.write_table(
-            "masks", pd.DataFrame(rows, columns=list(MASK_TYPES)).astype(MASK_TYPES).drop_duplicates("id")
-        )
-        result.write_table(
-            "searched", pd.DataFrame(searched, columns=["digest", "width", "height"]).drop_duplicates("digest")
-        )
-        write_provenance(result, bench, {"subject": False} | summary)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from bystander.models.decisions import Answers
+from bystander.models.answers import Answers
 
 MIN_PHOTOS = 3
 MAX_UNCERTAINTY = 0.07

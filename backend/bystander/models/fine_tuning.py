@@ -25,7 +25,7 @@ MIN_PROGRESS = 0.001
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     """Pictures by number, and what each should be taken for."""
 
     frame_of: Callable[[int], Frame]
@@ -34,10 +34,10 @@ class Lessons:
     # Where given, an epoch draws pictures with replacement in proportion to these.
     weights: np.ndarray | None = None
 
-    def part(self, chosen: np.ndarray) -> "Lessons":
+    def part(self, chosen: np.ndarray) -> "TrainingSet":
         rows = np.flatnonzero(chosen).tolist()
         weights = None if self.weights is None else self.weights[rows]
-        return Lessons(lambda at: self.frame_of(rows[at]), self.targets[rows], weights)
+        return TrainingSet(lambda at: self.frame_of(rows[at]), self.targets[rows], weights)
 
 
 class FineTuner:
@@ -49,16 +49,18 @@ class FineTuner:
         self.module = copy.deepcopy(classifier.module).to(device).requires_grad_(True)
         self._rng = np.random.default_rng(0)
 
-    def train_epoch(self, lessons: Lessons, optimiser: torch.optim.Optimizer, stage: str, progress: Progress) -> float:
+    def train_epoch(
+        self, examples: TrainingSet, optimiser: torch.optim.Optimizer, stage: str, progress: Progress
+    ) -> float:
         """Gives the mean loss."""
-        count, losses = len(lessons.targets), []
-        shares = None if lessons.weights is None else lessons.weights / lessons.weights.sum()
+        count, losses = len(examples.targets), []
+        shares = None if examples.weights is None else examples.weights / examples.weights.sum()
         order = self._rng.choice(count, count, replace=shares is not None, p=shares)
         self.module.train()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(self._rng.integers(2**31)))
-            for numbers, frames in _batches(lessons.frame_of, order, stage, progress):
-                loss = self._loss(self._logits(frames), torch.from_numpy(lessons.targets[numbers]).to(self._device))
+            for numbers, frames in _batches(examples.frame_of, order, stage, progress):
+                loss = self._loss(self._logits(frames), torch.from_numpy(examples.targets[numbers]).to(self._device))
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
@@ -68,9 +70,9 @@ class FineTuner:
         return float(np.mean(losses))
 
     @torch.no_grad()
-    def logits(self, lessons: Lessons, stage: str, progress: Progress) -> np.ndarray:
+    def logits(self, examples: TrainingSet, stage: str, progress: Progress) -> np.ndarray:
         self.module.eval()
-        batches = _batches(lessons.frame_of, np.arange(len(lessons.targets)), stage, progress)
+        batches = _batches(examples.frame_of, np.arange(len(examples.targets)), stage, progress)
         return torch.cat([self._logits(frames) for _, frames in batches]).cpu().numpy()
 
     def snapshot(self) -> Classifier:
@@ -119,14 +121,18 @@ def _batches(
 
 
 def tune_until_plateau(
-    tuner: FineTuner, lessons: Lessons, held_out: Lessons, error: Callable[[np.ndarray], float], progress: Progress
+    tuner: FineTuner,
+    examples: TrainingSet,
+    held_out: TrainingSet,
+    error: Callable[[np.ndarray], float],
+    progress: Progress,
 ) -> Classifier:
     """SPIRE's recipe: Adam, one cut of the rate when the loss stalls, and the epoch that does best when held out."""
     optimiser = torch.optim.Adam(tuner.module.parameters(), LEARNING_RATE)
     best, least_error, least_loss = None, np.inf, np.inf
     stalled = unimproved = cuts = 0
     for epoch in range(1, MAX_EPOCHS + 1):
-        loss = tuner.train_epoch(lessons, optimiser, f"Training all layers, epoch {epoch}", progress)
+        loss = tuner.train_epoch(examples, optimiser, f"Training all layers, epoch {epoch}", progress)
         found = error(tuner.logits(held_out, f"Checking epoch {epoch}", progress))
         unimproved = 0 if found < least_error - MIN_PROGRESS else unimproved + 1
         stalled = 0 if loss < least_loss - MIN_PROGRESS else stalled + 1

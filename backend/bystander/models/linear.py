@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from bystander.config import Task
+from bystander.models.answers import answers_of
 from bystander.progress import Progress, silent, tracked
 
 # Strongest first, so that each fit starts from the one before.
@@ -53,7 +54,7 @@ def fit_linear(
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         theta = flat.reshape(targets.shape[1], -1)
-        losses, slopes = _log_loss(inputs @ theta.T.astype(np.float32) + added, targets, task)
+        losses, slopes = loss_and_slope(inputs @ theta.T.astype(np.float32) + added, targets, task)
         value = (losses * shares).sum(dtype=np.float64) + (penalties * theta**2).sum() / 2
         return value, ((slopes * shares).T @ inputs + penalties * theta).ravel()
 
@@ -70,14 +71,14 @@ def fit_linear(
 
 
 def log_loss(logits: np.ndarray, targets: np.ndarray, task: Task) -> float:
-    return float(_log_loss(logits, targets, task)[0].sum())
+    return float(loss_and_slope(logits, targets, task)[0].sum())
 
 
 def decision_error(logits: np.ndarray, targets: np.ndarray, task: Task) -> float:
     """One less the mean F1 at 0.5. Log loss alone favours a head that never detects a rare class."""
     if task == "multiclass":
         return log_loss(logits, targets, task)
-    detected = logits >= 0
+    detected = answers_of(logits, task).detected
     hits, both = (detected & targets).sum(axis=0), detected.sum(axis=0) + targets.sum(axis=0)
     return 1 - float((2 * hits / np.maximum(both, 1)).mean())
 
@@ -110,7 +111,7 @@ def choose_penalty(
     return best
 
 
-def _log_loss(logits: np.ndarray, targets: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
+def loss_and_slope(logits: np.ndarray, targets: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
     """The loss of each entry, and its slope in the logit."""
     if task == "multilabel":
         return np.logaddexp(0, logits) - targets * logits, expit(logits) - targets

@@ -1,24 +1,84 @@
-"""The demo's work: draw the scenes or fetch COCO, then train and scan as for any other audit."""
+"""The preflight, the baseline and the demo, as jobs."""
 
 from dataclasses import replace
 
-from bystander.config import load_config
-from bystander.loading.model import Work
-from bystander.onboarding.baseline import train
+from bystander.config import ModelConfig, load_config, replace_model_table
+from bystander.data.dataset import Dataset
+from bystander.loading.accuracy import measure_accuracy
+from bystander.loading.context import JobContext
+from bystander.loading.model import LoadedModel
+from bystander.loading.opening import line_up, load_data, load_model, read_annotations
+from bystander.loading.provenance import describe_model
+from bystander.models.chance import ADVICE, is_at_chance
+from bystander.models.sources.loaders import load_backbone
+from bystander.onboarding.baseline import baseline_table, save_baseline, train_baseline
 from bystander.onboarding.demo.coco import fetch_coco
 from bystander.onboarding.demo.scenes import write_scenes
-from bystander.patterns.scanning import scan
+from bystander.onboarding.options import TrainOptions
+from bystander.onboarding.preflight import checked_part, count_data, estimate_seconds, photo_sheet, photos_to_answer
+from bystander.onboarding.results import SHEET_FILE, Baseline, PreflightSummary
+from bystander.patterns.jobs import scan
+from bystander.patterns.options import ScanOptions
+from bystander.records import Options
+from bystander.store.inputs import settings_of
 
-# Strong, as the weight decay of a hurried training run often is. It makes the head take shortcuts.
-PENALTY = 0.3
+# Strong, as the weight decay of a hurried training run often is. It makes the demo's head take shortcuts.
+DEMO_PENALTY = 0.3
 
 
-def demo(work: Work) -> None:
-    is_drawn = work.config.data.path is None
-    if not is_drawn and not (work.folder.path / "coco").exists():
-        fetch_coco(work.folder.path / "coco", work.progress)
-    if not all(path.exists() for path in work.config.data.split_paths.values()):
-        write_scenes(work.folder.path / "scenes", work.progress)
-    if work.model_config.weights is None:
-        train(work, penalty=PENALTY if is_drawn else None)
-    scan(replace(work, config=load_config(work.folder.path)))
+def preflight(context: JobContext, _: Options) -> None:
+    dataset = read_annotations(context)
+    model = load_model(context, checked_part(dataset)) if context.config.model else None
+    data = model.data if model else load_data(context, checked_part(dataset))
+    summary = PreflightSummary(
+        settings=settings_of(context.config, context.folder.path),
+        geometry=data.frames.geometry,
+        data=count_data(dataset, context.config.data.format),
+        model=None,
+        problem=None,
+    )
+    with context.folder.preflights.publishing() as result:
+        photo_sheet(data.photos, data.frames).save(result.path / SHEET_FILE)
+        result.write_summary(_with_model(summary, model, dataset) if model else summary)
+
+
+def _with_model(summary: PreflightSummary, model: LoadedModel, whole: Dataset) -> PreflightSummary:
+    chosen, outputs, names = photos_to_answer(model), model.outputs, model.classifier.classes
+    answers = model.answers(chosen)
+    tried = {
+        "model": describe_model(model),
+        "mapping": {name: [names[at] for at in outputs.columns[name]] for name in outputs.classes},
+        "accuracy": measure_accuracy(model, answers, chosen),
+        "device": model.features.engine.description,
+        "seconds": estimate_seconds(model, whole),
+        "problem": ADVICE if is_at_chance(model.labels[chosen], answers) else None,
+    }
+    return summary.model_copy(update=tried)
+
+
+def train(context: JobContext, options: TrainOptions) -> Baseline:
+    folder, dataset = context.folder.path, read_annotations(context)
+    table = baseline_table(context.config.model, options.backbone)
+    config = ModelConfig(**table)
+    context.progress("Loading the backbone", 0, 0)
+    backbone = replace(load_backbone(config, folder, dataset.classes), trained_by_bystander=True)
+    model = line_up(context, dataset, config, backbone)
+    trained = train_baseline(model, options.penalty, options.fine_tune)
+    weights = save_baseline(trained.classifier, folder)
+    replace_model_table(folder, table | {"weights": weights, "task": model.task, "classes": list(dataset.classes)})
+    accuracy = measure_accuracy(model, model.outputs.answers(trained.logits))
+    return Baseline(
+        source=config.source, weights=weights, penalty=trained.penalty, accuracy=accuracy, objects=len(dataset.objects)
+    )
+
+
+def demo(context: JobContext, _: Options) -> None:
+    """Draw the scenes or fetch COCO, then train and scan as for any other audit."""
+    folder, is_drawn = context.folder.path, context.config.data.path is None
+    if not is_drawn and not (folder / "coco").exists():
+        fetch_coco(folder / "coco", context.progress)
+    if not all(path.exists() for path in context.config.data.split_paths.values()):
+        write_scenes(folder / "scenes", context.progress)
+    if context.model_config.weights is None:
+        train(context, TrainOptions(penalty=DEMO_PENALTY if is_drawn else None))
+    scan(replace(context, config=load_config(folder)), ScanOptions())

@@ -2,16 +2,18 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bystander.loading.model import Bench
-from bystander.patterns.evidence import MIN_IMAGES, Flips, needs_control, weigh_pair
-from bystander.patterns.outcomes import Outcome, blank_outcome, fill_in, plan_comparison, plan_edit
+from bystander.loading.model import LoadedModel
+from bystander.patterns.evidence import Flips, needs_control, too_few, weigh_pair
+from bystander.patterns.outcomes import advance, unedited_outcomes
+from bystander.patterns.results import Evidence, Outcome
 from bystander.patterns.sampling import DROPPING_LEVEL, MIN_TRIALS_TO_SAMPLE, Look, is_no_pattern, is_tight, looks_for
-from bystander.patterns.trials import Test, Trials
+from bystander.patterns.survey import PairTest
+from bystander.patterns.trials import Trials
+from bystander.statistics import MIN_IMAGES
 
 
 @dataclass
@@ -23,59 +25,67 @@ class Tally:
     # Given its control however seldom it flips.
     insisted: bool
     outcomes: list[Outcome] = field(default_factory=list)
+    # How many of the outcomes, from the first, have been offered a control.
     controlled: int = 0
-    evidence: dict[str, Any] = field(default_factory=dict)
+    evidence: Evidence = field(default_factory=lambda: Evidence(too_few(0), 0))
 
-    def new_controls(self) -> list[Outcome]:
-        usable = [each for each in self.outcomes if "left_out" not in each]
-        if not (
-            self.controlled or needs_control(Flips.of(usable).edited) or (self.insisted and len(usable) >= MIN_IMAGES)
-        ):
+    def awaiting_control(self) -> list[int]:
+        """The places of the outcomes whose controls are due, which are then taken as offered."""
+        flipped = Flips.of(self.outcomes).edited
+        if not (self.controlled or needs_control(flipped) or (self.insisted and len(flipped) >= MIN_IMAGES)):
             return []
-        new, self.controlled = usable[self.controlled :], len(usable)
-        return new
+        places, self.controlled = range(self.controlled, len(self.outcomes)), len(self.outcomes)
+        return [place for place in places if self.outcomes[place].is_usable]
 
     def weigh(self, exposure_known: bool) -> None:
-        look, flips, probe = self.looks.pop(0), Flips.of(self.outcomes), self.trials.test.probe
-        found = weigh_pair(flips, probe, exposure_known, look.level)
-        available = len(self.trials.photos)
-        if look.is_last and found["images"] < MIN_IMAGES and look.photos < available:
+        look, flips, probe = self.looks.pop(0), Flips.of(self.outcomes), self.trials.common.probe
+        evidence, available = weigh_pair(flips, probe, exposure_known, look.level), len(self.trials.photos)
+        if look.is_last and evidence.images < MIN_IMAGES and look.photos < available:
             # So many were left out that the rest are needed.
             self.looks = [Look(available, True, look.level, look.p_factor)]
-        elif look.is_last or is_tight(found, look):
+        elif look.is_last or is_tight(evidence, look):
             self.looks = []
-            found["p_value"] = found.get("p_value") and min(found["p_value"] * look.p_factor, 1.0)
+            evidence = replace(evidence, p_value=evidence.p_value and min(evidence.p_value * look.p_factor, 1.0))
         elif is_no_pattern(weigh_pair(flips, probe, False, DROPPING_LEVEL)):
-            self.looks, found["p_value"] = [], 1.0
-        self.evidence = found | {
-            "left_out": look.photos - found["images"],
-            "available": available,
-            "sampled": look.photos < available,
-        }
+            self.looks, evidence = [], replace(evidence, p_value=1.0)
+        self.evidence = replace(
+            evidence, left_out=look.photos - evidence.images, available=available, sampled=look.photos < available
+        )
 
 
 def run_rounds(
-    bench: Bench, logits: np.ndarray, all_trials: Sequence[Trials], exhaustive: bool, insisted: Collection[Test] = ()
+    model: LoadedModel,
+    logits: np.ndarray,
+    all_trials: Sequence[Trials],
+    exhaustive: bool,
+    insisted: Collection[PairTest] = (),
 ) -> Iterator[list[Tally]]:
-    """Gives all the tallies after each round, and once at least."""
-    exhaustive = exhaustive or sum(len(each.photos) for each in all_trials) < MIN_TRIALS_TO_SAMPLE
+    """Gives all the tallies after each round, and once at least. `logits` are those of all the unedited photos."""
+    exhaustive = exhaustive or sum(len(trials.photos) for trials in all_trials) < MIN_TRIALS_TO_SAMPLE
     tallies = [
-        Tally(each, looks_for(len(each.photos), exhaustive, each.test in insisted), each.test in insisted)
-        for each in all_trials
+        Tally(trials, looks_for(len(trials.photos), exhaustive, trials.test in insisted), trials.test in insisted)
+        for trials in all_trials
     ]
     for number in itertools.count(1):
-        active, wanted = [tally for tally in tallies if tally.looks], []
+        active, new = [tally for tally in tallies if tally.looks], []
         for tally in active:
-            indices = tally.trials.photos[len(tally.outcomes) : tally.looks[0].photos].tolist()
-            new = [blank_outcome(bench, logits, tally.trials, index) for index in indices]
-            tally.outcomes += new
-            wanted += [(tally.trials, outcome) for outcome in new]
+            done = len(tally.outcomes)
+            indices = tally.trials.photos[done : tally.looks[0].photos].tolist()
+            tally.outcomes += unedited_outcomes(model, logits, tally.trials, indices)
+            new += [(tally, place) for place in range(done, len(tally.outcomes))]
         step = f", round {number}" if number > 1 else ""
-        fill_in(bench, wanted, plan_edit, f"Editing photos{step}")
-        controls = [(tally.trials, outcome) for tally in active for outcome in tally.new_controls()]
-        fill_in(bench, controls, plan_comparison, f"Running controls{step}")
+        _advance(model, new, f"Editing photos{step}")
+        _advance(
+            model, [(tally, place) for tally in active for place in tally.awaiting_control()], f"Running controls{step}"
+        )
         for tally in active:
-            tally.weigh(bench.trained_on is not None)
+            tally.weigh(model.trained_on is not None)
         yield tallies
         if not any(tally.looks for tally in tallies):
             return
+
+
+def _advance(model: LoadedModel, wanted: list[tuple[Tally, int]], stage: str) -> None:
+    advanced = advance(model, [tally.outcomes[place] for tally, place in wanted], stage)
+    for (tally, place), outcome in zip(wanted, advanced, strict=True):
+        tally.outcomes[place] = outcome

@@ -5,10 +5,9 @@ the last spends the rest, so by the union bound the interval holds wherever the 
 which costs the false discovery rate nothing.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
+from bystander.patterns.results import Evidence
 from bystander.statistics import LEVEL
 
 LOOKS = (25, 35, 50, 100, 200, 400)
@@ -49,14 +48,17 @@ def looks_for(available: int, exhaustive: bool, insisted: bool = False) -> list[
     ]
 
 
-def is_no_pattern(found: Mapping[str, Any]) -> bool:
-    """`found` is a pair's evidence at DROPPING_LEVEL."""
-    if "excess_high" not in found:
-        return found.get("flip_high", 1) < SELDOM_FLIPS
-    return found["p_value"] > PROMISING_P and (
-        found["flip_high"] < SPIRE_THRESHOLD or found["excess_high"] < SMALL_EXCESS
-    )
+def is_no_pattern(evidence: Evidence) -> bool:
+    """`evidence` is weighed at DROPPING_LEVEL."""
+    if evidence.flip_high is None:
+        return False
+    if evidence.excess_high is None or evidence.p_value is None:
+        return evidence.flip_high < SELDOM_FLIPS
+    is_small = evidence.flip_high < SPIRE_THRESHOLD or evidence.excess_high < SMALL_EXCESS
+    return evidence.p_value > PROMISING_P and is_small
 
 
-def is_tight(found: Mapping[str, Any], look: Look) -> bool:
-    return look.photos == TIGHT_LOOK and found.get("excess_high", 1) - found.get("excess_low", -1) <= TIGHT_WIDTH
+def is_tight(evidence: Evidence, look: Look) -> bool:
+    if look.photos != TIGHT_LOOK or evidence.excess_low is None or evidence.excess_high is None:
+        return False
+    return evidence.excess_high - evidence.excess_low <= TIGHT_WIDTH

@@ -1,145 +1,89 @@
 """Which pairs a scan tests, by which probes, and on which photos."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from bystander.edits.cast import BACKGROUND
-from bystander.edits.edit import GREY_FILL
-from bystander.files import seed_of
-from bystander.loading.model import Bench, name_matrix
-from bystander.models.decisions import Answers
-from bystander.patterns.evidence import MIN_IMAGES, too_few
-from bystander.patterns.splits import chance_of_avoiding, split_table
-from bystander.patterns.trials import ALARM, HIDE, PASTE, SWAP, Test, Trials
-from bystander.statistics import LEVEL
+from bystander.edits.fills import GREY_FILL
+from bystander.edits.photo_set import BACKGROUND
+from bystander.loading.data import LoadedData, name_matrix
+from bystander.loading.model import LoadedModel
+from bystander.models.answers import Answers
+from bystander.models.outputs import OutputMap
+from bystander.patterns.evidence import too_few
+from bystander.patterns.probes import PROBES
+from bystander.patterns.probes.probe import Lenders, Trial
+from bystander.patterns.survey import BACKGROUND_KIND, OBJECT_KIND, Cause, PairTest, Survey
+from bystander.patterns.trials import Draw, Trials
+from bystander.statistics import MIN_IMAGES
 
-MAX_SCREENED_PASTES = 12
+
+def causes_of(data: LoadedData, background: bool) -> list[Cause]:
+    """All that may be Spurious. Where there is a subject, the background is, asked for or not."""
+    names = [name for name in data.dataset.objects if name != data.made.subject]
+    present = name_matrix(names, [photo.sample.objects for photo in data.photos])
+    causes = [
+        Cause(name, OBJECT_KIND, flags, ~flags & data.was_searched(name))
+        for name, flags in zip(names, present.T, strict=True)
+    ]
+    if (background or data.made.subject) and data.dataset.objects and BACKGROUND not in data.dataset.objects:
+        everywhere = np.ones(len(data.photos), dtype=bool)
+        causes.append(Cause(BACKGROUND, BACKGROUND_KIND, everywhere, ~everywhere))
+    return causes + [cause for probe in PROBES.values() for cause in probe.causes(data)]
 
 
 @dataclass(frozen=True)
-class Agenda:
-    bench: Bench
-    answers: Answers
-    background: bool = False
+class Selection:
+    survey: Survey
+    outputs: OutputMap
     fill: str = GREY_FILL
     # The photos that may be tried; all of them, if None.
     allowed: np.ndarray | None = None
 
-    @cached_property
-    def objects(self) -> list[str]:
-        """What may be Spurious."""
-        own = [name for name in self.bench.dataset.objects if name != self.bench.made.subject]
-        return own + [BACKGROUND] * self._tests_background
+    @classmethod
+    def of(cls, model: LoadedModel, answers: Answers, background: bool) -> "Selection":
+        causes = causes_of(model.data, background)
+        survey = Survey(model.data, model.outputs.classes, causes, model.labels, answers.detected, model.exposure)
+        return cls(survey, model.outputs)
 
-    @cached_property
-    def _tests_background(self) -> bool:
-        return (self.background or bool(self.bench.made.subject)) and BACKGROUND not in self.bench.dataset.objects
+    def knows(self, test: PairTest) -> bool:
+        if test.probe not in PROBES or test.pair not in self.survey.places:
+            return False
+        return self.survey.pair(*test.pair).cause.kind in PROBES[test.probe].cause_kinds
 
-    @cached_property
-    def _presence(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each object is, and where it is not, as (photos, objects)."""
-        present = name_matrix(self.objects, [photo.sample.objects for photo in self.bench.photos])
-        if self._tests_background:
-            present[:, -1] = True
-        return present, ~present & np.column_stack([self.bench.was_searched(name) for name in self.objects])
+    def tests(self, requested: Collection[PairTest] = ()) -> list[PairTest]:
+        """What each probe proposes, and those of the requested that can be made."""
+        if not self.survey.places:
+            return []
+        proposed = [PairTest(*pair, name) for name, probe in PROBES.items() for pair in probe.proposals(self.survey)]
+        return list(dict.fromkeys([*proposed, *filter(self.knows, requested)]))
 
-    @cached_property
-    def _splits(self) -> dict[str, np.ndarray]:
-        arrays, exposure = (self.bench.labels, self.answers.detected, *self._presence), self.bench.exposure
-        splits = split_table(*arrays)
-        for prefix, chosen in (("unseen", exposure.unseen), ("train", exposure.fitting)):
-            part = split_table(*(each[chosen] for each in arrays))
-            splits |= {f"{prefix}_{key}": values for key, values in part.items() if key != "bias"}
-        return splits
+    def splits(self, test: PairTest) -> dict[str, float]:
+        place = self.survey.places[test.pair]
+        return {key: values[place].item() for key, values in self.survey.splits.items()}
 
-    @cached_property
-    def _order(self) -> np.ndarray:
-        """One seeded order for all pairs, so that they share photos, and so edits."""
-        order = np.argsort([seed_of("scan", photo.digest) for photo in self.bench.photos], kind="stable")
-        return order if self.allowed is None else order[self.allowed[order]]
-
-    @cached_property
-    def _places(self) -> dict[tuple[str, str], tuple[int, int]]:
-        return {
-            (main, spurious): (row, column)
-            for row, main in enumerate(self.bench.decisions.classes)
-            for column, spurious in enumerate(self.objects)
-            if main != spurious
-        }
-
-    def knows(self, test: Test) -> bool:
-        return test[:2] in self._places and (test.probe != SWAP or self._is_background(test))
-
-    def facts(self, test: Test) -> dict[str, Any]:
-        place = self._places[test[:2]]
-        return test._asdict() | {key: values[place].item() for key, values in self._splits.items()}
-
-    def tests(self, requested: Collection[Test] = ()) -> list[Test]:
-        """Hiding for every pair, and the other probes where they have something to go on."""
-        return list(dict.fromkeys([*self._default_tests(), *filter(self.knows, requested)]))
-
-    def _default_tests(self) -> Iterator[Test]:
-        splits, avoiding = self._splits, []
-        alarms = np.nan_to_num(1 - splits["just_spurious_accuracy"]) * splits["just_spurious_images"]
-        chances = chance_of_avoiding(splits)
-        for pair, place in self._places.items():
-            yield Test(*pair, HIDE)
-            if self._is_background(Test(*pair, SWAP)):
-                yield Test(*pair, SWAP)
-            elif round(alarms[place]) >= MIN_IMAGES:
-                yield Test(*pair, ALARM)
-            if chances[place] * len(self._places) <= LEVEL and splits["just_main_images"][place] >= MIN_IMAGES:
-                avoiding.append((chances[place], Test(*pair, PASTE)))
-        yield from (test for _, test in sorted(avoiding)[:MAX_SCREENED_PASTES])
-
-    def obstacle(self, test: Test) -> str | None:
+    def obstacle(self, test: PairTest) -> str | None:
         """Why a test cannot be made, if the counts alone say so."""
-        if not self.bench.decisions.can_change(test.main, test.spurious):
+        if not self.outputs.can_change(test.main, test.spurious):
             return "not tested: with Spurious set aside, the model has no other class to choose"
         count = self.available(test)
         return too_few(count) if count < MIN_IMAGES else None
 
-    def available(self, test: Test) -> int:
-        if test.probe == HIDE and self.allowed is None:
-            return int(self._splits["both_images"][self._places[test[:2]]])
-        return len(self._photos(test))
+    def available(self, test: PairTest) -> int:
+        probe = PROBES[test.probe]
+        if self.allowed is None:
+            return probe.count_photos(self.survey, *test.pair)
+        return len(self._in_order(probe.photos(self.survey.pair(*test.pair))))
 
-    def trials(self, test: Test) -> Trials:
-        row, column = self._places[test[:2]]
-        has_main, none = self.bench.labels[:, row], np.zeros(0, dtype=int)
-        is_placed = test.main in self.bench.dataset.objects or bool(self.bench.made.subject)
-        donors = control_donors = none
-        if test.probe == PASTE:
-            donors, control_donors = (self._in_order(flags[:, column]) for flags in self._presence)
-        elif test.probe == SWAP:
-            placed = self.bench.placed(test.main)
-            others = ~has_main & (placed if test.main not in self.bench.dataset.objects else True)
-            # From train where it can, since those are the backgrounds that the model has tied to each class.
-            train = self.bench.exposure.fitting
-            donors, control_donors = (
-                self._in_order(flags & train) if len(self._in_order(flags & train)) > 1 else self._in_order(flags)
-                for flags in (others, has_main & placed)
-            )
-        photos = self._photos(test)
-        return Trials(
-            test, self.bench.cast, photos, donors, control_donors, is_placed, self._is_background(test), self.fill
-        )
+    def trials(self, test: PairTest) -> Trials:
+        probe, pair = PROBES[test.probe], self.survey.pair(*test.pair)
+        common = Trial(probe, test.main, test.spurious, pair.cause.kind, pair.data.has_region(test.main), self.fill)
+        donors, control_donors = map(self._draw, probe.lenders(pair))
+        return Trials(common, self._in_order(probe.photos(pair)), donors, control_donors)
 
-    def _photos(self, test: Test) -> np.ndarray:
-        row, column = self._places[test[:2]]
-        has_main, (present, absent) = self.bench.labels[:, row], (flags[:, column] for flags in self._presence)
-        if self._is_background(test):
-            return self._in_order(has_main & self.bench.placed(test.main))
-        if test.probe == ALARM:
-            return self._in_order(~has_main & present & self.answers.detected[:, row])
-        return self._in_order(has_main & (absent if test.probe == PASTE else present))
+    def _draw(self, lenders: Lenders) -> Draw:
+        return Draw(self._in_order(lenders.flags) if lenders.flags.any() else np.zeros(0, dtype=int), lenders.purpose)
 
     def _in_order(self, flags: np.ndarray) -> np.ndarray:
-        return self._order[flags[self._order]]
-
-    def _is_background(self, test: Test) -> bool:
-        return self._tests_background and test.spurious == BACKGROUND
+        return self.survey.in_order(flags if self.allowed is None else flags & self.allowed)

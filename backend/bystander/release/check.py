@@ -1,87 +1,74 @@
 """The release gate: a scan of a checkpoint, held against the saved verdicts."""
 
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from bystander.edits.cast import BACKGROUND
-from bystander.loading.model import Bench, Work, assemble_bench, open_bench
-from bystander.loading.other_model import with_weights
-from bystander.loading.provenance import measure_accuracy, write_provenance
-from bystander.models.decisions import Answers
+from bystander.config import ScanConfig
+from bystander.edits.photo_set import BACKGROUND
+from bystander.loading.model import LoadedModel
+from bystander.loading.results import Accuracy
+from bystander.models.answers import Answers
 from bystander.patterns.evidence import rank_pairs
-from bystander.patterns.scanning import scan_bench
-from bystander.patterns.trials import ALARM, HIDE, SWAP, Test
+from bystander.patterns.probes import AlarmProbe, HideProbe, SwapProbe
+from bystander.patterns.scanning import NothingToScan, scan_model
+from bystander.patterns.survey import PairTest
 from bystander.release.gate import Labelled, Rates, judge, judge_slice, overall
+from bystander.release.options import CheckOptions
+from bystander.release.results import Judgement, PatternCheck
 from bystander.slices.cohorts import MISSES
 from bystander.statistics import difference, rate
-from bystander.store.verdicts import PAIR, SLICE, Verdict
+from bystander.verdicts import PAIR, PairDetails, SavedSlice, Verdict
 
 
-def check(work: Work, weights: str | None = None, limit: float = 0.1, recall_drop: float = 0.1) -> dict[str, Any]:
-    verdicts, scan = work.folder.verdicts, work.folder.scans.latest()
-    labelled = verdicts.labelled_spurious(PAIR)
-    tests = [Test._make((*each.subject.names, probe)) for each in labelled for probe in _probes(each)]
-    background = any(test.spurious == BACKGROUND for test in tests) or bool(
-        scan and scan.summary["options"]["background"]
-    )
-    with ExitStack() as stack:
-        bench = stack.enter_context(open_bench(work))
-        if weights:
-            config, classifier = with_weights(bench.classifier, bench.model_config, Path(weights))
-            bench = stack.enter_context(assemble_bench(work, config, bench.dataset, classifier))
+def judge_model(
+    model: LoadedModel,
+    accuracy: Accuracy,
+    labelled: Sequence[Verdict],
+    judged: Collection[tuple[str, ...]],
+    scanned: Accuracy | None,
+    settings: ScanConfig,
+    options: CheckOptions,
+) -> Judgement:
+    """`scanned` is the stored scan's accuracy, for verdicts that were given before there was one."""
+    pairs = []
+    for verdict in (verdict for verdict in labelled if verdict.topic.kind == PAIR):
+        (main, spurious), saved = verdict.topic.names, PairDetails.model_validate(verdict.details or {})
+        earlier = scanned.of_class(main) if scanned and saved.recall is None else saved
+        pairs.append(
+            Labelled(main, spurious, _probes(spurious, saved), Rates.of(earlier), Rates.of(accuracy.of_class(main)))
+        )
+    tests = [PairTest(pair.main, pair.spurious, probe) for pair in pairs for probe in pair.probes]
+    background = settings.background or any(pair.spurious == BACKGROUND for pair in pairs)
+    try:
         # A model at chance must fail the gate, not stop it.
-        patterns = (
-            scan_bench(bench, False, background, tests, force=True).patterns
-            if bench.dataset.objects
-            else rank_pairs([])
-        )
-        answers = bench.answers()
-        accuracy = measure_accuracy(bench, answers)
-        now, then = _by_class(accuracy), _by_class(scan.summary["accuracy"]) if scan else {}
-        pairs = []
-        for each in labelled:
-            (main, spurious), saved = each.subject.names, each.details or {}
-            earlier = then.get(main, {}) if saved.get("recall") is None else saved
-            pairs.append(Labelled(main, spurious, _probes(each), Rates.of(earlier), Rates.of(now.get(main, {}))))
-        results = judge(patterns, pairs, {subject.names for subject in verdicts.standing(PAIR)}, limit, recall_drop)
-        results += [
-            _slice_result(bench, answers, each.details or {}, limit, recall_drop)
-            for each in verdicts.labelled_spurious(SLICE)
-        ]
-        summary = {"result": overall(results), "limit": limit, "recall_drop": recall_drop, "patterns": results}
-        with work.folder.checks.publishing() as result:
-            write_provenance(result, bench, summary | {"accuracy": accuracy})
-    return summary
+        patterns = scan_model(model, ScanConfig(background=background), tests, force=True).patterns
+    except NothingToScan:
+        patterns = rank_pairs({}, [])
+    results, answers = judge(patterns, pairs, judged, options.limit, options.recall_drop), model.answers()
+    slices = [SavedSlice.model_validate(verdict.details) for verdict in labelled if verdict.topic.kind != PAIR]
+    results += [_slice_result(model, answers, saved, options) for saved in slices]
+    return Judgement(result=overall(results), limit=options.limit, recall_drop=options.recall_drop, patterns=results)
 
 
-def _probes(verdict: Verdict) -> list[str]:
-    shown = (verdict.details or {}).get("probes") or []
-    plain = SWAP if verdict.subject.names[1] == BACKGROUND else HIDE
-    return shown if shown and shown != [ALARM] else [plain, *shown]
+def _probes(spurious: str, saved: PairDetails) -> list[str]:
+    plain = SwapProbe.name if spurious == BACKGROUND else HideProbe.name
+    return saved.probes if saved.probes and saved.probes != [AlarmProbe.name] else [plain, *saved.probes]
 
 
-def _by_class(accuracy: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    return {each["name"]: each for each in accuracy["classes"]}
-
-
-def _slice_result(
-    bench: Bench, answers: Answers, saved: dict[str, Any], limit: float, recall_drop: float
-) -> dict[str, Any]:
-    figures: dict[str, Any] = {"measured": 0}
-    if saved["label"] in bench.decisions.classes:
-        column, wanted = bench.decisions.classes.index(saved["label"]), saved["side"] == MISSES
-        cohort = (bench.labels[:, column] == wanted) & bench.exposure.confirming
-        member, correct = (
-            np.isin([photo.digest for photo in bench.photos], saved["photos"]),
-            answers.detected[:, column] == wanted,
-        )
+def _slice_result(model: LoadedModel, answers: Answers, saved: SavedSlice, options: CheckOptions) -> PatternCheck:
+    if saved.label in model.outputs.classes:
+        column, wanted = model.outputs.classes.index(saved.label), saved.side == MISSES
+        cohort = (model.labels[:, column] == wanted) & model.exposure.confirming
+        member, correct = np.isin(model.data.digests, saved.photos), answers.detected[:, column] == wanted
         if (cohort & member).any() and (cohort & ~member).any():
-            own, rest = (rate(correct[flags], bench.groups[flags]) for flags in (cohort & member, cohort & ~member))
-            figures = {"measured": int((cohort & member).sum()), "drop": difference(rest, own), "accuracy": own.value}
+            own, rest = (
+                rate(correct[flags], model.data.groups[flags]) for flags in (cohort & member, cohort & ~member)
+            )
             # A repair trades the easy photos for the hard ones, so the two count alike.
-            fell = (saved.get("balanced_accuracy") or 0) - (own.value + rest.value) / 2
-            figures["fell"] = fell if fell > recall_drop else 0
-    return judge_slice(saved["label"], saved["caption"], limit=limit, **figures)
+            fell = (saved.balanced_accuracy or 0) - (own.value + rest.value) / 2
+            measured, fell = int((cohort & member).sum()), fell if fell > options.recall_drop else 0
+            return judge_slice(
+                saved.label, saved.caption, measured, options.limit, difference(rest, own), own.value, fell
+            )
+    return judge_slice(saved.label, saved.caption, 0, options.limit)

@@ -6,11 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from bystander.patterns.evidence import MIN_IMAGES, TESTED, too_few
-from bystander.patterns.trials import ALARM
-from bystander.statistics import Estimate
-
-PASS, FAIL, NOT_TESTED = "pass", "fail", "not tested"
+from bystander.loading.results import ClassAccuracy
+from bystander.patterns.evidence import too_few
+from bystander.patterns.probes.alarm import AlarmProbe
+from bystander.patterns.results import TESTED
+from bystander.release.results import FAIL, NOT_TESTED, PASS, PatternCheck
+from bystander.statistics import MIN_IMAGES, Estimate
+from bystander.verdicts import PairDetails
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,8 @@ class Rates:
     false_alarm_rate: float | None
 
     @classmethod
-    def of(cls, figures: Mapping[str, Any]) -> "Rates":
-        return cls(figures.get("recall"), figures.get("false_alarm_rate"))
+    def of(cls, figures: ClassAccuracy | PairDetails | None) -> "Rates":
+        return cls(figures.recall, figures.false_alarm_rate) if figures else cls(None, None)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def judge(
     judged: Collection[tuple[str, ...]],
     limit: float,
     recall_drop: float,
-) -> list[dict[str, Any]]:
+) -> list[PatternCheck]:
     """One result for each pair labelled spurious, and a failure for each strong pattern that nobody has judged."""
     # Where no control fitted, the flip rate bounds the excess.
     bounds = {"excess": "flip_rate", "excess_high": "flip_high"}
@@ -57,13 +59,13 @@ def judge(
     return results
 
 
-def _labelled(patterns: pd.DataFrame, pair: Labelled, limit: float, recall_drop: float) -> dict[str, Any]:
+def _labelled(patterns: pd.DataFrame, pair: Labelled, limit: float, recall_drop: float) -> PatternCheck:
     own = patterns[(patterns["main"] == pair.main) & (patterns["spurious"] == pair.spurious)]
     rows = own[own["probe"].isin(pair.probes)]
     tested = rows[rows["status"] == TESTED].sort_values("excess_high", ascending=False)
     worst: dict[Any, Any] = tested.iloc[0].to_dict() if len(tested) else {"main": pair.main, "spurious": pair.spurious}
     # A repair that works leaves too few false alarms to hide anything in, which is no want of evidence.
-    untested = rows[(rows["status"] != TESTED) & ((rows["probe"] != ALARM) | tested.empty)]
+    untested = rows[(rows["status"] != TESTED) & ((rows["probe"] != AlarmProbe.name) | tested.empty)]
     then, now = pair.then.recall, pair.now.recall
     if collapse := _collapse(pair.then, pair.now, recall_drop):
         result, reason = FAIL, collapse
@@ -86,7 +88,7 @@ def _labelled(patterns: pd.DataFrame, pair: Labelled, limit: float, recall_drop:
             PASS,
             f"Its excess over the control is at most {worst['excess_high']:.0%}, and recall is {now:.0%}.",
         )
-    return _result(worst, "spurious", result, reason) | {"recall": now, "recall_when_judged": then}
+    return _result(worst, "spurious", result, reason).model_copy(update={"recall": now, "recall_when_judged": then})
 
 
 def _collapse(then: Rates, now: Rates, allowed: float) -> str | None:
@@ -114,7 +116,7 @@ def judge_slice(
     drop: Estimate | None = None,
     accuracy: float = 0,
     fell: float = 0,
-) -> dict[str, Any]:
+) -> PatternCheck:
     """A slice has no edit. Its excess is how much worse the model does on it than on the rest of its class.
 
     `fell` is how far its class's accuracy has dropped since it was judged, where that is too far.
@@ -129,10 +131,10 @@ def judge_slice(
     return _result(row | {"excess": drop.value, "excess_high": drop.high}, "spurious", result, reason)
 
 
-def _result(row: Mapping[Any, Any], verdict: str | None, result: str, reason: str) -> dict[str, Any]:
+def _result(row: Mapping[Any, Any], verdict: str | None, result: str, reason: str) -> PatternCheck:
     figures = {key: row.get(key) for key in ("main", "spurious", "probe", "images", "excess", "excess_high")}
-    return figures | {"verdict": verdict, "result": result, "reason": reason}
+    return PatternCheck.model_validate(figures | {"verdict": verdict, "result": result, "reason": reason})
 
 
-def overall(results: Collection[Mapping[str, Any]]) -> str:
-    return next((each for each in (FAIL, NOT_TESTED) if any(own["result"] == each for own in results)), PASS)
+def overall(results: Collection[PatternCheck]) -> str:
+    return next((each for each in (FAIL, NOT_TESTED) if any(own.result == each for own in results)), PASS)

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bystander.edits.cast import BACKGROUND, Cast
-from bystander.edits.edit import GREY_FILL, Edit, Hide, Picture
-from bystander.edits.hiding import region_hiding
-from bystander.edits.pasting import background_of, pasted_object, swapped_background
+from bystander.edits.choosing import Change, LeftOut, choose_edit
+from bystander.edits.edit import Edit, Paste, Picture
+from bystander.edits.fills import GREY_FILL
+from bystander.edits.photo_set import BACKGROUND, PhotoSet
 from bystander.files import seed_of
 from bystander.repair.plans import Move
 
@@ -25,7 +25,7 @@ def edits_for(wanted: float) -> int:
 class Augmenter:
     main: str
     spurious: str
-    cast: Cast
+    photo_set: PhotoSet
     # Flags the photos that may lend pixels.
     lending: np.ndarray
     is_background: bool = False
@@ -36,39 +36,34 @@ class Augmenter:
         """From the place of each source that could be edited to its edited picture."""
         pictures: dict[int, Picture] = {}
         for index in sorted(
-            np.flatnonzero(sources).tolist(), key=lambda at: seed_of("augment", self.cast.photos[at].digest)
+            np.flatnonzero(sources).tolist(), key=lambda at: seed_of("augment", self.photo_set.photos[at].digest)
         ):
             if len(pictures) < most and (edit := self._edit(move, index)):
-                pictures[index] = Picture(self.cast.photos[index].digest, edit)
+                pictures[index] = Picture(self.photo_set.photos[index].digest, edit)
         return pictures
 
     @cached_property
     def _donors(self) -> dict[str, np.ndarray]:
-        photos = self.cast.photos
+        photos = self.photo_set.photos
         lenders = sorted(np.flatnonzero(self.lending).tolist(), key=lambda at: photos[at].digest)
-        names = {self.main, self.spurious, self.cast.subject or self.main}
+        names = {self.main, self.spurious, self.photo_set.subject or self.main}
         donors = {name: np.array([at for at in lenders if name in photos[at].sample.objects], int) for name in names}
         return (
-            donors | {BACKGROUND: donors[self.cast.subject] if self.cast.subject else np.array(lenders, int)}
+            donors | {BACKGROUND: donors[self.photo_set.subject] if self.photo_set.subject else np.array(lenders, int)}
             if self.is_background
             else donors
         )
 
     def _edit(self, move: Move, index: int) -> Edit | None:
-        layout = self.cast.layout(index)
+        edit = choose_edit(self.photo_set.layout(index), self._change(move, index))
+        if isinstance(edit, LeftOut):
+            return None
+        return replace(edit, blended=self.blended) if isinstance(edit, Paste) else edit
+
+    def _change(self, move: Move, index: int) -> Change:
         changed, other = (self.main, self.spurious) if move.changes_main else (self.spurious, self.main)
-        if self.is_background:
-            region, donor = (
-                background_of(layout, self.main),
-                next(self.cast.donors(self._donors[changed], layout, changed), None),
-            )
-            if region is None or donor is None:
-                return None
-            return replace(swapped_background(region & donor.content, donor, self.main), blended=self.blended)
-        if move.adds:
-            paste = pasted_object(changed, self.cast.donors(self._donors[changed], layout, changed), layout, other)
-            return paste and replace(paste, blended=self.blended)
-        region = region_hiding(
-            layout.extent(changed), layout.nothing if move.changes_main else layout.main(other).pixels
-        )
-        return None if region is None else Hide.of(region, self.fill)
+        if not (self.is_background or move.adds):
+            # A photo that loses its label must lose all of Main, whatever box of Spurious lies over it.
+            return Change("hide", changed, None if move.changes_main else other, fill=self.fill)
+        donors = self.photo_set.draw_donors(self._donors[changed], index, changed)
+        return Change("swap" if self.is_background else "paste", changed, other, donors=donors)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bystander.models.linear import LinearFit, choose_penalty
 from bystander.progress import Progress, silent, tracked
-from bystander.repair.metrics import accuracies, measures, resamples, said_of
+from bystander.repair.metrics import accuracies, main_answers, measures, resamples
 from bystander.repair.recipes import EQUAL, INDEPENDENT, Recipe
 from bystander.repair.retraining import Problem, detections, keep_operating_point, retrain
 from bystander.repair.scoring import MIN_SPLIT_IMAGES
@@ -85,9 +85,9 @@ class Chooser:
         sparse = any(
             pattern.edits and min(problem.counts(pattern, self._train)) < MIN_WEIGHABLE for pattern in problem.patterns
         )
-        by_edits = [Recipe((1.0,), weighting=INDEPENDENT), *(Recipe((each,)) for each in (1.0, 0.5, 0.25))] * any(
-            editable
-        )
+        by_edits = []
+        if any(editable):
+            by_edits += [Recipe((1.0,), weighting=INDEPENDENT), *(Recipe((each,)) for each in (1.0, 0.5, 0.25))]
         if sum(editable) > 1:
             for number in np.flatnonzero(editable):
                 by_edits += [
@@ -98,7 +98,7 @@ class Chooser:
         by_labels = weighted + adjusted if problem.task == "multiclass" else adjusted + weighted
         recipes = [*(by_edits + by_labels if sparse else by_labels + by_edits), Recipe(shifted=True), Recipe()]
         with_val = [replace(each, with_val=True) for each in recipes if self._val.any()]
-        dfr = [Recipe(weighting=EQUAL, with_train=False, with_val=True)] * self._val_suffices()
+        dfr = [Recipe(weighting=EQUAL, with_train=False, with_val=True)] if self._val_suffices() else []
         fitted = [*dfr, *with_val, *recipes] if problem.task == "multiclass" else [*with_val, *recipes, *dfr]
         return [*fitted, Recipe(leaves=True)]
 
@@ -182,7 +182,7 @@ class Chooser:
         is_row = problem.task == "multilabel"
         balanced, measured = [], measures if is_row else accuracies
         for pattern in problem.patterns:
-            arguments = said_of(logits, pattern.main, classes), classes == pattern.main, pattern.present[choosing]
+            arguments = main_answers(logits, pattern.main, classes), classes == pattern.main, pattern.present[choosing]
             if min(problem.counts(pattern, choosing)) >= MIN_SPLIT_IMAGES:
                 found = measured(*arguments, weights)
                 balanced.append(

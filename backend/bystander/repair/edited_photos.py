@@ -6,61 +6,56 @@ from pathlib import Path
 from PIL import Image
 
 from bystander.data.coco_writer import CocoWriter
-from bystander.edits.edit import GREY_FILL, Paste, Picture, render
+from bystander.edits.edit import Hide, Paste, Picture
 from bystander.errors import BystanderError
 from bystander.files import write_text
-from bystander.loading.model import Bench, Work, open_bench
+from bystander.loading.model import LoadedModel
 from bystander.progress import tracked
 from bystander.repair.plans import Move, has_main
-from bystander.repair.targets import Target, labelled_spurious, targets_of
+from bystander.repair.targets import Target
 
 
-def augment(work: Work, out: str, fill: str = GREY_FILL) -> int:
+def write_edited_photos(model: LoadedModel, targets: list[Target], folder: Path, fill: str) -> int:
     """Gives the number of pictures."""
-    folder, labelled = Path(out), labelled_spurious(work)
-    if folder.exists():
-        raise BystanderError(f"{folder} already exists. Name a new folder for the edited photos.")
-    with open_bench(work) as bench:
-        edits = [
-            (target, move, index, picture, target.plan(bench.exposure.fitting).added(move) / len(made))
-            for target in targets_of(bench, labelled)
-            for move, made in target.training_edits(bench, fill).items()
-            for index, picture in made.items()
-        ]
-        if not edits:
-            raise BystanderError("Nothing that is labelled spurious has masks to edit. Export the weights CSV instead.")
-        draft, writer = folder.with_name(f".{folder.name}.draft"), CocoWriter(list(bench.dataset.objects))
-        shutil.rmtree(draft, ignore_errors=True)
-        (draft / "images").mkdir(parents=True)
-        for number, (target, move, index, picture, weight) in enumerate(
-            tracked(edits, "Writing photos", work.progress)
-        ):
-            image = Image.fromarray(render(picture, bench.frames))
-            image.save(draft / "images" / f"{number:06}.png")
-            labels = _labels(bench, target, move, index)
-            writer.add_image(
-                f"{number:06}.png", image.size, source=bench.photos[index].name, weight=weight, labels=labels
-            )
-            _annotate(writer, bench, target.main if move.changes_main else target.spurious, index, picture)
-        write_text(draft / "annotations.json", writer.text())
-        draft.rename(folder)
+    edits = [
+        (target, move, index, picture, target.plan(model.exposure.fitting).added(move) / len(made))
+        for target in targets
+        for move, made in target.training_edits(model, fill).items()
+        for index, picture in made.items()
+    ]
+    if not edits:
+        raise BystanderError("Nothing that is labelled spurious has masks to edit. Export the weights CSV instead.")
+    draft, writer = folder.with_name(f".{folder.name}.draft"), CocoWriter(list(model.data.dataset.objects))
+    shutil.rmtree(draft, ignore_errors=True)
+    (draft / "images").mkdir(parents=True)
+    for number, (target, move, index, picture, weight) in enumerate(tracked(edits, "Writing photos", model.progress)):
+        image, file_name = Image.fromarray(picture.render(model.data.frames)), f"{number:06}.png"
+        image.save(draft / "images" / file_name)
+        labels = _labels(model, target, move, index)
+        writer.add_image(file_name, image.size, source=model.data.photos[index].name, weight=weight, labels=labels)
+        _annotate(writer, model, target.main if move.changes_main else target.spurious, index, picture)
+    write_text(draft / "annotations.json", writer.text())
+    draft.rename(folder)
     return len(edits)
 
 
-def _labels(bench: Bench, target: Target, move: Move, index: int) -> list[str]:
-    labels, changed = bench.photos[index].sample.labels, target.main if move.changes_main else target.spurious
-    if bench.task == "multiclass" and move.changes_main:
-        return [target.main] if has_main(move.target) else sorted(set(bench.decisions.classes) - {target.main})
-    if bench.task == "multiclass" or changed not in bench.dataset.classes:
+def _labels(model: LoadedModel, target: Target, move: Move, index: int) -> list[str]:
+    labels, changed = model.data.photos[index].sample.labels, target.main if move.changes_main else target.spurious
+    if model.task == "multiclass" and move.changes_main:
+        return [target.main] if has_main(move.target) else sorted(set(model.outputs.classes) - {target.main})
+    if model.task == "multiclass" or changed not in model.data.dataset.classes:
         return sorted(labels)
     return sorted(labels | {changed} if move.adds else labels - {changed})
 
 
-def _annotate(writer: CocoWriter, bench: Bench, changed: str, index: int, picture: Picture) -> None:
+def _annotate(writer: CocoWriter, model: LoadedModel, changed: str, index: int, picture: Picture) -> None:
     """One mask for each name, in the pixels of the model's input."""
-    assert picture.edit
-    layout, region = bench.cast.layout(index), picture.edit.region.decode(bench.geometry.width, bench.geometry.height)
-    for name in sorted(bench.photos[index].sample.objects - {changed}):
+    assert isinstance(picture.edit, Hide | Paste)
+    layout, region = (
+        model.data.photo_set.layout(index),
+        picture.edit.region.decode(model.data.frames.geometry.width, model.data.frames.geometry.height),
+    )
+    for name in sorted(model.data.photos[index].sample.objects - {changed}):
         writer.add_mask(name, layout.extent(name).pixels & ~region)
-    if isinstance(picture.edit, Paste) and changed in bench.dataset.objects:
+    if isinstance(picture.edit, Paste) and changed in model.data.dataset.objects:
         writer.add_mask(changed, region)

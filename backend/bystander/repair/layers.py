@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bystander.edits.edit import Picture, render
+from bystander.edits.edit import Picture
 from bystander.errors import BystanderError
-from bystander.loading.model import Bench
+from bystander.loading.model import LoadedModel
 from bystander.models.all_layers import tune_all_layers
 from bystander.models.classifier import Classifier
-from bystander.models.fine_tuning import Lessons, with_head
+from bystander.models.fine_tuning import TrainingSet, with_head
 from bystander.models.linear import LinearFit
-from bystander.repair.head_parts import Unit
-from bystander.repair.measuring import features_of
+from bystander.repair.head_parts import HeadPart
 from bystander.repair.plans import has_main, has_spurious
 from bystander.repair.recipes import INDEPENDENT, Recipe
 from bystander.repair.retraining import examples_of, keep_operating_point
@@ -24,12 +23,9 @@ def on_pixels(recipe: Recipe) -> Recipe:
     return Recipe(recipe.edits, weighting=weighting, with_train=recipe.with_train, with_val=recipe.with_val)
 
 
-def retrain_all_layers(bench: Bench, recipes: Sequence[tuple[Unit, Recipe]]) -> Classifier:
-    decisions, originals = bench.decisions, bench.originals()
-    if (
-        any(len(decisions.columns[name]) > 1 for name in decisions.classes)
-        or len(decisions.classes) < decisions.output_count
-    ):
+def retrain_all_layers(model: LoadedModel, recipes: Sequence[tuple[HeadPart, Recipe]]) -> Classifier:
+    outputs, originals = model.outputs, model.data.originals()
+    if any(len(outputs.columns[name]) > 1 for name in outputs.classes) or len(outputs.classes) < outputs.output_count:
         raise BystanderError(
             "Training all layers needs a class of the data for each output, or the others would drift."
         )
@@ -39,38 +35,45 @@ def retrain_all_layers(bench: Bench, recipes: Sequence[tuple[Unit, Recipe]]) -> 
         examples = examples_of(unit.problem, recipe, recipe.photos(unit.train, unit.val))
         for source, origin, weight in zip(examples.sources.tolist(), examples.origins, examples.weights, strict=True):
             picture = originals[source] if origin is None else unit.edits[origin[0]][origin[1]][source]
-            own = labels.setdefault(picture, bench.labels[source].copy())
+            own = labels.setdefault(picture, model.labels[source].copy())
             if origin:
                 target, split = unit.distinct[origin[0]], origin[1].target
                 _relabel(
                     own,
-                    bench,
+                    model,
                     {target.spurious: has_spurious(split), target.main: has_main(split)},
                     origin[1].changes_main,
                 )
             weights[source, picture] = weights.get((source, picture), 0) + weight / (1 if origin else len(recipes))
     sources, pictures = zip(*weights, strict=True)
-    in_output_order = np.argsort([decisions.columns[name][0] for name in decisions.classes])
+    in_output_order = np.argsort([outputs.columns[name][0] for name in outputs.classes])
     targets = np.array([labels[picture] for picture in pictures], dtype=float)[:, in_output_order]
-    lessons = Lessons(lambda at: render(pictures[at], bench.frames), targets, np.array(list(weights.values())))
-    tuned = tune_all_layers(bench, bench.classifier, lessons, bench.groups[list(sources)], np.ones(len(pictures), bool))
-    return _at_operating_points(bench, tuned) if bench.task == "multilabel" else tuned
+    training_set = TrainingSet(
+        lambda at: pictures[at].render(model.data.frames), targets, np.array(list(weights.values()))
+    )
+    tuned = tune_all_layers(
+        model.classifier, model.task, training_set, model.data.groups[list(sources)], model.device, model.progress
+    )
+    return _at_operating_points(model, tuned) if model.task == "multilabel" else tuned
 
 
-def _relabel(labels: np.ndarray, bench: Bench, present: dict[str, bool], changes_main: bool) -> None:
-    if bench.task == "multiclass":
+def _relabel(labels: np.ndarray, model: LoadedModel, present: dict[str, bool], changes_main: bool) -> None:
+    if model.task == "multiclass":
         labels ^= changes_main
         return
-    for column, name in enumerate(bench.decisions.classes):
+    for column, name in enumerate(model.outputs.classes):
         labels[column] = present.get(name, labels[column])
 
 
-def _at_operating_points(bench: Bench, tuned: Classifier) -> Classifier:
-    chosen, head = bench.exposure.calibrating, tuned.head
+def _at_operating_points(model: LoadedModel, tuned: Classifier) -> Classifier:
+    chosen, head = model.exposure.calibrating, tuned.head
     assert head and head.bias is not None
-    features, bias = features_of(bench, tuned).of(bench.originals(chosen), exact=True), head.bias.copy()
-    for name, detections in zip(bench.decisions.classes, bench.answers(chosen).detected.sum(axis=0), strict=True):
-        rows = bench.decisions.columns[name]
+    features, bias = (
+        model.with_classifier(tuned).features.of(model.data.originals(chosen), exact=True),
+        head.bias.copy(),
+    )
+    for name, detections in zip(model.outputs.classes, model.answers(chosen).detected.sum(axis=0), strict=True):
+        rows = model.outputs.columns[name]
         fit = LinearFit(head.weight[rows], bias[rows])
-        bias[rows] = keep_operating_point(fit, features, [detections], bench.decisions.thresholds[name]).bias
+        bias[rows] = keep_operating_point(fit, features, [detections], model.outputs.thresholds[name]).bias
     return with_head(tuned, head.weight, bias)

@@ -1,126 +1,108 @@
 """Measuring a repair: on natural photos, on edited ones, and on the other classes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
-from bystander.edits.edit import FILLS, Picture
-from bystander.inference.engine import Engine
-from bystander.inference.features import Features
-from bystander.inference.runner import Runner
-from bystander.loading.model import Bench
+from bystander.edits.edit import Picture
+from bystander.edits.fills import GREY_FILL, INPAINTED
+from bystander.loading.model import LoadedModel
 from bystander.models.classifier import Classifier
-from bystander.repair.metrics import Said, said_of
+from bystander.repair.metrics import MainAnswers, main_answers
 from bystander.repair.plans import ALL_MOVES, has_main
+from bystander.repair.results import ClassChange, Counterfactual, PatternScores
 from bystander.repair.scoring import score_pattern
 from bystander.repair.targets import Target
 
 PHOTOS_PER_MOVE = 60
 
 
-class Jury:
+class RepairScorer:
     """Runs the model before, the control and the model after on the same pictures."""
 
-    def __init__(self, bench: Bench, models: dict[str, Classifier]) -> None:
-        self._bench, self._models = bench, models
-        self._features = {bench.classifier.features_digest: bench.features}
-        for model in models.values():
-            if model.features_digest not in self._features:
-                self._features[model.features_digest] = features_of(bench, model)
+    def __init__(self, audited: LoadedModel, classifiers: dict[str, Classifier]) -> None:
+        self._audited = audited
+        self._models = {name: audited.with_classifier(classifier) for name, classifier in classifiers.items()}
 
     def logits(self, pictures: Sequence[Picture], exact: bool = True) -> dict[str, np.ndarray]:
-        found = {
-            key: own.of(pictures, "Scoring", self._bench.work.progress, exact) for key, own in self._features.items()
-        }
         return {
-            name: model.head.logits(found[model.features_digest]) for name, model in self._models.items() if model.head
+            name: model.logits(model.features.of(pictures, "Scoring", model.progress, exact))
+            for name, model in self._models.items()
         }
 
-    def _said(
+    def _answers(
         self, target: Target, pictures: Sequence[Picture], rows: np.ndarray, with_main: np.ndarray, exact: bool
-    ) -> dict[str, Said]:
+    ) -> dict[str, MainAnswers]:
         """`rows` are the photos that the pictures were made from."""
-        bench, decisions, logits = self._bench, self._bench.decisions, self.logits(pictures, exact)
-        if bench.task == "multilabel":
-            columns, threshold = decisions.columns[target.main], decisions.thresholds[target.main]
-            return {
-                name: said_of(own[:, columns].max(axis=1, keepdims=True), 1, with_main, threshold)
-                for name, own in logits.items()
-            }
-        main = decisions.columns[target.main][0]
-        classes = np.array([decisions.columns[name][0] for name in decisions.classes])[
-            bench.labels[rows].argmax(axis=1)
-        ]
+        outputs, by_model = self._audited.outputs, self.logits(pictures, exact).items()
+        main = outputs.columns[target.main][0]
+        if outputs.task == "multilabel":
+            threshold = outputs.thresholds[target.main]
+            return {name: main_answers(logits[:, [main]], 1, with_main, threshold) for name, logits in by_model}
+        column_of = np.array([outputs.columns[name][0] for name in outputs.classes])
+        classes = column_of[self._audited.labels[rows].argmax(axis=1)]
         classes = np.where(with_main, main, np.where(classes == main, 1 - main, classes))
-        return {name: said_of(own, main, classes) for name, own in logits.items()}
+        return {name: main_answers(logits, main, classes) for name, logits in by_model}
 
-    def score(self, target: Target, chosen: np.ndarray) -> tuple[dict[str, Any], pd.DataFrame]:
+    def score(self, target: Target, chosen: np.ndarray) -> tuple[PatternScores, pd.DataFrame]:
         """The figures, and the photos that were fixed or broken."""
-        bench, pictures = self._bench, self._bench.originals(chosen)
+        model, pictures = self._audited, self._audited.data.originals(chosen)
         labels, present = target.has_main[chosen], target.present[chosen]
-        said = self._said(target, pictures, np.flatnonzero(chosen), labels, exact=True)
+        answers = self._answers(target, pictures, np.flatnonzero(chosen), labels, exact=True)
         photos = pd.DataFrame(
             {
                 "photo": pd.array([picture.photo for picture in pictures], "str"),
                 "has_main": labels,
                 "has_spurious": present,
             }
-            | {f"{model}_probability": expit(said[model].scores) for model in ("before", "after")}
-            | {f"{model}_detected": said[model].detected for model in ("before", "after")}
-            | {"fixed": said["after"].correct}
+            | {f"{name}_probability": expit(answers[name].scores) for name in ("before", "after")}
+            | {f"{name}_detected": answers[name].detected for name in ("before", "after")}
+            | {"fixed": answers["after"].correct}
         )
-        changed = photos[said["before"].correct != said["after"].correct]
-        scored = score_pattern(said, labels, present, bench.groups[chosen], bench.task)
-        scored |= {"fixed": int(changed["fixed"].sum()), "broken": int((~changed["fixed"]).sum())}
-        scored["threshold"] = bench.decisions.thresholds[target.main] if bench.task == "multilabel" else None
-        return scored, changed.assign(main=target.main, spurious=target.spurious)
+        changed = photos[answers["before"].correct != answers["after"].correct]
+        threshold = model.outputs.thresholds[target.main] if model.task == "multilabel" else None
+        scores = score_pattern(answers, labels, present, model.data.groups[chosen], model.task, threshold)
+        return scores, changed.assign(main=target.main, spurious=target.spurious)
 
-    def counterfactuals(self, target: Target, chosen: np.ndarray, trained_fill: str) -> list[dict[str, Any]]:
+    def counterfactuals(self, target: Target, chosen: np.ndarray, trained_fill: str) -> list[Counterfactual]:
         """Accuracy on each side of each move, with edits of a kind, and donors, that training did not see."""
-        bench, found = self._bench, []
-        augmenter = target.augmenter(bench, chosen, other_fill(trained_fill), blended=True)
-        for move in (
-            move for move in ALL_MOVES if target.has_masks and (target.label_can_change or not move.changes_main)
-        ):
-            if made := augmenter.pictures(move, target.sources(move, chosen), PHOTOS_PER_MOVE):
-                rows, record = np.array(list(made)), move._asdict() | {"photos": len(made)}
-                originals = [Picture(picture.photo) for picture in made.values()]
-                for view, pictures, split in (
-                    ("original", originals, move.source),
-                    ("edited", list(made.values()), move.target),
-                ):
-                    said = self._said(target, pictures, rows, np.full(len(rows), has_main(split)), view == "original")
-                    record[view] = {model: float(own.correct.mean()) for model, own in said.items()}
-                found.append(record)
-        return found
+        augmenter, counterfactuals = target.augmenter(self._audited, chosen, other_fill(trained_fill), blended=True), []
+        moves = [move for move in ALL_MOVES if target.has_masks and (target.label_can_change or not move.changes_main)]
+        for move in moves:
+            if not (made := augmenter.pictures(move, target.sources(move, chosen), PHOTOS_PER_MOVE)):
+                continue
+            rows, originals = np.array(list(made)), [Picture(picture.photo) for picture in made.values()]
+            before = self._answers(target, originals, rows, np.full(len(rows), has_main(move.source)), exact=True)
+            after = self._answers(
+                target, list(made.values()), rows, np.full(len(rows), has_main(move.target)), exact=False
+            )
+            original, edited = (
+                {name: float(own.correct.mean()) for name, own in view.items()} for view in (before, after)
+            )
+            counterfactuals.append(Counterfactual(**move._asdict(), photos=len(made), original=original, edited=edited))
+        return counterfactuals
 
-    def by_class(self, chosen: np.ndarray) -> list[dict[str, Any]]:
-        """Each class's ordinary AP and recall, before and after."""
+    def by_class(self, chosen: np.ndarray) -> list[ClassChange]:
         if not chosen.any():
             return []
-        bench, logits = self._bench, self.logits(self._bench.originals(chosen))
-        answers = {model: bench.decisions.all_answers(logits[model]) for model in ("before", "after")}
+        model, logits = self._audited, self.logits(self._audited.data.originals(chosen))
+        before, after = (model.outputs.answers(logits[name]) for name in ("before", "after"))
         return [
-            {"name": name, "images": int(truth.sum())}
-            | {
-                f"ap_{model}": float(average_precision_score(truth, own.probability[:, at]))
-                for model, own in answers.items()
-            }
-            | {f"recall_{model}": float(own.detected[truth, at].mean()) for model, own in answers.items()}
-            for at, (name, truth) in enumerate(zip(bench.decisions.classes, bench.labels[chosen].T, strict=True))
+            ClassChange(
+                name=name,
+                images=int(truth.sum()),
+                ap_before=average_precision_score(truth, before.probability[:, column]),
+                ap_after=average_precision_score(truth, after.probability[:, column]),
+                recall_before=before.detected[truth, column].mean(),
+                recall_after=after.detected[truth, column].mean(),
+            )
+            for column, (name, truth) in enumerate(zip(model.outputs.classes, model.labels[chosen].T, strict=True))
             if truth.any()
         ]
 
 
-def features_of(bench: Bench, model: Classifier) -> Features:
-    """For another model that takes the same frames."""
-    engine = Engine(Runner(model, bench.features.runner.device))
-    return Features(engine, bench.frames, bench.work.folder.features, [photo.digest for photo in bench.photos])
-
-
 def other_fill(fill: str) -> str:
-    return next(each for each in FILLS if each != fill)
+    return INPAINTED if fill == GREY_FILL else GREY_FILL

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit, logsumexp
 
+from bystander.models.answers import answers_of
 from bystander.repair.plans import four_splits
 
 METRICS = ("ap", "balanced_ap", "recall_gap", "hallucination_gap", "accuracy", "balanced_accuracy", "worst_accuracy")
@@ -74,7 +74,7 @@ def _area(values: np.ndarray, recall: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Said:
+class MainAnswers:
     """A model's answers about one class."""
 
     scores: np.ndarray
@@ -83,24 +83,26 @@ class Said:
     correct: np.ndarray
 
 
-def said_of(logits: np.ndarray, main: int, classes: np.ndarray, threshold: float = 0.5) -> Said:
+def main_answers(logits: np.ndarray, main: int, classes: np.ndarray, threshold: float = 0.5) -> MainAnswers:
     """`logits` is one multi-label row's, with classes 0 and 1, or those of a whole softmax."""
     if logits.shape[1] == 1:
-        detected = logits[:, 0] >= logit(threshold)
-        return Said(logits[:, 0], detected, detected == (classes == main))
-    top = logits.argmax(axis=1)
-    return Said(logits[:, main] - logsumexp(np.delete(logits, main, axis=1), axis=1), top == main, top == classes)
+        answers = answers_of(logits, "multilabel", threshold)[:, 0]
+        return MainAnswers(answers.score, answers.detected, answers.detected == (classes == main))
+    answers = answers_of(logits, "multiclass")
+    return MainAnswers(
+        answers.score[:, main], answers.detected[:, main], answers.detected[np.arange(len(classes)), classes]
+    )
 
 
 def measures(
-    said: Said, main: np.ndarray, spurious: np.ndarray, weights: np.ndarray | None = None
+    said: MainAnswers, main: np.ndarray, spurious: np.ndarray, weights: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
     """Each of METRICS for each draw of `weights`."""
     weights = np.ones((1, len(main))) if weights is None else weights
     return curves(said.scores, main, spurious, weights).areas() | accuracies(said, main, spurious, weights)
 
 
-def accuracies(said: Said, main: np.ndarray, spurious: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+def accuracies(said: MainAnswers, main: np.ndarray, spurious: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
     with np.errstate(invalid="ignore", divide="ignore"):
         splits = [weights @ (own & said.correct) / (weights @ own) for own in four_splits(main, spurious).values()]
     return {
@@ -119,7 +121,7 @@ def resamples(groups: np.ndarray, draws: int) -> Iterator[np.ndarray]:
 
 
 def bootstrap(
-    said: dict[str, Said], main: np.ndarray, spurious: np.ndarray, groups: np.ndarray
+    said: dict[str, MainAnswers], main: np.ndarray, spurious: np.ndarray, groups: np.ndarray
 ) -> dict[str, dict[str, np.ndarray]]:
     """Each model's metrics on the same resamples, so that differences are paired."""
     parts = [
@@ -131,5 +133,6 @@ def bootstrap(
     }
 
 
-def interval(draws: np.ndarray) -> list[float]:
-    return np.nanpercentile(draws, [2.5, 97.5]).tolist()
+def interval(draws: np.ndarray) -> tuple[float, float]:
+    low, high = np.nanpercentile(draws, [2.5, 97.5]).tolist()
+    return low, high

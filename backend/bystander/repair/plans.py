@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+
+from bystander.records import Record
 
 BALANCED_WITHIN = 0.05
 Split = Literal["both", "just_main", "just_spurious", "neither"]
@@ -58,6 +60,30 @@ def has_main(split: Split) -> bool:
     return split in ("both", "just_main")
 
 
+class MoveFacts(Record):
+    source: Split
+    target: Split
+
+    @property
+    def move(self) -> Move:
+        return Move(self.source, self.target)
+
+
+class WantedEdits(MoveFacts):
+    wanted: float
+
+
+class PlanFacts(Record):
+    """A plan as it is stored."""
+
+    setting: int
+    counts: dict[str, float]
+    counts_after: dict[str, float]
+    delta: float | None
+    capped: bool
+    moves: list[WantedEdits]
+
+
 @dataclass(frozen=True)
 class Plan:
     setting: int
@@ -79,15 +105,18 @@ class Plan:
             after[move.target] += self.added(move)
         return Counts(**after)
 
-    def describe(self) -> dict[str, Any]:
-        return {
-            "setting": self.setting,
-            "counts": self.counts._asdict(),
-            "counts_after": self.counts_after._asdict(),
-            "delta": self.delta,
-            "capped": self.capped,
-            "moves": [move._asdict() | {"wanted": self.added(move)} for move in self.probabilities],
-        }
+    def facts(self) -> PlanFacts:
+        return PlanFacts(
+            setting=self.setting,
+            counts=self.counts._asdict(),
+            counts_after=self.counts_after._asdict(),
+            delta=self.delta,
+            capped=self.capped,
+            moves=[
+                WantedEdits(source=move.source, target=move.target, wanted=self.added(move))
+                for move in self.probabilities
+            ],
+        )
 
 
 def setting_2(counts: Counts) -> Plan:

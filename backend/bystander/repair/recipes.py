@@ -1,6 +1,6 @@
 """The strategies of repair. A recipe combines them, and is named as in `spire:0.5+reweight+val`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,17 @@ from bystander.errors import BystanderError
 AUTO, LEAVE, RETRAIN = "auto", "leave", "retrain"
 INDEPENDENT, EQUAL = "reweight", "balance"
 MAX_VAL_WEIGHT = 5
+MAX_STRENGTH = 2
+# The parts of a name that take no strength, and the fields that they set.
+PLAIN_PARTS: dict[str, dict[str, object]] = {
+    "spire-r": {"shifted": True},
+    INDEPENDENT: {"weighting": INDEPENDENT},
+    EQUAL: {"weighting": EQUAL},
+    "val": {"with_val": True},
+    "val-only": {"with_val": True, "with_train": False},
+    LEAVE: {"leaves": True},
+    RETRAIN: {},
+}
 
 
 @dataclass(frozen=True)
@@ -45,40 +56,57 @@ class Recipe:
 
     @property
     def name(self) -> str:
-        strengths = "/".join(f"{each:g}" for each in self.edits)
-        parts = {
-            f"spire:{strengths}": self.edits,
-            "spire-r": self.shifted,
-            str(self.weighting): self.weighting,
-            f"adjust:{self.adjustment:g}": self.adjustment,
-        }
-        used = [name.removesuffix(":1") for name, value in parts.items() if value] or [RETRAIN]
-        return LEAVE if self.leaves else "+".join(used + ["val" if self.with_train else "val-only"] * self.with_val)
+        if self.leaves:
+            return LEAVE
+        parts = []
+        if self.edits:
+            parts.append("spire:" + "/".join(f"{strength:g}" for strength in self.edits))
+        if self.shifted:
+            parts.append("spire-r")
+        if self.weighting:
+            parts.append(self.weighting)
+        if self.adjustment:
+            parts.append(f"adjust:{self.adjustment:g}")
+        parts = [part.removesuffix(":1") for part in parts] or [RETRAIN]
+        if self.with_val:
+            parts.append("val" if self.with_train else "val-only")
+        return "+".join(parts)
 
     @classmethod
     def parse(cls, name: str) -> "Recipe":
-        recipe = cls()
-        for part in name.lower().split("+"):
-            word, _, typed = part.strip().partition(":")
-            try:
-                strengths = tuple(map(float, (typed or "1").split("/")))
-                changes: dict[str, dict[str, Any]] = {
-                    "spire": {"edits": strengths},
-                    "spire-r": {"shifted": True},
-                    INDEPENDENT: {"weighting": INDEPENDENT},
-                    EQUAL: {"weighting": EQUAL},
-                    "adjust": {"adjustment": strengths[0]},
-                    "val": {"with_val": True},
-                    "val-only": {"with_val": True, "with_train": False},
-                    LEAVE: {"leaves": True},
-                    RETRAIN: {},
-                }
-                recipe = replace(recipe, **changes[word])
-                if not all(0 <= each <= 2 for each in strengths):
-                    raise ValueError(typed)
-            except (KeyError, ValueError) as error:
-                raise BystanderError(
-                    f"{part!r} is no strategy. Use auto, leave or retrain; or join spire, spire-r, reweight, balance, "
-                    "adjust, val and val-only with +. Give spire or adjust a strength from 0 to 2, as in spire:0.5."
-                ) from error
+        """Every part must have its effect: one that would be ignored is refused."""
+        parts = [_fields_of(*part) for part in parts_of(name)]
+        fields = {field: value for part in parts for field, value in part.items()}
+        recipe = cls(**fields)
+        if len(fields) < sum(map(len, parts)) or (recipe.leaves and len(parts) > 1):
+            raise BystanderError(
+                f"The parts of {name!r} rule each other out. Keep one of each kind, and `leave` alone."
+            )
+        if recipe.edits and not recipe.with_train:
+            raise BystanderError(f"{name!r} would use no edits, since those are made of training photos. Use `val`.")
         return recipe
+
+
+def parts_of(name: str) -> list[tuple[str, str]]:
+    """Each word of a strategy's name, and its strength as it was typed."""
+    parts = (part.strip().partition(":") for part in name.lower().split("+"))
+    return [(word, strength) for word, _, strength in parts]
+
+
+def _fields_of(word: str, typed: str) -> dict[str, Any]:
+    try:
+        strengths = tuple(map(float, (typed or "1").split("/")))
+    except ValueError:
+        strengths = (np.nan,)
+    in_range = all(0 <= strength <= MAX_STRENGTH for strength in strengths)
+    if word == "spire" and in_range:
+        return {"edits": strengths}
+    if word == "adjust" and in_range and len(strengths) == 1:
+        return {"adjustment": strengths[0]}
+    if word in PLAIN_PARTS and not typed:
+        return PLAIN_PARTS[word]
+    part = f"{word}:{typed}" if typed else word
+    raise BystanderError(
+        f"{part!r} is no strategy. Use auto, leave or retrain; or join spire, spire-r, reweight, balance, adjust, val "
+        f"and val-only with +. Only spire and adjust take a strength, from 0 to {MAX_STRENGTH}, as in spire:0.5."
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit, softmax
 
 from bystander.config import Task
+from bystander.models.answers import answers_of
 from bystander.models.linear import LinearFit, fit_linear
 from bystander.repair.plans import Counts, Move, Plan, has_main, has_spurious, plan_for
 from bystander.repair.recipes import EQUAL, Recipe
@@ -114,10 +115,8 @@ def retrain(problem: Problem, recipe: Recipe, chosen: np.ndarray, penalty: float
 
 def detections(fit: LinearFit, features: np.ndarray, threshold: float) -> np.ndarray:
     """How many of the photos each output claims."""
-    logits = fit.logits(features)
-    if logits.shape[1] == 1:
-        return (logits >= logit(threshold)).sum(axis=0)
-    return np.bincount(logits.argmax(axis=1), minlength=logits.shape[1])
+    task: Task = "multilabel" if len(fit.bias) == 1 else "multiclass"
+    return answers_of(fit.logits(features), task, threshold).detected.sum(axis=0)
 
 
 def keep_operating_point(

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from bystander.errors import BystanderError
-from bystander.loading.model import Bench
+from bystander.loading.model import LoadedModel
 from bystander.models.classifier import Classifier
-from bystander.models.fine_tuning import FineTuner, Lessons, with_head
+from bystander.models.fine_tuning import FineTuner, TrainingSet, with_head
 from bystander.slices.amplify import MOMENTUM, amplify_head, balancing_weights, probabilities, sweep
 from bystander.slices.embedding import Embedder
 
@@ -26,46 +26,50 @@ class Amplification:
     sigma: float
 
 
-def amplify(bench: Bench, embedder: Embedder, wanted: np.ndarray, epochs: int | None) -> Amplification:
+def amplify(model: LoadedModel, embedder: Embedder, wanted: np.ndarray, epochs: int | None) -> Amplification:
     """With `epochs`, all layers are trained for that long; without, a head on frozen features."""
-    training = bench.exposure.fitting if bench.exposure.fitting.any() else bench.exposure.slicing
-    if bench.task == "multiclass":
-        training = training & bench.labels.any(axis=1)
-    if not bench.labels[training].any():
+    training = model.exposure.fitting if model.exposure.fitting.any() else model.exposure.slicing
+    if model.task == "multiclass":
+        training = training & model.labels.any(axis=1)
+    if not model.labels[training].any():
         raise BystanderError("No training photo has one of the model's classes. Check the splits in audit.toml.")
     if epochs:
-        return _all_layers(bench, training, wanted, epochs)
-    head, progress = bench.classifier.head, bench.work.progress
+        return _all_layers(model, training, wanted, epochs)
+    head, progress = model.classifier.head, model.progress
     fitted, asked = (
-        bench.features.of(bench.originals(chosen), "Running the model", progress) if head else embedder.photos(chosen)
+        model.features.of(model.data.originals(chosen), "Running the model", progress)
+        if head
+        else embedder.photos(chosen)
         for chosen in (training, wanted)
     )
-    found = amplify_head(fitted, bench.labels[training], bench.task, progress)
+    found = amplify_head(fitted, model.labels[training], model.task, progress)
     tensors = {f"{head.name}.{key}": torch.tensor(value) for key, value in vars(found.model).items()} if head else {}
-    return Amplification(probabilities(found.model.logits(asked), bench.task), tensors, found.decay, found.sigma)
+    return Amplification(probabilities(found.model.logits(asked), model.task), tensors, found.decay, found.sigma)
 
 
-def _all_layers(bench: Bench, training: np.ndarray, wanted: np.ndarray, epochs: int) -> Amplification:
-    head, progress, device = bench.classifier.head, bench.work.progress, bench.features.runner.device
+def _all_layers(model: LoadedModel, training: np.ndarray, wanted: np.ndarray, epochs: int) -> Amplification:
+    head, progress, device = model.classifier.head, model.progress, model.device
     if head is None:
         raise BystanderError("Training all layers needs a model that ends in a linear layer. Leave out --all-layers.")
-    blank = np.zeros((bench.labels.shape[1], head.weight.shape[1]), dtype=np.float32)
-    start = with_head(bench.classifier, blank, blank[:, 0])
+    blank = np.zeros((model.labels.shape[1], head.weight.shape[1]), dtype=np.float32)
+    start = with_head(model.classifier, blank, blank[:, 0])
 
-    def lessons_of(chosen: np.ndarray) -> Lessons:
-        pictures, labels = bench.originals(chosen), bench.labels[chosen]
-        return Lessons(lambda at: bench.frames(pictures[at].photo), labels.astype(float), balancing_weights(labels))
+    def examples_of(chosen: np.ndarray) -> TrainingSet:
+        pictures, labels = model.data.originals(chosen), model.labels[chosen]
+        return TrainingSet(
+            lambda at: model.data.frames(pictures[at].photo), labels.astype(float), balancing_weights(labels)
+        )
 
     def checkpoints(decay: float) -> Iterator[tuple[Classifier, np.ndarray]]:
-        tuner, lessons = FineTuner(start, bench.task, device), lessons_of(training)
+        tuner, examples = FineTuner(start, model.task, device), examples_of(training)
         optimiser = torch.optim.SGD(tuner.module.parameters(), ALL_LAYERS_RATE, MOMENTUM, weight_decay=decay)
         for epoch in range(1, epochs + 1):
             stage = f"Amplifying with decay {decay}, epoch {epoch}"
-            tuner.train_epoch(lessons, optimiser, stage, progress)
-            yield tuner.snapshot(), tuner.logits(lessons, f"{stage}: checking", progress)
+            tuner.train_epoch(examples, optimiser, stage, progress)
+            yield tuner.snapshot(), tuner.logits(examples, f"{stage}: checking", progress)
 
-    found = sweep(checkpoints, bench.labels[training], bench.task)
-    logits = FineTuner(found.model, bench.task, device).logits(
-        lessons_of(wanted), "Running the amplified model", progress
+    found = sweep(checkpoints, model.labels[training], model.task)
+    logits = FineTuner(found.model, model.task, device).logits(
+        examples_of(wanted), "Running the amplified model", progress
     )
-    return Amplification(probabilities(logits, bench.task), found.model.module.state_dict(), found.decay, found.sigma)
+    return Amplification(probabilities(logits, model.task), found.model.module.state_dict(), found.decay, found.sigma)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from bystander.config import Task
-from bystander.models.linear import LinearFit, feature_scale
+from bystander.models.answers import answers_of
+from bystander.models.linear import LinearFit, feature_scale, loss_and_slope
 from bystander.progress import Progress, silent, tracked
 
 DECAYS = (0.001, 0.01, 0.1, 1.0, 2.0)
@@ -30,7 +30,7 @@ class Amplified(Generic[Model]):
 
 
 def probabilities(logits: np.ndarray, task: Task) -> np.ndarray:
-    return softmax(logits, axis=1) if task == "multiclass" else expit(logits)
+    return answers_of(logits, task).probability
 
 
 def sigma(shares: np.ndarray, labels: np.ndarray) -> float:
@@ -54,11 +54,11 @@ def sweep(
     """`checkpoints` trains under one decay, and gives each model on the way with its logits for `labels`."""
 
     def accuracy(checkpoint: tuple[Model, np.ndarray]) -> float:
-        logits = checkpoint[1]
+        detected = answers_of(checkpoint[1], task).detected
         if task == "multiclass":
-            return labels[np.arange(len(labels)), logits.argmax(axis=1)].mean()
+            return labels[detected].mean()
         # Saying no to everything would win on plain accuracy.
-        return ((logits > 0)[labels].mean() + (logits <= 0)[~labels].sum() / max((~labels).sum(), 1)) / 2
+        return (detected[labels].mean() + (~detected)[~labels].sum() / max((~labels).sum(), 1)) / 2
 
     found = []
     for decay in tracked(DECAYS, "Amplifying shortcuts", progress):
@@ -84,7 +84,7 @@ def amplify_head(
         for _ in range(CHECKPOINTS):
             for batch in rng.choice(len(features), (STEPS_PER_CHECKPOINT, BATCH_SIZE), p=shares):
                 inputs = np.hstack([(features[batch] - centre) / scale, np.ones((BATCH_SIZE, 1), np.float32)])
-                slopes = probabilities(inputs @ theta.T, task) - labels[batch]
+                slopes = loss_and_slope(inputs @ theta.T, labels[batch], task)[1]
                 if task == "multilabel":
                     slopes *= 0.5 / np.where(labels[batch], drawn_with, 1 - drawn_with)
                 velocity = MOMENTUM * velocity + slopes.T @ inputs / BATCH_SIZE + decay * theta

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
+import torch
 
 from bystander.blobs import blob_key
 from bystander.config import ModelConfig
@@ -12,7 +14,7 @@ from bystander.inference.engine import Engine
 from bystander.inference.features import Features
 from bystander.inference.frames import Frames
 from bystander.inference.runner import Runner
-from bystander.loading.model import Bench
+from bystander.loading.data import LoadedData
 from bystander.models.helpers.clip import DEFAULT_CLIP, Clip
 from bystander.models.sources.loaders import assemble
 from bystander.slices.naming import Phrase, Vocabulary, built_in_phrases, unit
@@ -22,26 +24,27 @@ MIN_BATCH = 32
 
 
 class Embedder:
-    def __init__(self, bench: Bench, name: str | None) -> None:
-        bench.work.progress("Loading CLIP", 0, 0)
-        self._bench, self._clip = bench, Clip(name or DEFAULT_CLIP, bench.work.folder.path)
+    def __init__(self, data: LoadedData, device: torch.device, name: str | None, folder: Path) -> None:
+        """A `name` that is a path starts at `folder`."""
+        data.progress("Loading CLIP", 0, 0)
+        self._data, self._device, self._clip = data, device, Clip(name or DEFAULT_CLIP, folder)
         self.name = self._clip.name
         self._classifier = assemble(self._clip.network(["photo"]), ModelConfig(source="clip:"), ["photo"])
 
     def photos(self, chosen: np.ndarray) -> np.ndarray:
-        bench, folder = self._bench, self._bench.work.folder
-        runner = Runner(self._classifier, bench.features.runner.device)
+        data = self._data
+        runner = Runner(self._classifier, self._device)
         runner.batch_size = max(runner.batch_size, MIN_BATCH)
-        pictures = bench.originals(chosen)
-        with closing(Frames(bench.photos, self._classifier.preprocessing.geometry)) as frames:
-            features = Features(Engine(runner), frames, folder.features, [photo.digest for photo in bench.photos])
-            return unit(features.of(pictures, "Embedding photos", bench.work.progress))
+        pictures = data.originals(chosen)
+        with closing(Frames(data.photos, self._classifier.preprocessing.geometry)) as frames:
+            features = Features(Engine(runner), frames, data.cache, [photo.digest for photo in data.photos])
+            return unit(features.of(pictures, "Embedding photos", data.progress))
 
     def texts(self, prompts: Sequence[str]) -> np.ndarray:
-        cache, key = self._bench.work.folder.features, blob_key("texts", self._classifier.digest, list(prompts))
+        cache, key = self._data.cache, blob_key("texts", self._classifier.digest, list(prompts))
         content = cache.get([key]).get(key)
         if content is None:
-            content = self._clip.embed_texts(prompts, "Embedding phrases", self._bench.work.progress).tobytes()
+            content = self._clip.embed_texts(prompts, "Embedding phrases", self._data.progress).tobytes()
             cache.put({key: content})
         return np.frombuffer(content, dtype=np.float32).reshape(len(prompts), -1)
 

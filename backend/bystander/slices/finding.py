@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from bystander.slices.grouping import MIN_ERRORS, weak_parts
 from bystander.slices.measuring import confirmations, measure_slice, retrieval_test
 from bystander.slices.mixture import Settings, choose_settings, fit_mixture, starting_components
 from bystander.slices.naming import CAPTION_PHRASES, Vocabulary
+from bystander.slices.results import Retrieval, SliceFigures
 
 CHOOSING_COHORTS = 3
 CHOOSING_PHOTOS = 1000
@@ -23,7 +23,8 @@ class Slice:
     # Places in the cohort, the most typical first.
     members: np.ndarray
     phrases: list[str]
-    figures: dict[str, Any]
+    figures: SliceFigures
+    retrieval: Retrieval
     confirmed: bool = False
 
     @property
@@ -52,10 +53,10 @@ def find_slices(pool: Pool, vocabulary: Vocabulary, progress: Progress = silent)
             cohort, weak_parts(cohort, components_of(cohort, settings).argmax(axis=1)), vocabulary
         )
     ]
-    confirmed = confirmations([each.figures for each in slices])
+    confirmed = confirmations([each.figures for each in slices], [each.retrieval for each in slices])
     slices = [replace(each, confirmed=flag) for each, flag in zip(slices, confirmed, strict=True)]
     ranked = sorted(
-        slices, key=lambda each: (not each.confirmed, not each.figures["held_out"], -each.figures["drop_low"])
+        slices, key=lambda each: (not each.confirmed, not each.figures.held_out, -(each.figures.drop_low or 0))
     )
     return Findings(ranked, settings, too_few)
 
@@ -106,7 +107,7 @@ def _described(cohort: Cohort, member: np.ndarray, vocabulary: Vocabulary) -> Sl
     phrases = vocabulary.closest(contrast, cohort.label)
     likeness = embeddings[held_out] @ vocabulary.directions[phrases[:CAPTION_PHRASES]].sum(axis=0)
     figures = measure_slice(member, cohort.correct, held_out, groups)
-    figures |= retrieval_test(likeness, cohort.correct[held_out], groups[held_out], member[~held_out].mean())
+    retrieval = retrieval_test(likeness, cohort.correct[held_out], groups[held_out], member[~held_out].mean())
     members = np.flatnonzero(member)
     typical_first = members[np.argsort(-along[members], kind="stable")]
-    return Slice(cohort, typical_first, [vocabulary.texts[at] for at in phrases], figures)
+    return Slice(cohort, typical_first, [vocabulary.texts[at] for at in phrases], figures, retrieval)

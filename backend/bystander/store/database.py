@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -45,10 +44,6 @@ runs = sa.Table(
     sa.Column("created", sa.Text, nullable=False),
     sa.Column("finished", sa.Text),
 )
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 class Database:

@@ -4,11 +4,13 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from pydantic import JsonValue
 
 from bystander.config import Config, resolve_path
+from bystander.data.dataset import MissingPhoto
+from bystander.data.formats.locate import PhotoIndex
 from bystander.files import digest_of, file_digest
 
 
@@ -17,7 +19,7 @@ def stored_path(path: Path, folder: Path) -> str:
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
-def settings_of(config: Config, folder: Path) -> dict[str, Any]:
+def settings_of(config: Config, folder: Path) -> dict[str, JsonValue]:
     """What audit.toml says, less its comments. Paths count by name, so that a moved audit is unchanged."""
     stated = config.model_dump(include={"data", "model"}, exclude_defaults=True)
     return json.loads(json.dumps(stated, default=lambda path: "/".join(Path(stored_path(path, folder)).parts[-2:])))
@@ -34,7 +36,9 @@ def repointed_inputs(config: Config, then: list[str], stamps: pd.DataFrame, fold
     for old, new in zip(then, named_paths(config, folder), strict=False):
         before, now = resolve_path(folder, old), resolve_path(folder, new)
         if before != now and now.exists():
-            changed += [now.name] * (before.exists() if now.is_dir() else file_digest(now) not in set(stamps["digest"]))
+            is_another = before.exists() if now.is_dir() else file_digest(now) not in set(stamps["digest"])
+            if is_another:
+                changed.append(now.name)
     return changed
 
 
@@ -50,7 +54,8 @@ def changed_folders(stamps: Mapping[str, str], folder: Path) -> list[str]:
     changed = []
     for name, stamp in stamps.items():
         place, (then, *suffixes) = resolve_path(folder, name), stamp.split(" ")
-        changed += [f"the folder {place.name}"] * (place.is_dir() and _listing(place, set(suffixes)) != then)
+        if place.is_dir() and _listing(place, set(suffixes)) != then:
+            changed.append(f"the folder {place.name}")
     return changed
 
 
@@ -75,8 +80,25 @@ def changed_inputs(stamps: pd.DataFrame, folder: Path) -> list[str]:
         # As text, since making a Path for each of 100,000 photos costs more than asking the disk.
         if _modified_ns(name if name.startswith("/") else f"{folder}/{name}") not in (None, modified_ns):
             path = resolve_path(folder, name)
-            changed += [path.name] * (file_digest(path) != digest)
+            if file_digest(path) != digest:
+                changed.append(path.name)
     return changed
+
+
+def stamp_missing(missing: Iterable[MissingPhoto], folder: Path) -> pd.DataFrame:
+    rows = [(stored_path(photo.root, folder), photo.name, photo.split) for photo in missing]
+    return pd.DataFrame(rows, columns=["root", "name", "split"])
+
+
+def restored_photos(missing: pd.DataFrame, folder: Path) -> list[str]:
+    """The photos that the annotations named in vain, and that are there now."""
+    restored = []
+    for root, photos in missing.groupby("root"):
+        if (place := resolve_path(folder, str(root))).is_dir():
+            index = PhotoIndex(place)
+            named = zip(photos["name"], photos["split"], strict=True)
+            restored += [name for name, split in named if len(index.matches(name, split)) == 1]
+    return restored
 
 
 def _modified_ns(path: Path | str) -> int | None:

@@ -4,20 +4,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from bystander.data.made import MadeRun
 from bystander.files import digest_of
+from bystander.records import Summary
 from bystander.store.results import Result, Results
-from bystander.store.verdicts import MASK, NO, Verdicts
+from bystander.store.verdicts import Verdicts
+from bystander.verdicts import MASK, NO
 
-# The routes by which masks are made.
-BY_NAME, BY_COLOUR, FROM_BOXES = "name", "colour", "boxes"
 # In place of a mask's id, it stands for all that one run made of a name.
 ALL = "all"
-# Boxes are fractions of the upright photo. `refines` is the annotated box that a mask was made for.
-MASK_TYPES = {
-    **dict.fromkeys(["id", "photo", "name", "counts", "refines"], "str"),
-    **dict.fromkeys(["score", "x0", "y0", "x1", "y1"], "float64"),
-    **dict.fromkeys(["width", "height"], "int64"),
-}
 
 
 class MadeMasks:
@@ -27,13 +22,13 @@ class MadeMasks:
 
     def current(self) -> dict[str, Result]:
         """The newest run for each name, unless that was discarded."""
-        newest = {name: result for result in reversed(self.results.all()) for name in result.summary["names"]}
+        newest = {name: result for result in reversed(self.results.all()) for name in result.summary(MadeRun).names}
         rejected = self.rejected()
         return {name: result for name, result in sorted(newest.items()) if (name, whole_id(result)) not in rejected}
 
     def rejected(self) -> set[tuple[str, ...]]:
         """Each is a name and a mask's id."""
-        return {subject.names for subject, views in self._verdicts.standing(MASK).items() if views[0].verdict == NO}
+        return {topic.names for topic, views in self._verdicts.standing(MASK).items() if views[0].verdict == NO}
 
     def masks(self, name: str, result: Result) -> pd.DataFrame:
         table = result.table("masks")
@@ -41,9 +36,9 @@ class MadeMasks:
         return table.assign(rejected=table["id"].isin([names[1] for names in self.rejected() if names[0] == name]))
 
     def fingerprint(self) -> str | None:
-        current = {name: result.summary["created"] for name, result in self.current().items()}
+        current = {name: result.summary(Summary).created for name, result in self.current().items()}
         return digest_of(current, sorted(each for each in self.rejected() if each[0] in current)) if current else None
 
 
 def whole_id(result: Result) -> str:
-    return f"{ALL} {result.summary['created']}"
+    return f"{ALL} {result.summary(Summary).created}"

@@ -7,16 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
+from pydantic import ValidationError
 
 from bystander.errors import BystanderError
 from bystander.files import read_json, replacing, write_text
-from bystander.store.database import now
+from bystander.records import FORMAT, Summary
 
-FORMAT = 1
+S = TypeVar("S", bound=Summary)
 ROWS_PER_GROUP = 5000
 
 
@@ -33,15 +34,25 @@ class Result:
     def id(self) -> int:
         return int(self.path.name)
 
-    @cached_property
-    def summary(self) -> dict[str, Any]:
+    def summary(self, kind: type[S]) -> S:
         try:
-            summary = read_json(self.path / "summary.json")
-        except BystanderError as error:
+            return kind.model_validate(self._stored_summary)
+        except ValidationError as error:
             raise Damaged(self.path) from error
-        if summary["format"] > FORMAT:
+
+    @cached_property
+    def _stored_summary(self) -> object:
+        try:
+            stored = read_json(self.path / "summary.json")
+            is_newer = Summary.model_validate(stored).format > FORMAT
+        except (BystanderError, ValidationError) as error:
+            raise Damaged(self.path) from error
+        if is_newer:
             raise BystanderError(f"{self.path} was written by a newer Bystander. Upgrade to open it.")
-        return summary
+        return stored
+
+    def has_table(self, name: str) -> bool:
+        return (self.path / f"{name}.parquet").exists()
 
     def table(self, name: str, **equal_to: object) -> pd.DataFrame:
         path = self.path / f"{name}.parquet"
@@ -51,11 +62,11 @@ class Result:
         except (OSError, pa.ArrowException) as error:
             raise Damaged(path) from error
 
-    def is_intact(self, *tables: str) -> bool:
+    def is_intact(self, kind: type[Summary], *tables: str) -> bool:
         try:
             for name in tables:
                 self.table(name)
-            return bool(self.summary)
+            return bool(self.summary(kind))
         except Damaged:
             return False
 
@@ -63,8 +74,8 @@ class Result:
         with replacing(self.path / f"{name}.parquet") as temporary:
             table.to_parquet(temporary, index=False, row_group_size=ROWS_PER_GROUP, compression="zstd")
 
-    def write_summary(self, summary: dict[str, Any]) -> None:
-        stamped = {"format": FORMAT, "created": now()} | summary
+    def write_summary(self, summary: Summary) -> None:
+        stamped = {"format": summary.format, "created": summary.created} | summary.as_json()
         write_text(self.path / "summary.json", json.dumps(stamped, indent=1, allow_nan=False))
 
 

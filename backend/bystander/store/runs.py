@@ -6,7 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from bystander.errors import BystanderError
-from bystander.store.database import Database, now, runs
+from bystander.records import now
+from bystander.store.database import Database, runs
 
 QUEUED, RUNNING, DONE, FAILED, CANCELLED = "queued", "running", "done", "failed", "cancelled"
 ACTIVE = (QUEUED, RUNNING)

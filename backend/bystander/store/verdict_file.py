@@ -5,32 +5,26 @@ import json
 from collections.abc import Iterable
 from datetime import UTC
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, model_validator
 
 from bystander.errors import BystanderError
 from bystander.files import read_text
-from bystander.store.verdicts import KEPT, KINDS, NO, PAIR, SLICE, SPURIOUS, VALID, YES, Subject, Verdict
-
-# `check` compares with these, and would let any model pass against NaN.
-_Rate = Annotated[float, Field(ge=0, le=1)]
-
-
-class _SliceDetails(BaseModel):
-    id: str
-    label: str
-    side: str
-    caption: str
-    words: str | None
-    photos: list[str]
-    balanced_accuracy: _Rate | None = None
-
-
-class _PairDetails(BaseModel):
-    recall: _Rate | None = None
-    false_alarm_rate: _Rate | None = None
-    probes: list[str] = []
+from bystander.verdicts import (
+    KEPT,
+    KINDS,
+    NO,
+    PAIR,
+    SLICE,
+    SPURIOUS,
+    VALID,
+    YES,
+    PairDetails,
+    SavedSlice,
+    Topic,
+    Verdict,
+)
 
 
 class _Line(BaseModel):
@@ -55,13 +49,13 @@ class _Line(BaseModel):
         if self.verdict not in (*words, None):
             raise ValueError(f"`verdict` is {self.verdict!r}, and must be {' or '.join(words)}")
         if is_slice or self.details:
-            self.details = (_SliceDetails if is_slice else _PairDetails).model_validate(self.details).model_dump()
+            self.details = (SavedSlice if is_slice else PairDetails).model_validate(self.details).model_dump()
         return self
 
 
 def verdicts_as_text(verdicts: Iterable[Verdict]) -> str:
     lines = (
-        vars(each.subject) | {key: value for key, value in vars(each).items() if key != "subject"} for each in verdicts
+        vars(each.topic) | {key: value for key, value in vars(each).items() if key != "topic"} for each in verdicts
     )
     return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
@@ -84,7 +78,5 @@ def read_verdicts(path: Path) -> list[Verdict]:
                 "marks, remove them and keep both sides. Nothing was imported."
             ) from error
         time = line.time.astimezone(UTC).isoformat(timespec="microseconds")
-        verdicts.append(
-            Verdict(Subject(line.kind, line.names), line.verdict, line.author, line.note, time, line.details)
-        )
+        verdicts.append(Verdict(Topic(line.kind, line.names), line.verdict, line.author, line.note, time, line.details))
     return verdicts

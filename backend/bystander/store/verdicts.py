@@ -1,45 +1,14 @@
-"""People's verdicts. Rows are only ever added; each author's latest row on a subject is their view."""
+"""People's verdicts. Rows are only ever added; each author's latest row on a topic is their view."""
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
-from bystander.store.database import Database, now, verdicts
-
-SPURIOUS, VALID, YES, NO = "spurious", "valid", "yes", "no"
-# What is judged spurious or valid.
-PAIR, SLICE = "pair", "slice"
-# What is answered yes or no: keep this slice; this photo shows that concept; this made mask is right.
-KEPT, ATTRIBUTE, MASK = "kept", "attribute", "mask"
-KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK)
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A pair, by its two names, or a slice, by its id."""
-
-    kind: str
-    names: tuple[str, ...]
-
-    @classmethod
-    def pair(cls, main: str, spurious: str) -> "Subject":
-        return cls(PAIR, (main, spurious))
-
-
-@dataclass(frozen=True)
-class Verdict:
-    subject: Subject
-    # None withdraws the author's earlier verdict.
-    verdict: str | None
-    author: str
-    note: str
-    time: str
-    # For a slice: its class, caption and members' hashes. For a pair: Main's recall and the significant probes.
-    details: dict[str, Any] | None = None
+from bystander.records import Record, now
+from bystander.store.database import Database, verdicts
+from bystander.verdicts import KEPT, PAIR, SLICE, SPURIOUS, SavedSlice, Topic, Verdict
 
 
 class Verdicts:
@@ -47,10 +16,10 @@ class Verdicts:
         self._database = database
 
     def record(
-        self, subject: Subject, verdict: str | None, author: str, note: str = "", details: dict | None = None
+        self, topic: Topic, verdict: str | None, author: str, note: str = "", saved: Record | None = None
     ) -> Verdict | None:
         """Gives the author's previous verdict. Saying the same thing twice in a row adds nothing."""
-        key = _key(subject)
+        key, details = _key(topic), saved.model_dump() if saved else None
         newest_first = sa.select(verdicts).filter_by(**key).order_by(verdicts.c.time.desc(), verdicts.c.id.desc())
         with self._database.writing() as connection:
             rows = [_verdict(row) for row in connection.execute(newest_first.limit(1))]
@@ -68,12 +37,12 @@ class Verdicts:
         """Add the rows that are not here yet, with their own times, and give their number."""
         with self._database.writing() as connection:
             known = {
-                (own.subject, own.author, own.time) for own in map(_verdict, connection.execute(sa.select(verdicts)))
+                (own.topic, own.author, own.time) for own in map(_verdict, connection.execute(sa.select(verdicts)))
             }
-            new = {key: each for each in incoming if (key := (each.subject, each.author, each.time)) not in known}
+            new = {key: each for each in incoming if (key := (each.topic, each.author, each.time)) not in known}
             for each in new.values():
-                values = {key: value for key, value in vars(each).items() if key != "subject"}
-                connection.execute(verdicts.insert().values(**_key(each.subject), **values))
+                values = {key: value for key, value in vars(each).items() if key != "topic"}
+                connection.execute(verdicts.insert().values(**_key(each.topic), **values))
         return len(new)
 
     def history(self, *kinds: str) -> list[Verdict]:
@@ -82,34 +51,35 @@ class Verdicts:
         with self._database.reading() as connection:
             return [_verdict(row) for row in connection.execute(chosen.order_by(verdicts.c.time, verdicts.c.id))]
 
-    def standing(self, *kinds: str) -> dict[Subject, list[Verdict]]:
-        """Each author's present verdict on each subject, the newest first."""
-        latest: dict[tuple[Subject, str], Verdict] = {}
+    def standing(self, *kinds: str) -> dict[Topic, list[Verdict]]:
+        """Each author's present verdict on each topic, the newest first."""
+        latest: dict[tuple[Topic, str], Verdict] = {}
         for verdict in reversed(self.history(*kinds)):
-            latest.setdefault((verdict.subject, verdict.author), verdict)
-        standing: dict[Subject, list[Verdict]] = {}
+            latest.setdefault((verdict.topic, verdict.author), verdict)
+        standing: dict[Topic, list[Verdict]] = {}
         for verdict in latest.values():
             if verdict.verdict:
-                standing.setdefault(verdict.subject, []).append(verdict)
+                standing.setdefault(verdict.topic, []).append(verdict)
         return standing
 
     def labelled_spurious(self, *kinds: str) -> list[Verdict]:
         """Where reviewers disagree, the newest verdict decides."""
         newest = [views[0] for views in self.standing(*kinds).values()]
-        return sorted((each for each in newest if each.verdict == SPURIOUS), key=lambda each: each.subject.names)
+        return sorted((each for each in newest if each.verdict == SPURIOUS), key=lambda each: each.topic.names)
 
     def newest_under(self, kind: str, name: str) -> dict[str, str | None]:
-        """The deciding verdicts on the subjects that begin with `name`, by their second name."""
+        """The deciding verdicts on the topics that begin with `name`, by their second name."""
         standing = self.standing(kind).items()
-        return {subject.names[1]: views[0].verdict for subject, views in standing if subject.names[0] == name}
+        return {topic.names[1]: views[0].verdict for topic, views in standing if topic.names[0] == name}
 
-    def saved_slices(self) -> dict[str, dict[str, Any]]:
+    def saved_slices(self) -> dict[str, SavedSlice]:
         """The details of each slice that is kept or judged, by its id."""
-        return {subject.names[0]: views[0].details or {} for subject, views in self.standing(KEPT, SLICE).items()}
+        standing = self.standing(KEPT, SLICE).items()
+        return {topic.names[0]: SavedSlice.model_validate(views[0].details) for topic, views in standing}
 
 
-def _key(subject: Subject) -> dict[str, str]:
-    return {"kind": subject.kind, "subject": json.dumps(subject.names, ensure_ascii=False)}
+def _key(topic: Topic) -> dict[str, str]:
+    return {"kind": topic.kind, "subject": json.dumps(topic.names, ensure_ascii=False)}
 
 
 def _after(newest: str) -> str:
@@ -119,5 +89,5 @@ def _after(newest: str) -> str:
 
 
 def _verdict(row: sa.Row) -> Verdict:
-    subject = Subject(row.kind, tuple(json.loads(row.subject)))
-    return Verdict(subject, row.verdict, row.author, row.note, row.time, row.details)
+    topic = Topic(row.kind, tuple(json.loads(row.subject)))
+    return Verdict(topic, row.verdict, row.author, row.note, row.time, row.details)

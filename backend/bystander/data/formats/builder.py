@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from bystander.data.dataset import Dataset, Instance, Notes, Sample
+from bystander.data.dataset import Dataset, Instance, MissingPhoto, Notes, Sample
 from bystander.data.formats.locate import NO_SPLIT, PhotoIndex
 from bystander.data.photos import MAX_PIXELS, upright_size
 from bystander.errors import BystanderError
@@ -23,6 +23,7 @@ class DatasetBuilder:
         self._indexes: dict[Path, PhotoIndex] = {}
         self._listed: set[Path] = set()
         self._not_found: list[str] = []
+        self._missing: list[MissingPhoto] = []
 
     def index(self, root: Path) -> PhotoIndex:
         if root not in self._indexes:
@@ -39,6 +40,7 @@ class DatasetBuilder:
         if len(found) == 1:
             return found[0]
         self._not_found.append(name)
+        self._missing.append(MissingPhoto(root, name, split))
         cause = "several files have that name" if found else "the file is missing"
         self.notes.add(f"Photos skipped: {cause}", name)
         return None
@@ -98,6 +100,7 @@ class DatasetBuilder:
             files=tuple(self.files),
             splits_were_made=splits_were_made,
             notes=self.notes,
+            missing=tuple(self._missing),
         )
 
     def require_photos(self, source: Path) -> None:

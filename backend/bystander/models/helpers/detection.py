@@ -9,7 +9,6 @@ from PIL import Image
 from torchvision.ops import box_convert, nms
 
 from bystander.data.masks import Mask
-from bystander.inference.devices import half_precision_of
 from bystander.models.downloads import downloading, quiet_transformers
 
 DETECTOR = "google/owlvit-base-patch32"
@@ -27,14 +26,13 @@ def _load(kind: str, name: str, device: torch.device) -> tuple[Any, Any]:
         return transformers.AutoProcessor.from_pretrained(name), model.to(device).eval()
 
 
-def _in_half_precision(device: torch.device) -> torch.autocast:
-    half = half_precision_of(device)
+def _in_half_precision(device: torch.device, half: torch.dtype | None) -> torch.autocast:
     return torch.autocast(device.type, half, enabled=half is not None)
 
 
 class Detector:
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
+    def __init__(self, device: torch.device, half: torch.dtype | None) -> None:
+        self._device, self._half = device, half
         self._processor, self._model = _load("OwlViTForObjectDetection", DETECTOR, device)
 
     @torch.no_grad()
@@ -42,7 +40,7 @@ class Detector:
         """For each name, a row of box and score for each find, the surest first."""
         prompts = [[f"a photo of a {name}" for name in names]]
         inputs = self._processor(text=prompts, images=[photo], return_tensors="pt", truncation=True).to(self._device)
-        with _in_half_precision(self._device):
+        with _in_half_precision(self._device, self._half):
             output = self._model(**inputs)
         boxes = box_convert(output.pred_boxes[0].float().cpu(), "cxcywh", "xyxy").clamp(0, 1)
         found = []
@@ -53,14 +51,14 @@ class Detector:
 
 
 class Segmenter:
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
+    def __init__(self, device: torch.device, half: torch.dtype | None) -> None:
+        self._device, self._half = device, half
         self._processor, self._model = _load("SamModel", SEGMENTER, device)
 
     @torch.no_grad()
     def masks(self, photo: Image.Image, boxes: np.ndarray) -> list[Mask]:
         inputs = self._processor(photo, input_boxes=[(boxes * (photo.size * 2)).tolist()], return_tensors="pt")
-        with _in_half_precision(self._device):
+        with _in_half_precision(self._device, self._half):
             embedded = self._model.get_image_embeddings(inputs["pixel_values"].to(self._device))
         prompts = inputs["input_boxes"].float().to(self._device)
         logits = self._model(image_embeddings=embedded.float(), input_boxes=prompts, multimask_output=False).pred_masks

@@ -1,29 +1,20 @@
-"""From a model's logits to its answer about each class of the data."""
+"""Which of a model's outputs stand for which of the data's classes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import logit
 
 from bystander.config import ModelConfig, Task
-from bystander.data.masks import Mask
 from bystander.data.names import NameIndex, listing, plain
 from bystander.errors import BystanderError
-
-DEFAULT_THRESHOLD = 0.5
-
-
-@dataclass(frozen=True)
-class Answers:
-    """About one class, for each picture."""
-
-    probability: np.ndarray
-    detected: Mask
+from bystander.models.answers import DEFAULT_THRESHOLD, Answers, answers_of, pooled
 
 
 @dataclass(frozen=True)
-class Decisions:
+class OutputMap:
     task: Task
     # The model's outputs that stand for each of the data's names.
     columns: Mapping[str, list[int]]
@@ -32,27 +23,46 @@ class Decisions:
     classes: tuple[str, ...]
     output_count: int
 
-    def answers(self, logits: np.ndarray, name: str, without: str | None = None) -> Answers:
-        """Under a softmax, `without` is dropped first, or its competing with `name` would read as a pattern."""
-        columns = self.columns[name]
-        if self.task == "multilabel":
-            strongest = logits[:, columns].max(axis=1).astype(np.float64)
-            return Answers(expit(strongest), strongest >= logit(self.thresholds[name]))
-        logits = logits.copy()
-        logits[:, self.columns.get(without or "", [])] = -np.inf
-        return Answers(softmax(logits, axis=1)[:, columns].sum(axis=1), np.isin(logits.argmax(axis=1), columns))
-
-    def all_answers(self, logits: np.ndarray) -> Answers:
+    def answers(self, logits: np.ndarray) -> Answers:
         """As (pictures, classes)."""
-        if self.task == "multilabel":
-            each = [self.answers(logits, name) for name in self.classes]
-            return Answers(np.stack([a.probability for a in each], 1), np.stack([a.detected for a in each], 1))
-        shares, top = softmax(logits, axis=1), logits.argmax(axis=1)
-        columns = [self.columns[name] for name in self.classes]
-        return Answers(
-            np.stack([shares[:, own].sum(axis=1) for own in columns], axis=1),
-            np.stack([np.isin(top, own) for own in columns], axis=1),
-        )
+        by_output = answers_of(logits, self.task, self._output_thresholds)
+        by_class = by_output[:, [self.columns[name][0] for name in self.classes]]
+        for place, name in enumerate(self.classes):
+            if len(self.columns[name]) > 1:
+                joined = pooled(by_output[:, self.columns[name]], self.task)
+                by_class.score[:, place], by_class.probability[:, place] = joined.score, joined.probability
+                by_class.detected[:, place] = joined.detected
+        return by_class
+
+    def answers_about(self, logits: np.ndarray, pairs: Sequence[tuple[str, str]]) -> list[Answers]:
+        """About the Main of each picture's own pair.
+
+        Under a softmax, Spurious is dropped first, or its competing with Main would read as a pattern.
+        """
+        if self.task == "multiclass":
+            logits = logits.copy()
+            for row, (_, spurious) in zip(logits, pairs, strict=True):
+                row[self.columns.get(spurious, [])] = -np.inf
+        by_output = answers_of(logits, self.task, self._output_thresholds)
+        answers = []
+        for row, (main, _) in enumerate(pairs):
+            columns = self.columns[main]
+            answers.append(
+                by_output[row, columns[0]] if len(columns) == 1 else pooled(by_output[row, columns], self.task)
+            )
+        return answers
+
+    @cached_property
+    def _output_thresholds(self) -> np.ndarray:
+        thresholds = np.full(self.output_count, DEFAULT_THRESHOLD)
+        for name, columns in self.columns.items():
+            thresholds[columns] = self.thresholds[name]
+        return thresholds
+
+    @cached_property
+    def spare_outputs(self) -> int:
+        """How many outputs stand for no class of the data."""
+        return self.output_count - sum(len(self.columns[name]) for name in self.classes)
 
     def can_change(self, name: str, without: str) -> bool:
         """False where dropping `without` leaves a softmax nothing to choose but `name`."""
@@ -62,7 +72,7 @@ class Decisions:
 
 def match_outputs(
     outputs: Sequence[str], task: Task, config: ModelConfig, classes: Sequence[str], objects: Sequence[str]
-) -> Decisions:
+) -> OutputMap:
     # A softmax over one output is always 1.
     task = "multilabel" if len(outputs) == 1 else task
     known = NameIndex([*classes, *objects])
@@ -77,7 +87,7 @@ def match_outputs(
             f"None of the model's classes ({listing(outputs)}) is a class of the data ({listing(classes)}). "
             "Check `classes` and `class_map` in audit.toml, or run `bystander train` to fit a head for this data."
         )
-    return Decisions(task, columns, _thresholds(config, outputs, columns, known), matched, len(outputs))
+    return OutputMap(task, columns, _thresholds(config, outputs, columns, known), matched, len(outputs))
 
 
 def _synonyms(output: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The photos that edits are made of, and who may lend what to whom."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ DONOR_TRIES = 8
 
 
 @dataclass(frozen=True)
-class Cast:
+class PhotoSet:
     photos: Sequence[Photo]
     geometry: Geometry
     # The object that stands for every class that is no object itself: `bird`, for kinds of bird.
@@ -24,9 +24,11 @@ class Cast:
     def layout(self, index: int) -> Layout:
         return Layout(self.photos[index], self.geometry, self.subject)
 
-    def donors(self, candidates: np.ndarray, target: Layout, purpose: str) -> Iterator[Layout]:
+    def draw_donors(self, candidates: np.ndarray, target: int, purpose: str) -> tuple[Photo, ...]:
         """A few of the candidates, drawn for this target alone."""
-        rng = np.random.default_rng(seed_of("donor", target.digest, purpose))
-        for index in rng.choice(candidates, min(DONOR_TRIES, len(candidates)), replace=False).tolist():
-            if self.photos[index].digest != target.digest:
-                yield self.layout(index)
+        if not len(candidates):
+            return ()
+        digest = self.photos[target].digest
+        rng = np.random.default_rng(seed_of("donor", digest, purpose))
+        drawn = rng.choice(candidates, min(DONOR_TRIES, len(candidates)), replace=False).tolist()
+        return tuple(self.photos[index] for index in drawn if self.photos[index].digest != digest)

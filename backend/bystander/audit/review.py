@@ -1,0 +1,126 @@
+"""Recording what people say, and joining it to the findings."""
+
+import getpass
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from bystander.audit.export import write_new
+from bystander.audit.stored import StoredResults
+from bystander.config import load_config
+from bystander.data.names import known_name
+from bystander.edits.photo_set import BACKGROUND
+from bystander.errors import BystanderError
+from bystander.records import Record
+from bystander.store.folder import AuditFolder
+from bystander.store.made import whole_id
+from bystander.store.verdict_file import read_verdicts, verdicts_as_text
+from bystander.verdicts import KINDS, MASK, NO, PAIR, SLICE, SPURIOUS, VALID, YES, Topic, Verdict
+
+
+def default_author() -> str:
+    try:
+        return os.environ.get("BYSTANDER_AUTHOR") or getpass.getuser()
+    except (KeyError, OSError):
+        # A container may run under a user id that has no name.
+        return "reviewer"
+
+
+class Review:
+    def __init__(self, folder: AuditFolder, results: StoredResults) -> None:
+        self._folder, self._verdicts, self._results = folder, folder.verdicts, results
+
+    def standing(self) -> dict[Topic, list[Verdict]]:
+        """Each author's present verdict on each pair and slice, the newest first."""
+        return self._verdicts.standing()
+
+    def with_pair_verdicts(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        return self._with_verdicts(pairs, PAIR, ["main", "spurious"])
+
+    def with_slice_verdicts(self, slices: pd.DataFrame) -> pd.DataFrame:
+        return self._with_verdicts(slices, SLICE, ["id"])
+
+    def _with_verdicts(self, table: pd.DataFrame, kind: str, columns: list[str]) -> pd.DataFrame:
+        newest = {topic.names: views[0].verdict for topic, views in self._verdicts.standing(kind).items()}
+        verdicts = [newest.get(names) for names in zip(*(table[column].tolist() for column in columns), strict=True)]
+        return table.assign(verdict=pd.Series(verdicts, index=table.index, dtype=object))
+
+    def history(self) -> pd.DataFrame:
+        rows = [
+            (each.topic.kind, *each.main_and_spurious, each.slice_id, each.verdict, each.author, each.note, each.time)
+            for each in self._verdicts.history()
+        ]
+        return pd.DataFrame(rows, columns=["kind", "main", "spurious", "slice", "verdict", "author", "note", "time"])
+
+    def known_pair(self, main: str, spurious: str) -> tuple[str, str]:
+        """As the audit spells them."""
+        if scan := self._results.scan() or self._results.early_scan():
+            classes, data = scan.summary.model.classes, scan.summary.data
+            others = [*data.objects, *data.attributes, *scan.pairs["spurious"].unique()]
+        else:
+            from bystander.data.attributes import attribute_names
+            from bystander.data.formats.readers import read_dataset
+
+            dataset = read_dataset(load_config(self._folder.path).data)
+            classes, others = list(dataset.classes), [*dataset.objects, *attribute_names(dataset.samples)]
+        spurious = known_name(
+            spurious, [*others, *classes, *self._folder.made.current(), BACKGROUND], "object or attribute"
+        )
+        if (main := known_name(main, classes, "class")) == spurious:
+            raise BystanderError("Main and Spurious must be two different things.")
+        return main, spurious
+
+    def judge_pair(
+        self, main: str, spurious: str, verdict: str | None, note: str, author: str | None
+    ) -> Verdict | None:
+        # A verdict can be withdrawn though its pair is gone from the data.
+        if verdict or Topic.pair(main, spurious) not in self.standing():
+            main, spurious = self.known_pair(main, spurious)
+        scan = self._results.scan() or self._results.early_scan()
+        return self._judge(
+            Topic.pair(main, spurious), verdict, note, author, scan.details_of(main, spurious) if scan else None
+        )
+
+    def judge_slice(self, slice_id: str, verdict: str | None, note: str, author: str | None) -> Verdict | None:
+        saved = self._verdicts.saved_slices().get(slice_id)
+        if saved is None and (slicing := self._results.slicing()):
+            saved = slicing.found_slice(slice_id)
+        if saved is None:
+            raise BystanderError(f"This audit has no slice {slice_id!r}. `bystander slices` lists their ids.")
+        return self._judge(Topic(SLICE, (slice_id,)), verdict, note, author, saved)
+
+    def _judge(
+        self, topic: Topic, verdict: str | None, note: str, author: str | None, saved: Record | None
+    ) -> Verdict | None:
+        if verdict not in (SPURIOUS, VALID, None):
+            raise BystanderError(f"A verdict is {SPURIOUS!r} or {VALID!r}, not {verdict!r}.")
+        previous = self._verdicts.record(topic, verdict, author or default_author(), note, saved)
+        if verdict is None and previous is None and (others := self.standing().get(topic)):
+            raise BystanderError(
+                f"That verdict is {others[0].author}'s to withdraw. Give your own, since the newest decides."
+            )
+        return previous
+
+    def answer(self, topic: Topic, yes: bool, author: str | None, saved: Record | None = None) -> None:
+        self._verdicts.record(topic, YES if yes else NO, author or default_author(), saved=saved)
+
+    def mask_topic(self, name: str, mask_id: str | None) -> Topic:
+        """With no id, of all the masks of that name."""
+        current = self._folder.made.current()
+        name = known_name(name, current, "model-made object")
+        if mask_id and mask_id not in set(current[name].table("masks")["id"]):
+            raise BystanderError(f"{name!r} has no mask {mask_id!r}. The exported JSON has each one's `mask_id`.")
+        return Topic(MASK, (name, mask_id or whole_id(current[name])))
+
+    def as_text(self) -> str:
+        return verdicts_as_text(self._verdicts.history(*KINDS))
+
+    def write_file(self, path: Path) -> Path:
+        here = {(each.topic, each.author, each.time) for each in self._verdicts.history(*KINDS)}
+        if path.exists() and any((each.topic, each.author, each.time) not in here for each in read_verdicts(path)):
+            raise BystanderError(f"{path} has verdicts that this audit lacks. Import it first, so that none is lost.")
+        return write_new(path, self.as_text().encode(), overwrite=True)
+
+    def read_file(self, path: Path) -> int:
+        return self._verdicts.merge(read_verdicts(path))

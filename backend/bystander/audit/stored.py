@@ -1,0 +1,97 @@
+"""Finding an audit's stored results, and refusing those that are out of date."""
+
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from bystander.audit.masks import Colours, Masks
+from bystander.audit.preflight import Preflight
+from bystander.audit.slicing import Concept, Slicing
+from bystander.audit.views import Check, Comparison, PlanPreview, Repair, ResultView, Scan
+from bystander.config import load_config
+from bystander.data.names import listing
+from bystander.errors import BystanderError
+from bystander.slices.options import tidy_words
+from bystander.slices.results import ConceptSummary
+from bystander.store.folder import AuditFolder
+from bystander.store.inputs import settings_of
+from bystander.store.results import Result
+
+VIEWS_KEPT = 8
+View = TypeVar("View", bound=ResultView)
+
+
+class StoredResults:
+    """Each method gives the latest of its kind, whether or not its inputs have changed since."""
+
+    def __init__(self, folder: AuditFolder, has_module: bool) -> None:
+        self._folder, self._has_module = folder, has_module
+        self._views: Any = lru_cache(VIEWS_KEPT)(lambda kind, result, _: kind(folder, result))
+
+    def changes(self, view: ResultView) -> list[str]:
+        return view.changes(self._has_module)
+
+    def current(self, view: View | None, command: str) -> View:
+        """`command` is the one that makes such a result."""
+        if view is None:
+            load_config(self._folder.path)
+            raise BystanderError(f"{self._folder.path} has no such result yet. Run `bystander {command}` first.")
+        if changes := self.changes(view):
+            raise BystanderError(
+                f"The stored result is out of date: {listing(changes, 3)} changed after it was computed. "
+                f"Run `bystander {command}` again; your verdicts are kept."
+            )
+        return view
+
+    def preflight(self) -> Preflight | None:
+        """None too where audit.toml has changed since."""
+        result, path = self._folder.preflights.latest(), self._folder.path
+        preflight = Preflight(result) if result else None
+        return preflight if preflight and preflight.summary.settings == settings_of(load_config(path), path) else None
+
+    def scan(self) -> Scan | None:
+        return self._view(Scan, self._folder.scans.latest())
+
+    def early_scan(self) -> Scan | None:
+        """The findings so far of the latest scan that ran for long."""
+        return self._view(Scan, self._folder.early_scans.latest())
+
+    def slicing(self) -> Slicing | None:
+        return self._view(Slicing, self._folder.slicings.latest())
+
+    def concept(self, name: str) -> Concept | None:
+        """For these words, or for a slice's id."""
+        asked = (
+            each for each in self._folder.concepts.all() if each.summary(ConceptSummary).concept == tidy_words(name)
+        )
+        return self._view(Concept, next(asked, None))
+
+    def colours(self) -> Colours | None:
+        return self._view(Colours, self._folder.palettes.latest())
+
+    def mask_sample(self) -> Masks | None:
+        return self._view(Masks, self._folder.mask_samples.latest())
+
+    def made_masks(self) -> dict[str, Masks]:
+        runs = self._folder.made.current().items()
+        return {name: view for name, result in runs if (view := self._view(Masks, result))}
+
+    def plan_preview(self) -> PlanPreview | None:
+        return self._view(PlanPreview, self._folder.plans.latest())
+
+    def repair(self) -> Repair | None:
+        return self._view(Repair, self._folder.repairs.latest())
+
+    def repairs(self) -> list[Repair]:
+        """The newest first."""
+        return [Repair(self._folder, result) for result in self._folder.repairs.all()]
+
+    def comparisons(self) -> list[Comparison]:
+        """The newest first."""
+        return [Comparison(self._folder, result) for result in self._folder.comparisons.all()]
+
+    def check(self) -> Check | None:
+        return self._view(Check, self._folder.checks.latest())
+
+    def _view(self, kind: type[View], result: Result | None) -> View | None:
+        # Numbers start again where results are deleted, so the time tells two of them apart.
+        return self._views(kind, result, result.path.stat().st_mtime_ns) if result else None

@@ -1,0 +1,31 @@
+"""What takes the place of a hidden region."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bystander.data.geometry import Frame
+from bystander.data.masks import Mask
+
+# The ImageNet mean, which is about zero after the usual normalisation.
+GREY = (124, 116, 104)
+GREY_FILL, INPAINTED = "grey", "inpaint"
+INPAINTING_RADIUS = 3
+
+
+def greyed(frame: Frame, region: Mask) -> Frame:
+    edited = frame.copy()
+    edited[region] = GREY
+    return edited
+
+
+def inpainted(frame: Frame, region: Mask) -> Frame:
+    """By Telea's method at half size, where it is several times faster and as smooth."""
+    import cv2
+
+    grown = cv2.dilate(region.astype(np.uint8), np.ones((3, 3), np.uint8))
+    filled = cv2.inpaint(frame[::2, ::2], grown[::2, ::2], INPAINTING_RADIUS, cv2.INPAINT_TELEA)
+    return np.where(region[..., None], cv2.resize(filled, region.shape[::-1]), frame)
+
+
+FILLS: dict[str, Callable[[Frame, Mask], Frame]] = {GREY_FILL: greyed, INPAINTED: inpainted}

@@ -1,0 +1,47 @@
+"""The table of jobs. Their kinds, and their options' keys, are stored in the record of runs."""
+
+from dataclasses import dataclass
+
+from bystander.data.names import listing
+from bystander.errors import BystanderError
+from bystander.masks.options import FindOptions, PaintOptions, PaletteOptions, RefineOptions
+from bystander.onboarding.options import TrainOptions
+from bystander.patterns.options import ScanOptions
+from bystander.records import Options
+from bystander.release.options import CheckOptions, CompareOptions
+from bystander.repair.options import AugmentOptions, MitigateOptions, PlanOptions
+from bystander.slices.options import AskOptions, DescribeOptions, SliceOptions
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    options: type[Options]
+    # It takes a JobContext and the options. It is named, so that listing and queueing jobs loads no torch.
+    function: str
+
+
+JOBS = {
+    "demo": Job("Demo", Options, "bystander.onboarding.jobs:demo"),
+    "preflight": Job("Preflight", Options, "bystander.onboarding.jobs:preflight"),
+    "train": Job("Training", TrainOptions, "bystander.onboarding.jobs:train"),
+    "scan": Job("Scan", ScanOptions, "bystander.patterns.jobs:scan"),
+    "slice": Job("Slicing", SliceOptions, "bystander.slices.jobs:slice_model"),
+    "describe": Job("Captions", DescribeOptions, "bystander.slices.jobs:describe"),
+    "ask": Job("Search", AskOptions, "bystander.slices.jobs:ask"),
+    "find": Job("Finding objects", FindOptions, "bystander.masks.jobs:find"),
+    "palette": Job("Grouping colours", PaletteOptions, "bystander.masks.jobs:palette"),
+    "paint": Job("Colour masks", PaintOptions, "bystander.masks.jobs:paint"),
+    "refine": Job("Outlining boxes", RefineOptions, "bystander.masks.jobs:refine"),
+    "plan": Job("Repair preview", PlanOptions, "bystander.repair.jobs:plan"),
+    "mitigate": Job("Repair", MitigateOptions, "bystander.repair.jobs:mitigate"),
+    "augment": Job("Edited photos", AugmentOptions, "bystander.repair.jobs:augment"),
+    "compare": Job("Comparison", CompareOptions, "bystander.release.jobs:compare"),
+    "check": Job("Release check", CheckOptions, "bystander.release.jobs:check"),
+}
+
+
+def job_of(kind: str) -> Job:
+    if kind not in JOBS:
+        raise BystanderError(f"There is no job called {kind!r}. Use one of: {listing(JOBS, len(JOBS))}.")
+    return JOBS[kind]

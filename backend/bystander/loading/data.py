@@ -1,0 +1,96 @@
+"""A data set whose photos have been checked and hashed. It needs no model, and serves any number of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from bystander.blobs import Blobs
+from bystander.config import DataConfig
+from bystander.data.dataset import Dataset
+from bystander.data.exposure import group_numbers
+from bystander.data.photos import Photo
+from bystander.edits.edit import Picture
+from bystander.edits.photo_set import PhotoSet
+from bystander.files import digest_of
+from bystander.inference.frames import Frames
+from bystander.progress import Progress
+
+
+@dataclass(frozen=True)
+class MadeObjects:
+    """What is known of the model-made masks that were joined to the photos."""
+
+    fingerprint: str | None = None
+    names: list[str] = field(default_factory=list)
+    # For each name, the digests of the photos that it was looked for in. Elsewhere it is unknown, not absent.
+    searched: dict[str, set[str]] = field(default_factory=dict)
+    # The object that every class is a kind of.
+    subject: str | None = None
+
+
+@dataclass(frozen=True)
+class LoadedData:
+    config: DataConfig
+    dataset: Dataset
+    photos: list[Photo]
+    made: MadeObjects
+    frames: Frames
+    # The annotation files, hashed as the job began.
+    file_digests: dict[Path, str]
+    # For whatever is computed from these photos.
+    cache: Blobs
+    progress: Progress
+
+    @cached_property
+    def digests(self) -> np.ndarray:
+        return np.array([photo.digest for photo in self.photos])
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the annotations and the photos."""
+        files = sorted((path.name, self.file_digests[path]) for path in self.dataset.files)
+        return digest_of(files, sorted(photo.digest for photo in self.photos))
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        return group_numbers(self.photos)
+
+    @cached_property
+    def photo_set(self) -> PhotoSet:
+        return PhotoSet(self.photos, self.frames.geometry, self.made.subject)
+
+    def originals(self, chosen: np.ndarray | None = None) -> list[Picture]:
+        indices = range(len(self.photos)) if chosen is None else np.flatnonzero(chosen)
+        return [Picture(self.photos[index].digest) for index in indices]
+
+    def has_label(self, name: str) -> np.ndarray:
+        return np.array([name in photo.sample.labels for photo in self.photos])
+
+    def has_object(self, name: str) -> np.ndarray:
+        return np.array([name in photo.sample.objects for photo in self.photos])
+
+    def was_searched(self, name: str) -> np.ndarray:
+        """False where it is unknown whether the object is there."""
+        if (searched := self.made.searched.get(name)) is None:
+            return np.ones(len(self.photos), dtype=bool)
+        return np.array([photo.digest in searched for photo in self.photos])
+
+    def has_region(self, name: str) -> bool:
+        """Whether anything says where in a photo this class lies."""
+        return name in self.dataset.objects or bool(self.made.subject)
+
+    def placed(self, name: str) -> np.ndarray:
+        """The photos in which a class's region is known, if it has one at all."""
+        return self.has_object(name if name in self.dataset.objects else self.made.subject or name)
+
+
+def name_matrix(names: Sequence[str], present: Sequence[frozenset[str]]) -> np.ndarray:
+    """Flags, as (photos, names)."""
+    columns = {name: column for column, name in enumerate(names)}
+    matrix = np.zeros((len(present), len(names)), dtype=bool)
+    for row, in_photo in enumerate(present):
+        matrix[row, [columns[name] for name in in_photo if name in columns]] = True
+    return matrix

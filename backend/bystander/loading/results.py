@@ -1,0 +1,89 @@
+"""What every result records of the data and the model behind it."""
+
+from pydantic import JsonValue
+
+from bystander.config import Task
+from bystander.data.geometry import Geometry
+from bystander.records import Record, Summary
+
+
+class Note(Record):
+    """Something that was skipped or mended on the way in."""
+
+    cause: str
+    count: int
+    examples: list[str]
+
+
+class DataFacts(Record):
+    format: str
+    digest: str
+    splits: dict[str, int]
+    splits_were_made: bool
+    objects: list[str]
+    made: list[str]
+    attributes: list[str]
+    notes: list[Note]
+
+
+class ModelFacts(Record):
+    source: str
+    weights: str | None
+    weights_sha256: str | None
+    digest: str
+    task: Task
+    classes: list[str]
+    thresholds: dict[str, float]
+    unmatched_outputs: list[str]
+    unmatched_classes: list[str]
+    mean: list[float]
+    std: list[float]
+    trained_on: list[str] | None
+    head: str | None
+
+
+class ClassAccuracy(Record):
+    name: str
+    images: int
+    ap: float
+    recall: float
+    false_alarm_rate: float | None
+
+
+class Accuracy(Record):
+    on_unseen: bool
+    images: int
+    mean_ap: float | None
+    # None but for a softmax.
+    top_1: float | None
+    classes: list[ClassAccuracy]
+
+    def of_class(self, name: str) -> ClassAccuracy | None:
+        return next((each for each in self.classes if each.name == name), None)
+
+
+def headline_measure(*accuracies: Accuracy) -> tuple[str, list[float | None]]:
+    """The name of the measure that all of these have, and each one's value."""
+    if any(accuracy.top_1 is None for accuracy in accuracies):
+        return "Mean AP", [accuracy.mean_ap for accuracy in accuracies]
+    return "Accuracy", [accuracy.top_1 for accuracy in accuracies]
+
+
+class Provenance(Summary):
+    """Of a result that needed no model."""
+
+    # What audit.toml said, the paths in it, and what the data's folders listed.
+    settings: dict[str, JsonValue]
+    paths: list[str]
+    folders: dict[str, str]
+    # The fingerprint of the made masks.
+    made: str | None
+    geometry: Geometry
+    data: DataFacts
+
+
+class ModelProvenance(Provenance):
+    model: ModelFacts
+    device: str
+    precision: str
+    forward_passes: int

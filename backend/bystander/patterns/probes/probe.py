@@ -1,0 +1,105 @@
+"""A probe is one way to test a pair: which photos it wants, its edit, its control, and its words."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from bystander.data.photos import Photo
+from bystander.edits.choosing import LeftOut
+from bystander.edits.edit import Edit
+from bystander.edits.fills import GREY_FILL
+from bystander.edits.layout import Layout
+from bystander.loading.data import LoadedData
+from bystander.patterns.survey import OBJECT_KIND, Cause, Pair, Survey
+
+
+@dataclass(frozen=True)
+class ProbeWords:
+    """Each may name {main} and {spurious}."""
+
+    edit: str = "Editing the {spurious} changes the answer for {main}"
+    control: str = "its control"
+    # Under an edited picture.
+    view: str = "Edited"
+    # After Spurious, where a list must tell this probe from the plain one.
+    mark: str = ""
+    positive: str = "Needs {spurious} to see {main}"
+    negative: str = "Misses {main} when {spurious} is there"
+
+
+@dataclass(frozen=True)
+class Lenders:
+    """The photos that may lend pixels."""
+
+    flags: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
+    # Seeds the draw among them.
+    purpose: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One test on one photo, with all that planning it takes beyond that photo."""
+
+    probe: "Probe"
+    main: str
+    spurious: str
+    cause_kind: str
+    # Whether anything says where Main lies, so that a photo where that is unknown cannot be edited safely.
+    main_has_region: bool
+    fill: str = GREY_FILL
+    donors: tuple[Photo, ...] = ()
+    control_donors: tuple[Photo, ...] = ()
+
+
+@dataclass(frozen=True)
+class ControlledEdit:
+    """Two edits of equal area: one with Spurious at stake, and one without."""
+
+    test: Edit
+    control: Edit
+
+
+class Probe(ABC):
+    """It holds no state, so that it can be sent to another process."""
+
+    name: ClassVar[str]
+    words: ClassVar[ProbeWords] = ProbeWords()
+    # The kinds of cause that it can test.
+    cause_kinds: ClassVar[tuple[str, ...]] = (OBJECT_KIND,)
+    # Whether its edit brings Spurious in, so that a gained detection is the sign of reliance.
+    adds_spurious: ClassVar[bool] = False
+    # Whether its flips are compared in one direction, as borrowed pixels may push answers either way.
+    one_way: ClassVar[bool] = False
+
+    def causes(self, data: LoadedData) -> Sequence[Cause]:
+        """What it can test beyond the objects and the background."""
+        return ()
+
+    def proposals(self, survey: Survey) -> Sequence[tuple[str, str]]:
+        """The pairs that it tests unasked."""
+        return survey.pairs_of_kind(self.cause_kinds)
+
+    @abstractmethod
+    def photos(self, pair: Pair) -> np.ndarray:
+        """Flags for the photos that it wants."""
+
+    def count_photos(self, survey: Survey, main: str, spurious: str) -> int:
+        return int(self.photos(survey.pair(main, spurious)).sum())
+
+    def lenders(self, pair: Pair) -> tuple[Lenders, Lenders]:
+        """To its edit, and to its control."""
+        return Lenders(), Lenders()
+
+    @abstractmethod
+    def edit(self, layout: Layout, trial: Trial) -> Edit | LeftOut: ...
+
+    @abstractmethod
+    def control(self, layout: Layout, trial: Trial, edit: Edit) -> ControlledEdit | None:
+        """None where this photo has no room for one."""
+
+    def reach(self, photos: int, splits: Mapping[str, float]) -> float:
+        """The share of a pair's photos that its own stand for. Below 1 where it takes only the model's mistakes."""
+        return 1.0

@@ -1,0 +1,115 @@
+"""What a scan gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from bystander.config import ScanConfig
+from bystander.edits.choosing import LeftOut
+from bystander.edits.edit import Edit
+from bystander.loading.results import Accuracy, ModelProvenance
+from bystander.models.answers import Answers
+from bystander.patterns.survey import PairTest
+from bystander.patterns.trials import PlannedTrial
+
+# The columns that tell one row of a scan from another.
+TEST_COLUMNS = list(PairTest._fields)
+TESTED = "tested"
+VIEWS = ("edited", "test", "control")
+OUTCOME_TYPES = {
+    **dict.fromkeys([*TEST_COLUMNS, "photo", "left_out"], "str"),
+    **{"group": "int64", "unseen": "bool"},
+    **{f"{view}_edit": "str" for view in VIEWS},
+    **{f"{view}_probability": "float32" for view in ("original", *VIEWS)},
+    **{f"{view}_detected": "boolean" for view in ("original", *VIEWS)},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What the model said of Main in one trial's pictures, as far as they have been run."""
+
+    plan: PlannedTrial
+    # The photo's place in the photo set, and its digest.
+    index: int
+    photo: str
+    group: int
+    unseen: bool
+    original: Answers
+    edited: Answers | None = None
+    test: Answers | None = None
+    control: Answers | None = None
+
+    @property
+    def is_usable(self) -> bool:
+        return self.edited is not None
+
+    def as_row(self) -> dict[str, object]:
+        trial, edit, controlled = self.plan.trial, self.plan.edit, self.plan.controlled
+        row: dict[str, object] = {"main": trial.main, "spurious": trial.spurious, "probe": trial.probe.name}
+        row |= {"photo": self.photo, "group": self.group, "unseen": self.unseen}
+        if isinstance(edit, LeftOut):
+            row["left_out"] = edit.cause
+        if isinstance(edit, Edit):
+            row["edited_edit"] = edit.to_text()
+        if controlled:
+            row |= {"test_edit": controlled.test.to_text(), "control_edit": controlled.control.to_text()}
+        for view in ("original", *VIEWS):
+            if answer := getattr(self, view):
+                row |= {f"{view}_probability": float(answer.probability), f"{view}_detected": bool(answer.detected)}
+        return row
+
+
+def outcome_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    rows = [outcome.as_row() for outcome in outcomes]
+    return pd.DataFrame(
+        {key: pd.array([row.get(key) for row in rows], dtype=kind) for key, kind in OUTCOME_TYPES.items()}
+    )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one test's photos say. The fields are the columns of a scan's table; None is not measured."""
+
+    status: str
+    images: int
+    available: int = 0
+    left_out: int = 0
+    compared: int = 0
+    unseen_images: int = 0
+    flip_rate: float | None = None
+    flip_low: float | None = None
+    flip_high: float | None = None
+    control_rate: float | None = None
+    control_low: float | None = None
+    control_high: float | None = None
+    lost_rate: float | None = None
+    gained_rate: float | None = None
+    equal_area_flip_rate: float | None = None
+    excess: float | None = None
+    excess_low: float | None = None
+    excess_high: float | None = None
+    seen_flip_rate: float | None = None
+    unseen_flip_rate: float | None = None
+    unseen_control_rate: float | None = None
+    p_value: float | None = None
+    direction: str | None = None
+    on_unseen: str | None = None
+    sampled: bool = False
+
+
+@dataclass(frozen=True)
+class ScanTables:
+    patterns: pd.DataFrame
+    outcomes: pd.DataFrame
+    accuracy: Accuracy
+
+
+class ScanSummary(ModelProvenance):
+    options: ScanConfig
+    # Of all that the tables depend on.
+    fingerprint: str
+    accuracy: Accuracy
+    # Whether these are the findings so far of a scan that went on.
+    early: bool = False

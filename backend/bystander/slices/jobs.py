@@ -1,0 +1,135 @@
+"""Slicing, describing and asking, as jobs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import cache
+
+import pandas as pd
+
+from bystander.errors import BystanderError
+from bystander.files import digest_of
+from bystander.loading.accuracy import measure_accuracy
+from bystander.loading.context import JobContext
+from bystander.loading.model import LoadedModel
+from bystander.loading.opening import load_model
+from bystander.loading.provenance import record_model
+from bystander.models.checkpoint import Checkpoint, read_checkpoint
+from bystander.slices.amplification import amplify
+from bystander.slices.asking import Attribute, attribute_of, concept_name
+from bystander.slices.cohorts import Pool
+from bystander.slices.describing import amplified_classifier, heat_maps, sentence_captions
+from bystander.slices.embedding import Embedder
+from bystander.slices.finding import find_slices
+from bystander.slices.options import AskOptions, DescribeOptions, SliceOptions
+from bystander.slices.results import AMPLIFIED_FILE, Amplifier, ConceptSummary, SlicingSummary
+from bystander.slices.tables import answer_table, caption_table, point_table, slice_record
+from bystander.verdicts import ATTRIBUTE, YES, SavedSlice
+
+TOP_PHOTOS = 4
+
+
+def slice_model(context: JobContext, options: SliceOptions) -> None:
+    model = load_model(context)
+    chosen = model.exposure.slicing | model.exposure.confirming
+    answers = model.answers(chosen)
+    if not options.force:
+        model.require_better_than_chance(answers, chosen)
+    embedder = Embedder(model.data, model.device, options.clip, context.folder.path)
+    amplified = amplify(model, embedder, chosen, options.epochs)
+    pool = Pool(
+        embedder.photos(chosen),
+        model.labels[chosen],
+        answers.detected,
+        amplified.probabilities,
+        model.exposure.confirming[chosen],
+        model.data.groups[chosen],
+        model.outputs.classes,
+        model.task,
+    )
+    findings, digests = find_slices(pool, embedder.vocabulary, context.progress), model.data.digests[chosen]
+    records = [slice_record(found, digests) for found in findings.slices]
+    members = [digests[found.rows] for found in findings.slices]
+    amplifier = Amplifier(
+        decay=amplified.decay,
+        sigma=amplified.sigma,
+        all_layers=bool(options.epochs),
+        digest=digest_of(model.classifier.digest, amplified.probabilities.tobytes()),
+    )
+    with context.folder.slicings.publishing() as result:
+        result.write_table("members", pd.DataFrame({"id": [record.id for record in records], "photos": members}))
+        result.write_table("answers", answer_table(model, chosen, answers))
+        result.write_table("points", point_table(findings.slices, digests))
+        result.write_table("captions", caption_table(model, chosen, digests))
+        Checkpoint(amplified.tensors, {}).save(result.path / AMPLIFIED_FILE)
+        summary = SlicingSummary(
+            **dict(record_model(result, context, model)),
+            accuracy=measure_accuracy(model, answers, chosen),
+            clip=embedder.name,
+            amplifier=amplifier,
+            mixture=asdict(findings.settings),
+            too_few=findings.too_few,
+            slices=records,
+        )
+        result.write_summary(summary)
+    top = zip(records[: options.captions], members, strict=False)
+    _describe(
+        context, model, [(record.label, photo) for record, photos in top for photo in photos[:TOP_PHOTOS].tolist()]
+    )
+
+
+def describe(context: JobContext, options: DescribeOptions) -> None:
+    _describe(context, load_model(context), [(options.label, photo) for photo in options.photos])
+
+
+def _describe(context: JobContext, model: LoadedModel, wanted: Sequence[tuple[str, str]]) -> None:
+    """Each of `wanted` is a class and one photo of it."""
+    slicing, stored = context.folder.slicings.latest(), context.folder.descriptions
+    if slicing is None or (summary := slicing.summary(SlicingSummary)).model.digest != model.classifier.digest:
+        raise BystanderError("This model has not been sliced. Run `bystander slice` first.")
+    present = set(model.data.digests)
+    wanted = [(label, photo) for label, photo in wanted if photo in present]
+    classifiers = [(model.classifier.digest, model.classifier, model.outputs.columns)]
+    if model.classifier.head:
+        amplified = amplified_classifier(model.classifier, read_checkpoint(slicing.path / AMPLIFIED_FILE).tensors)
+        classifiers.append(
+            (summary.amplifier.digest, amplified, {name: [at] for at, name in enumerate(model.outputs.classes)})
+        )
+    for digest, classifier, columns in classifiers:
+        if undrawn := [(label, photo) for label, photo in wanted if stored.heat_map(digest, label, photo) is None]:
+            for (label, photo), heat in heat_maps(model, classifier, columns, undrawn).items():
+                stored.add_heat_map(digest, label, photo, heat)
+    photos = list(dict.fromkeys(photo for _, photo in wanted))
+    captioned = {*stored.captions(photos), *slicing.table("captions")["photo"]}
+    if uncaptioned := [photo for photo in photos if photo not in captioned]:
+        for captions in sentence_captions(model, uncaptioned):
+            stored.add_captions(captions)
+
+
+def ask(context: JobContext, options: AskOptions) -> None:
+    asked = context.folder.verdicts.saved_slices().get(options.slice_id) if options.slice_id else options.words
+    if not asked:
+        raise BystanderError("Ask in words, or by the id of a slice that has a verdict.")
+    model = load_model(context)
+    attribute, chosen = attribute_finder(context, model)(asked), model.exposure.slicing | model.exposure.confirming
+    with context.folder.concepts.publishing() as result:
+        result.write_table(
+            "odds", pd.DataFrame({"photo": model.data.digests, "odds": attribute.odds}).drop_duplicates("photo")
+        )
+        result.write_table("answers", answer_table(model, chosen, model.answers(chosen)))
+        result.write_summary(ConceptSummary(**dict(record_model(result, context, model)), concept=concept_name(asked)))
+
+
+def attribute_finder(context: JobContext, model: LoadedModel) -> Callable[[str | SavedSlice], Attribute]:
+    """With people's corrections, and the CLIP that the slices were found with, which is loaded at its first use."""
+
+    @cache
+    def embedder() -> Embedder:
+        slicing = context.folder.slicings.latest()
+        clip = slicing.summary(SlicingSummary).clip if slicing else None
+        return Embedder(model.data, model.device, clip, context.folder.path)
+
+    def find(asked: str | SavedSlice) -> Attribute:
+        said = context.folder.verdicts.newest_under(ATTRIBUTE, concept_name(asked))
+        return attribute_of(model, embedder(), asked, {photo: word == YES for photo, word in said.items()})
+
+    return find

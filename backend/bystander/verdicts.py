@@ -1,0 +1,77 @@
+"""What people say of findings, as values."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from bystander.records import Record
+
+SPURIOUS, VALID, YES, NO = "spurious", "valid", "yes", "no"
+# What is judged spurious or valid.
+PAIR, SLICE = "pair", "slice"
+# What is answered yes or no: keep this slice; this photo shows that concept; this made mask is right.
+KEPT, ATTRIBUTE, MASK = "kept", "attribute", "mask"
+KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK)
+
+
+# The gate compares with these, and would let any model pass against NaN.
+Rate = Annotated[float, Field(ge=0, le=1)]
+
+
+class PairDetails(Record):
+    """What a verdict on a pair keeps for the gate."""
+
+    recall: Rate | None = None
+    false_alarm_rate: Rate | None = None
+    # The probes that showed the pattern.
+    probes: list[str] = []
+
+
+class SavedSlice(Record):
+    """What a verdict keeps of its slice, so that it outlives the slicing."""
+
+    id: str
+    label: str
+    side: str
+    caption: str
+    words: str | None
+    photos: list[str]
+    # The mean of its accuracy and that of the rest of its class.
+    balanced_accuracy: Rate | None = None
+
+
+@dataclass(frozen=True)
+class Topic:
+    """What a verdict is about: a pair, by its two names, or a slice, by its id."""
+
+    kind: str
+    names: tuple[str, ...]
+
+    @classmethod
+    def pair(cls, main: str, spurious: str) -> "Topic":
+        return cls(PAIR, (main, spurious))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    topic: Topic
+    # None withdraws the author's earlier verdict.
+    verdict: str | None
+    author: str
+    note: str
+    time: str
+    # The fields of a PairDetails or a SavedSlice.
+    details: dict[str, Any] | None = None
+
+    @property
+    def main_and_spurious(self) -> tuple[str, str]:
+        """A slice stands as its class and its caption."""
+        if self.topic.kind == PAIR:
+            return self.topic.names[0], self.topic.names[1]
+        saved = SavedSlice.model_validate(self.details)
+        return saved.label, saved.caption
+
+    @property
+    def slice_id(self) -> str | None:
+        return self.topic.names[0] if self.topic.kind == SLICE else None
