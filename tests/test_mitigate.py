@@ -113,7 +113,7 @@ def test_leaving_the_model_keeps_its_weights_and_says_so(tmp_path):
 
 @pytest.mark.parametrize(("spurious", "setting", "unknown"), [("person", 3, 0), ("crowded", 3, 10)])
 def test_a_softmax_is_repaired_by_an_object_or_a_column(tmp_path, spurious, setting, unknown):
-    _, (pattern,) = repaired(scene_audit(tmp_path), ("court", spurious))
+    _, (pattern,) = repaired(scene_audit(tmp_path), ("court", spurious), budget=0.2)
     assert (pattern.conclusion, pattern.plan.setting, pattern.unknown_photos) == (
         "improved",
         setting,

@@ -93,7 +93,7 @@ def test_an_audit_of_format_1_opens_whole(stored):
     assert stored.slices()["verdict"].iloc[0] == "valid"
     assert stored.objects()[["name", "rejected"]].values.tolist() == [["bench", 1]]
     assert stored.export(stored.path / "out.safetensors").is_file()
-    assert "no person needed" in stored.report_html()
+    assert "no person needed" in stored.report().read_text()
 
 
 def test_a_result_from_a_newer_version_is_refused_untouched(stored):

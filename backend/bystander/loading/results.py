@@ -47,7 +47,8 @@ class ClassAccuracy(Record):
     images: int
     ap: float
     recall: float
-    false_alarm_rate: float | None
+    # None where every photo has the class.
+    false_alarm_rate: float | None = None
 
 
 class Accuracy(Record):

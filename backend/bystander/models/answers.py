@@ -27,7 +27,7 @@ class Answers:
 def answers_of(logits: np.ndarray, task: Task, thresholds: float | np.ndarray = DEFAULT_THRESHOLD) -> Answers:
     """About each output, as (pictures, outputs)."""
     if task == "multilabel":
-        return Answers(logits, expit(logits), logits >= logit(thresholds))
+        return Answers(logits, expit(logits.astype(np.float64)), logits >= logit(thresholds))
     log_shares = log_softmax(logits, axis=1)
     shares, is_top = np.exp(log_shares), logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
     # One less the top share rounds to zero for a sure model, so there the rest is summed.

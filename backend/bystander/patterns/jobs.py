@@ -30,11 +30,9 @@ def scan(context: JobContext, options: ScanOptions) -> None:
         with results.publishing() as result:
             result.write_table("patterns", tables.patterns)
             result.write_table("outcomes", tables.outcomes)
-            provenance = dict(record_model(result, context, model))
+            provenance = dict(record_model(result, context, model)) | ({"early": True} if early else {})
             result.write_summary(
-                ScanSummary(
-                    **provenance, options=settings, fingerprint=fingerprint, accuracy=tables.accuracy, early=early
-                )
+                ScanSummary(**provenance, options=settings, fingerprint=fingerprint, accuracy=tables.accuracy)
             )
 
     if previous and (summary := previous.summary(ScanSummary)).fingerprint == fingerprint:

@@ -83,7 +83,10 @@ class Selection:
         return Trials(common, self._in_order(probe.photos(pair)), donors, control_donors)
 
     def _draw(self, lenders: Lenders) -> Draw:
-        return Draw(self._in_order(lenders.flags) if lenders.flags.any() else np.zeros(0, dtype=int), lenders.purpose)
+        if not lenders.flags.any():
+            return Draw(np.zeros(0, dtype=int), lenders.purpose)
+        from_train = self._in_order(lenders.flags & self.survey.exposure.fitting) if lenders.prefers_train else []
+        return Draw(np.array(from_train) if len(from_train) > 1 else self._in_order(lenders.flags), lenders.purpose)
 
     def _in_order(self, flags: np.ndarray) -> np.ndarray:
         return self.survey.in_order(flags if self.allowed is None else flags & self.allowed)

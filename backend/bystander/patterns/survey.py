@@ -46,7 +46,6 @@ class Pair:
     has_main: np.ndarray
     # Where the model sees Main.
     detected: np.ndarray
-    is_train: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,7 @@ class Survey:
 
     def pair(self, main: str, spurious: str) -> Pair:
         row, column = self.places[main, spurious]
-        return Pair(
-            self.data, main, self.causes[column], self.labels[:, row], self.detected[:, row], self.exposure.fitting
-        )
+        return Pair(self.data, main, self.causes[column], self.labels[:, row], self.detected[:, row])
 
     def pairs_of_kind(self, kinds: Sequence[str]) -> list[tuple[str, str]]:
         return [pair for pair, (_, column) in self.places.items() if self.causes[column].kind in kinds]

@@ -37,6 +37,8 @@ class Lenders:
     flags: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
     # Seeds the draw among them.
     purpose: str = ""
+    # Where several of them are training photos, only those lend.
+    prefers_train: bool = False
 
 
 @dataclass(frozen=True)

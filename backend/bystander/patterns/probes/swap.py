@@ -31,12 +31,10 @@ class SwapProbe(Probe):
         placed, others = pair.data.placed(pair.main), ~pair.has_main
         if pair.main not in pair.data.dataset.objects:
             others &= placed
-
-        def from_train(flags: np.ndarray) -> Lenders:
-            # Where it can, since those are the backgrounds that the model has tied to each class.
-            return Lenders(flags & pair.is_train if (flags & pair.is_train).sum() > 1 else flags, BACKGROUND)
-
-        return from_train(others), from_train(pair.has_main & placed)
+        # Training photos have the backgrounds that the model has tied to each class.
+        return Lenders(others, BACKGROUND, prefers_train=True), Lenders(
+            pair.has_main & placed, BACKGROUND, prefers_train=True
+        )
 
     def edit(self, layout: Layout, trial: Trial) -> Edit | LeftOut:
         swaps = _swaps(layout, trial)
