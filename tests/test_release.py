@@ -12,7 +12,7 @@ import torch
 import bystander
 from bystander import BystanderError
 from bystander.audit.spreadsheets import as_csv
-from bystander.loading.results import Accuracy, headline_measure
+from bystander.models.results import Accuracy, headline_measure
 from hand_built import shortcut
 from worlds import change_json, change_settings, correlated, make_audit, shortcut_audit
 

@@ -21,6 +21,7 @@ from pydantic_core import ErrorDetails
 
 from bystander.errors import BystanderError
 from bystander.files import MB, read_text, write_text
+from bystander.records import Share
 
 FILE_NAME = "audit.toml"
 # The source of a model that `bystander.open` must be handed.
@@ -92,7 +93,7 @@ class ModelConfig(_Table):
 
 
 class RepairConfig(_Table):
-    budget: Annotated[float, Field(ge=0, le=1)] | None = None
+    budget: Share | None = None
 
 
 class ScanConfig(_Table):
@@ -102,14 +103,30 @@ class ScanConfig(_Table):
     background: bool = False
 
 
+class CheckConfig(_Table):
+    # The most that a pattern's shift or excess may be.
+    limit: Share = 0.1
+    # The most that a class's recall may fall, or its false alarms rise.
+    recall_drop: Share = 0.1
+    # The most that top-1 accuracy, or mean AP, may fall.
+    accuracy_drop: Share = 0.05
+
+
 class Config(_Table):
     data: DataConfig
     model: ModelConfig | None = None
     scan: ScanConfig = ScanConfig()
     repair: RepairConfig = RepairConfig()
+    check: CheckConfig = CheckConfig()
 
 
-TABLES: dict[str, type[_Table]] = {"data": DataConfig, "model": ModelConfig, "scan": ScanConfig, "repair": RepairConfig}
+TABLES: dict[str, type[_Table]] = {
+    "data": DataConfig,
+    "model": ModelConfig,
+    "scan": ScanConfig,
+    "repair": RepairConfig,
+    "check": CheckConfig,
+}
 
 
 def load_config(folder: Path) -> Config:

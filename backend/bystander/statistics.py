@@ -1,4 +1,4 @@
-"""Intervals and tests for yes/no outcomes.
+"""Intervals and tests.
 
 Photos that share a group are not independent, so a sample counts for as many observations as it has groups.
 """
@@ -6,7 +6,7 @@ Photos that share a group are not independent, so a sample counts for as many ob
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc, ndtri
+from scipy.special import bdtrc, ndtr, ndtri, stdtrit
 
 LEVEL = 0.05
 # With fewer photos, a pair or a slice is not tested.
@@ -19,10 +19,22 @@ class Estimate:
     low: float
     high: float
 
+    @property
+    def least_size(self) -> float:
+        """How near to zero it may be. Negative where the interval spans zero."""
+        return max(self.low, -self.high)
+
+    @property
+    def most_size(self) -> float:
+        return max(-self.low, self.high)
+
 
 def rate(outcomes: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estimate:
+    return share_of(float(outcomes.mean()), len(np.unique(groups)), level)
+
+
+def share_of(share: float, n: int, level: float = LEVEL) -> Estimate:
     """With Wilson's interval."""
-    share, n = float(outcomes.mean()), len(np.unique(groups))
     z = float(ndtri(1 - level / 2))
     centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * float(np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))) / (1 + z**2 / n)
@@ -52,3 +64,33 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     below = float(np.hypot(first.value - first.low, second.high - second.value))
     above = float(np.hypot(first.high - first.value, second.value - second.low))
     return Estimate(value, value - below, value + above)
+
+
+def mean(values: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estimate:
+    """With Student's interval, whose error is summed within each group."""
+    centre = float(values.mean())
+    residuals = np.bincount(np.unique(groups, return_inverse=True)[1], values - centre)
+    n = max(len(residuals), 2)
+    error = (
+        np.sqrt((residuals**2).sum() * n / (n - 1)) / len(values)
+        if len(residuals) > 1
+        else np.ptp(values) + abs(centre)
+    )
+    half = float(stdtrit(n - 1, 1 - level / 2) * error)
+    return Estimate(centre, centre - half, centre + half)
+
+
+def signed_rank_test(values: np.ndarray, groups: np.ndarray) -> float:
+    """Wilcoxon's two-sided p-value that the groups' means lie about zero.
+
+    By the normal approximation, which errs on the safe side in the tail. SciPy's takes fifty times as long.
+    """
+    group_of = np.unique(groups, return_inverse=True)[1]
+    means = np.bincount(group_of, values) / np.bincount(group_of)
+    means = means[means != 0]
+    if not len(means):
+        return 1.0
+    _, place, ties = np.unique(np.abs(means), return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(ties) - (ties - 1) / 2)[place]
+    beyond = max(abs(ranks @ np.sign(means)) - ranks.min(), 0)
+    return float(2 * ndtr(-beyond / np.sqrt(ranks @ ranks)))

@@ -1,10 +1,9 @@
 """What people say of findings, as values."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
+from bystander.models.results import Accuracy, Rate
 from bystander.records import Record
 
 SPURIOUS, VALID, YES, NO = "spurious", "valid", "yes", "no"
@@ -12,11 +11,15 @@ SPURIOUS, VALID, YES, NO = "spurious", "valid", "yes", "no"
 PAIR, SLICE = "pair", "slice"
 # What is answered yes or no: keep this slice; this photo shows that concept; this made mask is right.
 KEPT, ATTRIBUTE, MASK = "kept", "attribute", "mask"
-KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK)
+# Not a person's word, but the figures of the model that they judged, which must travel with it.
+BASELINE = "baseline"
+KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE)
 
 
-# The gate compares with these, and would let any model pass against NaN.
-Rate = Annotated[float, Field(ge=0, le=1)]
+class Baseline(Record):
+    # The model's digest.
+    model: str
+    accuracy: Accuracy
 
 
 class PairDetails(Record):
@@ -26,6 +29,10 @@ class PairDetails(Record):
     false_alarm_rate: Rate | None = None
     # The probes that showed the pattern.
     probes: list[str] = []
+    # How often each probe's control flipped the answer.
+    control_rates: dict[str, Rate] = {}
+    # The digest of the model that was judged.
+    model: str | None = None
 
 
 class SavedSlice(Record):
@@ -39,6 +46,11 @@ class SavedSlice(Record):
     photos: list[str]
     # The mean of its accuracy and that of the rest of its class.
     balanced_accuracy: Rate | None = None
+    # Whether the model did better on it than on the rest of its class.
+    helps: bool = False
+    # The CLIP that tells which photos show it, and the digest of the model that was judged.
+    clip: str | None = None
+    model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +73,7 @@ class Verdict:
     author: str
     note: str
     time: str
-    # The fields of a PairDetails or a SavedSlice.
+    # The fields of a PairDetails, a SavedSlice or a Baseline.
     details: dict[str, Any] | None = None
 
     @property

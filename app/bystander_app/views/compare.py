@@ -6,7 +6,8 @@ from bystander.audit import Comparison, wording
 from bystander_app.session import current_audit, shelf
 from bystander_app.widgets.charts import PLOT_CONFIG, paired_rates
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
-from bystander_app.widgets.text import bold
+from bystander_app.widgets.judgement import show_judgement
+from bystander_app.widgets.text import bold, literal
 
 PLOTTED = 15
 
@@ -34,6 +35,8 @@ def choose_other() -> None:
 def show(comparison: Comparison) -> None:
     summary = comparison.summary
     warn_if_stale(comparison, "compare")
+    if summary.check:
+        show_judgement(summary.check, f"The gate, on {literal(summary.name)}")
     st.markdown(f"Against {bold(summary.name)}. {wording.comparison_sentence(summary)}")
     patterns, slices = wording.comparison_tables(summary)
     if len(patterns):
@@ -52,7 +55,7 @@ def show(comparison: Comparison) -> None:
         if len(table):
             st.subheader(title, anchor=False)
             if shown := [dict(row) for row in rows if row.change is not None][:PLOTTED]:
-                labels = [" · ".join(row[name] for name in names) for row in shown]
+                labels = [" · ".join(filter(None, (row[name] for name in (*names, "result")))) for row in shown]
                 figure = paired_rates(
                     labels, [row[key] for row in shown], [row[f"other_{key}"] for row in shown], meaning
                 )

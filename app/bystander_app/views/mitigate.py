@@ -3,9 +3,11 @@
 import streamlit as st
 
 from bystander.audit import Repair
+from bystander.audit.release_wording import card_sentence
 from bystander.audit.spreadsheets import as_csv
 from bystander_app.session import current_audit
 from bystander_app.widgets.jobs import live_progress, warn_if_stale
+from bystander_app.widgets.judgement import show_judgement
 from bystander_app.widgets.repair_evidence import conclusion_badge, show_pattern
 from bystander_app.widgets.repair_plan import show_plans
 from bystander_app.widgets.text import literal
@@ -44,10 +46,12 @@ def show_repair(repairs: list[Repair]) -> None:
             help="For your own training code. `bystander export --augmented` writes the edited photos.",
             on_click="ignore",
         )
-        if st.button("Scan it again", icon=":material/refresh:", help="On unseen photos, with another fill."):
+        if st.button("Compare", icon=":material/difference:", help="With your model, on every pattern and slice."):
             audit.jobs.start("compare", repair=repair.id)
             st.switch_page("views/compare.py")
     warn_if_stale(repair, "mitigate")
+    if repair.summary.check:
+        show_judgement(repair.summary.check, "The gate, on the repaired weights")
     patterns = repair.patterns
     shown = st.pills(
         "Pattern",
@@ -61,6 +65,8 @@ def show_repair(repairs: list[Repair]) -> None:
         label_visibility="collapsed",
     )
     show_pattern(repair, patterns[shown or 0])
+    if card := repair.card:
+        st.text(card_sentence(card))
 
 
 st.title("Mitigate", anchor=False)

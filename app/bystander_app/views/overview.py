@@ -5,7 +5,7 @@ import streamlit as st
 
 from bystander.audit import Scan, Slicing, wording
 from bystander.data.names import listing
-from bystander.loading.results import headline_measure
+from bystander.models.results import headline_measure
 from bystander.patterns.results import ScanSummary
 from bystander.slices.results import SlicingSummary
 from bystander_app.session import current_audit

@@ -40,10 +40,14 @@ def show_case(scan: Scan, case: Row, views: tuple[str, ...]) -> None:
             if pd.isna(case[f"{view}_probability"]):
                 st.caption("No control was run on this photo.")
                 continue
-            photo(scan.picture(case["photo"], case.get(f"{view}_edit")), f"{view_name(view, case['probe'])} photo")
+            photo(scan.picture(case["photo"], case.get(f"{view}_edit")), f"{view_name(view, case)} photo")
             detected = case[f"{view}_detected"]
-            said = answer(case[f"{view}_probability"], detected, detected != case["original_detected"])
-            st.markdown(f":small[{view_name(view, case['probe'])}] {said}")
+            said = answer(
+                case[f"{view}_probability"],
+                detected,
+                detected != case["control_base_detected" if view == "control" else "original_detected"],
+            )
+            st.markdown(f":small[{view_name(view, case)}] {said}")
 
 
 def gallery(scan: Scan, row: Row) -> None:
@@ -79,7 +83,9 @@ def gallery(scan: Scan, row: Row) -> None:
             show_case(scan, case, ("original", hidden, "control"))
             source = scan.photos.loc[case["photo"]]
             st.caption(f"{literal(source['name'])} · {source['split']}{', unseen' if case['unseen'] else ''}")
-    st.caption(f"Under each picture: whether the model sees {bold(row['main'])} there, and its probability.")
+    legend = f"Under each picture: whether the model sees {bold(row['main'])} there, and its probability."
+    elsewhere = " Where a photo has no room for a control, the same area is hidden in another."
+    st.caption(legend + elsewhere if page["control_is_elsewhere"].any() else legend)
 
 
 def numbers(row: Row) -> None:
@@ -97,6 +103,7 @@ def numbers(row: Row) -> None:
     with measures:
         st.markdown("**The test, with 95% intervals**")
         found = {
+            "Shift, of the separation": _ranged(row["shift"], row["shift_low"], row["shift_high"]),
             "Answers changed": _ranged(row["flip_rate"], row["flip_low"], row["flip_high"]),
             "Detections lost, gained": f"{percent(row['lost_rate'])}, {percent(row['gained_rate'])}",
             "Control": _ranged(row["control_rate"], row["control_low"], row["control_high"]),

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Repair
+from bystander.audit.release_wording import change_sentence, cost_sentence, reliance_table
 from bystander.audit.wording import (
     MEASURE_NAMES,
     counterfactual_table,
@@ -14,15 +15,29 @@ from bystander.audit.wording import (
     strategy_phrase,
     strategy_sentence,
 )
-from bystander.repair.results import PatternScores, RepairedPattern
+from bystander.repair.results import (
+    IMPROVED,
+    LEFT_AS_IT_IS,
+    MIXED,
+    OVER_BUDGET,
+    PARTLY_REPAIRED,
+    PatternScores,
+    RepairedPattern,
+)
 from bystander_app.widgets.charts import PLOT_CONFIG, repair_curve, trade_off
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import answer, page_of, photo
 from bystander_app.widgets.text import bold, literal
 
-CONCLUSION_COLOURS = {"improved": "green", "mixed": "orange", "leave as it is": "red"}
+CONCLUSION_COLOURS = {
+    IMPROVED: "green",
+    PARTLY_REPAIRED: "orange",
+    MIXED: "orange",
+    OVER_BUDGET: "red",
+    LEFT_AS_IT_IS: "red",
+}
 PHOTOS_PER_PAGE = 6
-USUAL_STRATEGIES = ["reweight", "balance", "adjust", "spire", "spire-r"]
+USUAL_STRATEGIES = ["reweight", "balance", "adjust", "pair", "spire", "spire-r"]
 # The measure, its curve, whether more is better, and what it means.
 HEADLINES = (
     ("balanced_ap", "balanced_precision", True, "Finding {main} when {spurious} is no clue."),
@@ -39,11 +54,22 @@ def conclusion_badge(pattern: PatternScores) -> str:
 def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
     names = {"main": bold(pattern.main), "spurious": bold(pattern.spurious)}
     is_softmax = repair.summary.model.task == "multiclass"
-    st.markdown(f"{conclusion_badge(pattern)} {pattern.reason} {strategy_sentence(pattern, literal)}")
+    check = repair.summary.check_of(pattern)
+    with st.container(gap="xsmall"):
+        if changed := change_sentence(check, bold):
+            st.markdown(changed)
+        if cost := cost_sentence(pattern.training_mix, pattern.budget):
+            st.markdown(cost)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(conclusion_badge(pattern), width="content")
+            st.text(pattern.reason, width="stretch")
+        st.caption(strategy_sentence(pattern, literal))
+    if check and check.measured:
+        st.table(reliance_table(check, literal), hide_index=True, border="horizontal")
     if pattern.verified:
         headlines = [(WORST_SPLIT if is_softmax else HEADLINES[0]), *HEADLINES[1:]]
         for column, (metric, curve, more_is_better, meaning) in zip(st.columns(3, border=True), headlines, strict=True):
-            change = pattern.after_minus_control[metric]
+            change = pattern.after_minus_before[metric]
             assert change
             low, high = change.interval
             with column:
@@ -52,12 +78,12 @@ def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
                     f"{points(getattr(pattern.before, metric))} → {points(getattr(pattern.after, metric))}",
                     points(change.value, "+"),
                     delta_color="off" if low <= 0 <= high else "normal" if more_is_better else "inverse",
-                    delta_description="against the control",
+                    delta_description="against your model",
                 )
                 st.caption(f"{meaning.format(**names)} {'Higher' if more_is_better else 'Lower'} is better.")
                 figure = repair_curve(pattern.curves, curve)
                 st.plotly_chart(figure, config=PLOT_CONFIG, key=curve, alt=f"{MEASURE_NAMES[metric]} by recall")
-    elif pattern.counterfactuals:
+    elif pattern.counterfactuals and not (check and check.measured):
         st.subheader("What edited photos show instead", anchor=False)
         _on_edited_photos(pattern)
     tabs = ["Figures", "Fixed and broken", "Other strategies", "Every class"]
@@ -93,7 +119,8 @@ def _figures(pattern: RepairedPattern) -> None:
         "*Control* is the same retraining with no mitigation."
     )
     if elsewhere := pattern.elsewhere:
-        st.markdown(f"**On the second test set** {conclusion_badge(elsewhere)} {elsewhere.reason}")
+        st.markdown(f"**On the second test set** {conclusion_badge(elsewhere)}")
+        st.text(elsewhere.reason)
         st.table(repair_table(elsewhere), hide_index=True, border="horizontal")
 
 
@@ -103,13 +130,16 @@ def _candidates(repair: Repair, pattern: RepairedPattern, is_softmax: bool) -> N
     if table["gain"].notna().any():
         figure = trade_off(table, pattern.strategy, pattern.budget, is_softmax)
         chart.plotly_chart(figure, config=PLOT_CONFIG, alt="What each strategy gains and costs")
-        chart.caption("Against plain retraining, on the choosing photos. Up and to the left is better.")
+        against = "your model" if repair.summary.check else "plain retraining"
+        chart.caption(f"Against {against}, on the choosing photos. Up and to the left is better.")
     else:
         chart.info("Some split has too few unseen photos to tell the strategies apart.")
     figures = {row.strategy: f": gains {points(row.gain)}, costs {points(row.cost)}" for row in table.itertuples()}
     with picker:
         name = st.selectbox(
-            "Use another", list(figures) or USUAL_STRATEGIES, format_func=lambda name: name + figures.get(name, "")
+            "Use another",
+            list(dict.fromkeys([*figures, *USUAL_STRATEGIES])),
+            format_func=lambda name: name + figures.get(name, ""),
         )
         st.caption(f"That is: {strategy_phrase(name)}.")
         named = repair.summary.options.strategy

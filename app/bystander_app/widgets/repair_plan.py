@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from bystander.audit.wording import move_phrase, plan_sentence, split_names
+from bystander.audit.wording import move_phrase, split_names
 from bystander.repair.plans import PlanFacts
 from bystander.repair.results import PlannedRepair
 from bystander_app.session import current_audit, shelf
@@ -24,24 +24,25 @@ def show_plans(plans: list[PlannedRepair]) -> None:
             _show_plan(each, each.plan)
         if each.slice:
             _check_attribute(each.slice)
-    st.caption("Several repairs are tried, and one is chosen on unseen photos. Your own files are never changed.")
+    st.caption(
+        "The fullest repair within the budget is chosen, and then held to the gate. Your own files are never changed."
+    )
     with st.container(horizontal=True):
         buttons = st.container(horizontal=True, width="content")
         options = _settings()
     with buttons:
         start_button("Start the repair", "mitigate", **options)
         if not current_audit().pages.plan_preview():
-            start_button("Preview the splits and edits", "plan", primary=False, fill=options["fill"])
+            start_button("Preview the splits and edits", "plan", primary=False)
 
 
 def _show_plan(each: PlannedRepair, plan: PlanFacts) -> None:
     names = split_names(literal(each.main), literal(each.spurious))
     counts, samples = st.columns([2, 3], gap="medium")
-    columns = {"Now": plan.counts} | ({"With SPIRE's edits": plan.counts_after} if each.has_masks else {})
-    table = {title: [f"{photos[split]:,.0f}" for split in names] for title, photos in columns.items()}
+    table = {"Photos": [f"{plan.counts[split]:,.0f}" for split in names]}
     counts.table(pd.DataFrame({"Training photos with": names.values()} | table), hide_index=True, border="horizontal")
-    no_masks = "It has no masks, so the repair works by weighing photos and shifting their features."
-    samples.caption(plan_sentence(each.main, each.spurious, plan, literal) if each.has_masks else no_masks)
+    paired = f"The repair teaches the model to score a photo the same with {literal(each.spurious)} and without."
+    samples.caption(paired if each.has_masks else "It has no masks, so the repair works by weighing photos.")
     if preview := current_audit().pages.plan_preview():
         grid = samples.grid(SAMPLES_ACROSS, min_column_width=80, gap="xsmall")
         for sample in each.samples:
@@ -66,10 +67,16 @@ def _settings() -> dict[str, Any]:
             None,
             0.5,
             placeholder="1 of AP, or 5 of softmax accuracy",
-            help="The ordinary performance that may be lost against the control, on the training mix.",
+            help="The ordinary performance that may be lost against your model, on the training mix.",
         )
-        fill = st.segmented_control("Removed objects", ["grey", "inpaint"], default="grey", required=True)
-        all_layers = st.toggle("Retrain all layers", help="Much slower, and every class may change.")
+        depth = st.segmented_control(
+            "Retrain",
+            ["The last layer", "The last block", "All layers"],
+            default="The last layer",
+            required=True,
+            key=f"depth:{current_audit().path}",
+            help="More than the last layer is much slower, and every class may change.",
+        )
         elsewhere = st.selectbox(
             "A second test set",
             shelf().suggestions((".json", ".csv", ".yaml"), folders=True) if shelf().roots else [],
@@ -78,4 +85,9 @@ def _settings() -> dict[str, Any]:
             accept_new_options=True,
         )
     also_score = elsewhere and str(shelf().allowed(elsewhere))
-    return {"budget": budget and budget / 100, "fill": fill, "all_layers": all_layers, "also_score": also_score}
+    return {
+        "budget": budget and budget / 100,
+        "last_block": depth == "The last block",
+        "all_layers": depth == "All layers",
+        "also_score": also_score,
+    }

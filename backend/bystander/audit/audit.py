@@ -186,17 +186,19 @@ class Audit:
         *,
         budget: float | None = None,
         fill: str = "grey",
+        last_block: bool = False,
         all_layers: bool = False,
         also_score: Place | None = None,
         progress: Progress = silent,
     ) -> pd.DataFrame:
-        """Repair all that is labelled spurious. `repairs()[0]` has the intervals, curves, candidates and plans."""
+        """Repair all that is labelled spurious. `repairs()[0].summary` has the gate's `check`, and the intervals."""
         self.jobs.run(
             "mitigate",
             progress,
             strategy=strategy,
             budget=budget,
             fill=fill,
+            last_block=last_block,
             all_layers=all_layers,
             also_score=also_score,
         )
@@ -206,15 +208,15 @@ class Audit:
         """The newest first."""
         return self.results.repairs()
 
-    def export(self, out: Place, *, overwrite: bool = False) -> Path:
-        """Write the latest repair's weights, with the keys of the audited model's own."""
+    def export(self, out: Place, *, repair: int | None = None, overwrite: bool = False) -> Path:
+        """Write the latest repair's weights, or an earlier one's, with the audited model's own keys, and their card."""
         return export_weights(
-            self.results.current(self.results.repair(), "mitigate"), _path(out), self.config, overwrite
+            self.results.current(self.results.repair(repair), "mitigate"), _path(out), self.config, overwrite
         )
 
-    def export_photo_weights(self, out: Place, *, overwrite: bool = False) -> Path:
+    def export_photo_weights(self, out: Place, *, repair: int | None = None, overwrite: bool = False) -> Path:
         """Write a CSV with a training weight for each photo."""
-        weights = self.results.current(self.results.repair(), "mitigate").photo_weights()
+        weights = self.results.current(self.results.repair(repair), "mitigate").photo_weights()
         return write_new(_path(out), as_csv(weights).encode(), overwrite)
 
     def export_augmented(self, out: Place, *, fill: str = "grey", progress: Progress = silent) -> int:
@@ -232,10 +234,18 @@ class Audit:
         return self.results.comparisons()
 
     def check(
-        self, weights: Place | None = None, *, limit: float = 0.1, recall_drop: float = 0.1, progress: Progress = silent
+        self,
+        weights: Place | None = None,
+        *,
+        limit: float | None = None,
+        recall_drop: float | None = None,
+        accuracy_drop: float | None = None,
+        progress: Progress = silent,
     ) -> dict[str, Any]:
-        """Scan a checkpoint, or the audited model, against the verdicts. `result` is pass, fail or not tested."""
-        return self.jobs.run("check", progress, weights=weights, limit=limit, recall_drop=recall_drop).as_json()
+        """Hold a checkpoint, or the audited model, to the verdicts. `result` is pass, fail or inconclusive."""
+        return self.jobs.run(
+            "check", progress, weights=weights, limit=limit, recall_drop=recall_drop, accuracy_drop=accuracy_drop
+        ).as_json()
 
     def verdicts(self) -> pd.DataFrame:
         """Every verdict ever given, the oldest first. A slice stands as its class and its caption."""

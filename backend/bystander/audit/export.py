@@ -3,18 +3,20 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from bystander.audit.views import Repair
 from bystander.config import Config
 from bystander.errors import BystanderError
-from bystander.files import file_digest, replacing
+from bystander.files import file_digest, read_text, replacing
+from bystander.models.card import METADATA_KEY, card_path
 
 SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
 
 
 def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -> Path:
-    """A folder also gets the files that the model's library needs beside its weights."""
+    """With their card beside them. A folder also gets the files that the model's library needs beside its weights."""
     source, is_folder = repair.weights, out.is_dir() or not out.suffix
     out = out / source.name if is_folder else out
     if out.suffix.lower() not in SUFFIXES:
@@ -27,7 +29,14 @@ def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -
         else:
             from bystander.models.checkpoint import read_checkpoint
 
-            read_checkpoint(source).save(temporary)
+            checkpoint = read_checkpoint(source)
+            card = {METADATA_KEY: read_text(card_path(source))} if card_path(source).exists() else {}
+            replace(checkpoint, metadata=checkpoint.metadata | card).save(temporary)
+    if card_path(source).exists():
+        write_new(card_path(out), card_path(source).read_bytes(), overwrite=True)
+    else:
+        # A repair of format 1 has none, and must not be taken for the one whose file it replaces.
+        card_path(out).unlink(missing_ok=True)
     for name in repair.summary.companions if is_folder else ():
         write_new(out.with_name(name), source.with_name(name).read_bytes(), overwrite)
     return out

@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from bystander.audit import wording
+from bystander.audit import release_wording, wording
 from bystander.audit.export import write_new
 from bystander.audit.slicing import Slicing
 from bystander.audit.views import ResultView, Scan
@@ -50,6 +50,7 @@ def render_report(audit: "Audit") -> str:
     standing, verdicts = audit.review.standing(), audit.verdicts()
     return environment.get_template("report.html.j2").render(
         wording=wording,
+        release=release_wording,
         name=audit.path.name,
         made=f"{now()[:16].replace('T', ' ')} UTC, by Bystander {version('bystander')}",
         summary=result.summary,
@@ -80,7 +81,7 @@ def _embedded(frame: Frame) -> str:
 def _view_of(scan: Scan, case: dict, view: str) -> tuple[str, str]:
     answer = f"{'yes' if case[f'{view}_detected'] else 'no'} {wording.percent(case[f'{view}_probability'])}"
     picture = _embedded(scan.picture(case["photo"], case.get(f"{view}_edit")))
-    return picture, f"{wording.view_name(view, case['probe'])}: {answer}"
+    return picture, f"{wording.view_name(view, case)}: {answer}"
 
 
 def _patterns(scan: Scan, standing: dict) -> dict[str, Any]:

@@ -7,7 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from bystander.audit.export import write_new
+from bystander.audit.slicing import Slicing
 from bystander.audit.stored import StoredResults
+from bystander.audit.views import Scan
 from bystander.config import load_config
 from bystander.data.names import known_name
 from bystander.edits.photo_set import BACKGROUND
@@ -16,7 +18,22 @@ from bystander.records import Record
 from bystander.store.folder import AuditFolder
 from bystander.store.made import whole_id
 from bystander.store.verdict_file import read_verdicts, verdicts_as_text
-from bystander.verdicts import KINDS, MASK, NO, PAIR, SLICE, SPURIOUS, VALID, YES, Topic, Verdict
+from bystander.verdicts import (
+    BASELINE,
+    KINDS,
+    MASK,
+    NO,
+    PAIR,
+    SLICE,
+    SPURIOUS,
+    VALID,
+    YES,
+    Baseline,
+    PairDetails,
+    SavedSlice,
+    Topic,
+    Verdict,
+)
 
 
 def default_author() -> str:
@@ -78,29 +95,47 @@ class Review:
         if verdict or Topic.pair(main, spurious) not in self.standing():
             main, spurious = self.known_pair(main, spurious)
         scan = self._results.scan() or self._results.early_scan()
-        return self._judge(
-            Topic.pair(main, spurious), verdict, note, author, scan.details_of(main, spurious) if scan else None
-        )
+        judged_on, saved = scan or self._results.slicing(), scan.details_of(main, spurious) if scan else PairDetails()
+        return self._judge(Topic.pair(main, spurious), verdict, note, author, saved, judged_on)
 
     def judge_slice(self, slice_id: str, verdict: str | None, note: str, author: str | None) -> Verdict | None:
-        saved = self._verdicts.saved_slices().get(slice_id)
-        if saved is None and (slicing := self._results.slicing()):
-            saved = slicing.found_slice(slice_id)
+        slicing = self._results.slicing()
+        saved = (slicing and slicing.found_slice(slice_id)) or self._verdicts.saved_slices().get(slice_id)
         if saved is None:
             raise BystanderError(f"This audit has no slice {slice_id!r}. `bystander slices` lists their ids.")
-        return self._judge(Topic(SLICE, (slice_id,)), verdict, note, author, saved)
+        return self._judge(Topic(SLICE, (slice_id,)), verdict, note, author, saved, slicing or self._results.scan())
 
     def _judge(
-        self, topic: Topic, verdict: str | None, note: str, author: str | None, saved: Record | None
+        self,
+        topic: Topic,
+        verdict: str | None,
+        note: str,
+        author: str | None,
+        saved: PairDetails | SavedSlice,
+        judged_on: Scan | Slicing | None,
     ) -> Verdict | None:
         if verdict not in (SPURIOUS, VALID, None):
             raise BystanderError(f"A verdict is {SPURIOUS!r} or {VALID!r}, not {verdict!r}.")
-        previous = self._verdicts.record(topic, verdict, author or default_author(), note, saved)
+        author = author or default_author()
+        if verdict and judged_on:
+            self._keep_baseline(judged_on, author)
+            saved = saved.model_copy(update={"model": judged_on.summary.model.digest})
+        previous = self._verdicts.record(topic, verdict, author, note, saved)
         if verdict is None and previous is None and (others := self.standing().get(topic)):
             raise BystanderError(
                 f"That verdict is {others[0].author}'s to withdraw. Give your own, since the newest decides."
             )
         return previous
+
+    def _keep_baseline(self, judged_on: Scan | Slicing, author: str) -> None:
+        summary = judged_on.summary
+        baseline = Baseline(model=summary.model.digest, accuracy=summary.accuracy)
+        # Once for each model and data set, since a thousand classes would swell every line of the verdict file.
+        topic = Topic(BASELINE, (summary.model.digest[:16], summary.data.digest[:16]))
+        if [views[0].details for own, views in self._verdicts.standing(BASELINE).items() if own == topic] != [
+            baseline.model_dump()
+        ]:
+            self.answer(topic, True, author, baseline)
 
     def answer(self, topic: Topic, yes: bool, author: str | None, saved: Record | None = None) -> None:
         self._verdicts.record(topic, YES if yes else NO, author or default_author(), saved=saved)

@@ -68,6 +68,7 @@ class Slicing(Answered[SlicingSummary]):
                 words=None,
                 photos=members[found.id].tolist(),
                 balanced_accuracy=_balanced_accuracy(found),
+                clip=self.summary.clip,
             )
             for found in self.summary.slices
         }
@@ -153,6 +154,7 @@ class Concept(Answered[ConceptSummary]):
     def as_slice(self, label: str, side: str) -> SavedSlice:
         matches = self.matches()
         photos = matches.index[matches["present"] & matches.index.isin(self.cohort(label, side).index)].tolist()
+        figures = self.measure(label, side, photos)
         return SavedSlice(
             id=digest_of(label, side, self.name)[:8],
             label=label,
@@ -160,7 +162,9 @@ class Concept(Answered[ConceptSummary]):
             caption=self.name,
             words=self.name,
             photos=photos,
-            balanced_accuracy=_balanced_accuracy(self.measure(label, side, photos)),
+            balanced_accuracy=_balanced_accuracy(figures),
+            helps=(figures.drop or 0) < 0,
+            clip=self.summary.clip,
         )
 
 

@@ -78,8 +78,12 @@ class StoredResults:
     def plan_preview(self) -> PlanPreview | None:
         return self._view(PlanPreview, self._folder.plans.latest())
 
-    def repair(self) -> Repair | None:
-        return self._view(Repair, self._folder.repairs.latest())
+    def repair(self, number: int | None = None) -> Repair | None:
+        """The latest, or an earlier one by its number."""
+        stored = {result.id: result for result in self._folder.repairs.all()}
+        if number is not None and number not in stored:
+            raise BystanderError(f"There is no repair {number}. This audit has: {listing(map(str, stored)) or 'none'}.")
+        return self._view(Repair, stored.get(number or max(stored, default=0)))
 
     def repairs(self) -> list[Repair]:
         """The newest first."""

@@ -14,6 +14,7 @@ from bystander.data.photos import UnusablePhoto
 from bystander.edits.edit import Edit, Picture
 from bystander.edits.fills import GREY
 from bystander.loading.results import ModelProvenance, Provenance
+from bystander.models.card import Card, read_card
 from bystander.patterns.results import ScanSummary
 from bystander.release.results import CheckSummary, ComparisonSummary
 from bystander.repair.plans import Counts, PlanFacts, plan_for
@@ -87,16 +88,26 @@ class Scan(ResultView[ScanSummary]):
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        return self._result.table("patterns")
+        table = self._result.table("patterns")
+        # A scan of format 1 measured no shift.
+        return table.assign(
+            **{column: np.nan for column in ("shift", "shift_low", "shift_high") if column not in table}
+        )
 
     def rows_of(self, main: str, spurious: str) -> pd.DataFrame:
         return self.pairs[(self.pairs["main"] == main) & (self.pairs["spurious"] == spurious)]
 
     def details_of(self, main: str, spurious: str) -> PairDetails:
-        probes = self.rows_of(main, spurious).query("significant")["probe"].tolist()
-        if rates := self.summary.accuracy.of_class(main):
-            return PairDetails(recall=rates.recall, false_alarm_rate=rates.false_alarm_rate, probes=probes)
-        return PairDetails(probes=probes)
+        rows = self.rows_of(main, spurious)
+        # A probe that takes only this model's mistakes has other photos under the gate.
+        controlled = rows[rows["control_rate"].notna() & (rows["reach"] == 1)]
+        rates = self.summary.accuracy.of_class(main)
+        return PairDetails(
+            recall=rates.recall if rates else None,
+            false_alarm_rate=rates.false_alarm_rate if rates else None,
+            probes=rows.loc[rows["significant"], "probe"].tolist(),
+            control_rates=dict(zip(controlled["probe"], controlled["control_rate"], strict=True)),
+        )
 
     def plan_of(self, main: str, spurious: str) -> PlanFacts | None:
         """SPIRE's plan, where the scan's counts settle it."""
@@ -114,15 +125,26 @@ class Scan(ResultView[ScanSummary]):
         """A pair's usable photos in the scan's seeded order, with whether each `flipped`."""
         outcomes = self.outcomes(row["main"], row["spurious"], row["probe"])
         cases = outcomes[outcomes["left_out"].isna()]
-        return cases.assign(flipped=(cases["edited_detected"] != cases["original_detected"]).astype(bool))
+        cases = cases.assign(flipped=(cases["edited_detected"] != cases["original_detected"]).astype(bool))
+        # What the control is held against: the photo itself, or the other photo that it was made in.
+        other = cases.reindex(columns=["other_original_probability", "other_original_detected"])
+        return cases.assign(
+            control_is_elsewhere=other["other_original_probability"].notna(),
+            control_base_probability=other["other_original_probability"].fillna(cases["original_probability"]),
+            control_base_detected=other["other_original_detected"].astype("boolean").fillna(cases["original_detected"]),
+        )
 
     def clearest_cases(self, row: Mapping[Any, Any], count: int) -> list[dict]:
         cases = self.cases(row)
         moved = {
-            view: (cases[f"{view}_probability"] - cases["original_probability"]).abs() for view in ("test", "control")
+            "test": (cases["test_probability"] - cases["original_probability"]).abs(),
+            "control": (cases["control_probability"] - cases["control_base_probability"]).abs(),
         }
         return cases.loc[
-            (moved["test"] - moved["control"] + cases["flipped"]).fillna(-1).nlargest(count).index
+            (moved["test"] - moved["control"] + cases["flipped"] - cases["control_is_elsewhere"] / 2)
+            .fillna(-1)
+            .nlargest(count)
+            .index
         ].to_dict("records")
 
 
@@ -140,6 +162,10 @@ class Repair(ResultView[RepairSummary]):
     @property
     def weights(self) -> Path:
         return self._result.path / self.summary.weights_file
+
+    @property
+    def card(self) -> Card | None:
+        return read_card(self.weights)
 
     def input_paths(self) -> set[Path]:
         """The files, other than photos, that the repair was made from."""

@@ -8,7 +8,8 @@ import pandas as pd
 
 from bystander.data.names import listing
 from bystander.edits.photo_set import BACKGROUND
-from bystander.loading.results import Accuracy, Note, headline_measure
+from bystander.loading.results import Note
+from bystander.models.results import Accuracy, headline_measure
 from bystander.patterns.probes import PROBES, words_of
 from bystander.patterns.results import TESTED
 from bystander.release.results import ComparisonSummary
@@ -24,6 +25,7 @@ TOO_FEW_HELD_OUT = "Too few were held out, so this counts the photos that the sl
 STRATEGY_WORDS = {
     "leave": "no change",
     "retrain": "plain retraining",
+    "pair": "counterfactual pairing",
     "spire": "SPIRE's edits",
     "spire-r": "SPIRE-R",
     "reweight": "reweighting to independence",
@@ -46,11 +48,11 @@ MEASURE_NAMES = {
 
 
 def percent(share: float | None) -> str:
-    return NOT_MEASURED if share is None or pd.isna(share) else f"{share:.0%}"
+    return NOT_MEASURED if share is None or pd.isna(share) else f"{share:z.0%}"
 
 
 def points(share: float | None, sign: str = "") -> str:
-    return NOT_MEASURED if share is None or pd.isna(share) else f"{100 * share:{sign}.1f}"
+    return NOT_MEASURED if share is None or pd.isna(share) else f"{100 * share:{sign}z.1f}"
 
 
 def counted(count: float, noun: str) -> str:
@@ -84,6 +86,14 @@ def scan_sentence(patterns: pd.DataFrame) -> str:
 
 
 def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
+    if pd.isna(row["shift"]):
+        return _flips_sentence(row, quote)
+    way, size = "raises" if row["shift"] > 0 else "lowers", percent(abs(row["shift"]))
+    shift = f"Beyond the control, {quote(row['spurious'])} {way} the score by {size} of the class's separation."
+    return f"{_flips_sentence(row, quote)} {shift}"
+
+
+def _flips_sentence(row: Mapping[Any, Any], quote: Quote) -> str:
     main, spurious = quote(row["main"]), quote(row["spurious"])
     if pd.isna(row["flip_rate"]):
         return f"{main} with {spurious} was {row['status']}."
@@ -97,7 +107,7 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     if row["status"] != TESTED:
         return f"{sentence}, but it was {row['status']}."
     if pd.isna(row["control_rate"]):
-        return f"{sentence}: too seldom to need a control."
+        return f"{sentence}: too little to need a control."
     if row["compared"] < min(row["images"] / 2, MIN_IMAGES):
         control += f", which fitted only {counted(row['compared'], 'photo')}"
     if row["probe"] in PROBES and PROBES[row["probe"]].one_way:
@@ -216,15 +226,18 @@ def repair_table(scores: PatternScores) -> pd.DataFrame:
     """In points out of 100."""
     rows = []
     for key, name in MEASURE_NAMES.items():
-        change = scores.after_minus_control.get(key)
-        versus = ranged(change.value, *change.interval) if change else ""
-        rows.append((name, *(points(getattr(getattr(scores, model), key)) for model in MODELS), versus))
-    return pd.DataFrame(rows, columns=["Measure", "Before", "Control", "After", "After less control (95%)"])
+        changes = scores.after_minus_before.get(key), scores.after_minus_control.get(key)
+        versus = [ranged(change.value, *change.interval) if change else "" for change in changes]
+        rows.append((name, *(points(getattr(getattr(scores, model), key)) for model in MODELS), *versus))
+    columns = ["Measure", "Before", "Control", "After", "After less before (95%)", "After less control (95%)"]
+    return pd.DataFrame(rows, columns=columns)
 
 
-def view_name(view: str, probe: str) -> str:
+def view_name(view: str, case: Mapping[Any, Any]) -> str:
     """`view` is original, edited, test or control."""
-    return words_of(probe).view if view in ("edited", "test") else view.capitalize()
+    if view == "control" and case["control_is_elsewhere"]:
+        return "Control, elsewhere"
+    return words_of(case["probe"]).view if view in ("edited", "test") else view.capitalize()
 
 
 def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -238,7 +251,9 @@ def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.Data
             "Class": row.main,
             "Object": row.spurious,
             "Probe": row.probe,
+            "Gate": row.result or "",
             "Photos": str(row.images or ""),
+            "Shift": "" if row.shift is None else f"{percent(row.shift)} → {percent(row.other_shift)}",
             "Audited: flips (control)": flips(row.flip_rate, row.control_rate),
             "Other: flips (control)": flips(row.other_flip_rate, row.other_control_rate),
             "Change (95%)": row.status if row.change is None else ranged(row.change, row.change_low, row.change_high),
@@ -249,6 +264,7 @@ def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.Data
         {
             "Slice": slice_heading(dict(row)),
             "Caption": row.caption,
+            "Gate": row.result or "",
             "Photos": str(row.images),
             "Audited: right": percent(row.accuracy),
             "Other: right": percent(row.other_accuracy),
@@ -261,9 +277,12 @@ def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.Data
 
 def comparison_sentence(summary: ComparisonSummary) -> str:
     name, (old, new) = headline_measure(summary.accuracy, summary.other_accuracy)
+    sentence = f"{name} goes from {percent(old)} to {percent(new)}."
+    if summary.check:
+        return f"{sentence} A pattern is tried on all photos only where too few are unseen."
     photos = "unseen photos only" if summary.unseen_only else "all photos"
     fill = "in-painted" if summary.fill == "inpaint" else "greyed out"
-    return f"{name} goes from {percent(old)} to {percent(new)}. Patterns are tried on {photos}, with objects {fill}."
+    return f"{sentence} Patterns are tried on {photos}, with objects {fill}."
 
 
 def marked_name(spurious: str, probe: str) -> str:

@@ -100,7 +100,7 @@ def train(
     if as_json:
         return terminal.print_json(trained)
     from bystander.audit.wording import accuracy_sentence
-    from bystander.loading.results import Accuracy
+    from bystander.models.results import Accuracy
 
     terminal.say(f"Trained {trained['weights']}. {accuracy_sentence(Accuracy(**trained['accuracy']))}")
     terminal.say(f"Next: {terminal.command('scan' if trained['objects'] else 'slice', audit)}")

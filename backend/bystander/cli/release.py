@@ -1,8 +1,7 @@
 """`compare`, `check`, `report` and `verdicts`."""
 
 from pathlib import Path
-from typing import Annotated, Any
-from xml.etree import ElementTree
+from typing import Annotated
 
 import typer
 
@@ -10,7 +9,7 @@ import bystander
 from bystander.cli import terminal
 from bystander.cli.options import AsJson, AuditPath, Device, Overwrite
 
-EXIT_CODES = {"pass": 0, "fail": 1, "not tested": 3}
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
 def compare(
@@ -23,7 +22,7 @@ def compare(
 ) -> None:
     """Compare the audited model with another, on the same pictures."""
     from bystander.audit import wording
-    from bystander.cli.tables import print_frame
+    from bystander.cli.tables import print_frame, print_judgement
 
     opened = bystander.open(audit, device=device)
     with terminal.progress_bar() as progress:
@@ -31,8 +30,13 @@ def compare(
     summary = opened.comparisons()[0].summary
     if as_json:
         return terminal.print_json(
-            {key: summary.as_json()[key] for key in ("name", "accuracy", "other_accuracy", "patterns", "slices")}
+            {
+                key: summary.as_json()[key]
+                for key in ("name", "check", "accuracy", "other_accuracy", "patterns", "slices")
+            }
         )
+    assert summary.check
+    print_judgement(summary.check)
     terminal.say(f"Against {summary.name}. {wording.comparison_sentence(summary)}")
     for table in wording.comparison_tables(summary):
         print_frame(table, text_columns=2)
@@ -42,49 +46,40 @@ def check(
     audit: AuditPath,
     weights: Annotated[Path | None, typer.Option(help="The new checkpoint. The audited model, if left out.")] = None,
     verdicts: Annotated[Path | None, typer.Option(help="A verdict file to import first.")] = None,
-    limit: Annotated[float, typer.Option(min=0, max=1, help="The most that a pattern may exceed its control.")] = 0.1,
+    limit: Annotated[float | None, typer.Option(help="The most that a pattern's shift or excess may be: 0.1.")] = None,
     recall_drop: Annotated[
-        float, typer.Option(min=0, max=1, help="The most that Main's recall or balanced accuracy may fall.")
-    ] = 0.1,
+        float | None, typer.Option(help="The most that a class's recall may fall, or its false alarms rise: 0.1.")
+    ] = None,
+    accuracy_drop: Annotated[
+        float | None, typer.Option(help="The most that accuracy or mean AP may fall: 0.05.")
+    ] = None,
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
-    """Gate a release. Exits 1 on a failure, and 3 where a labelled pattern could not be tested."""
+    """Gate a release. Exits 1 on a failure, and 3 where it is inconclusive."""
     from bystander.audit.export import write_new
+    from bystander.audit.junit import as_junit
+    from bystander.cli.tables import print_judgement
+    from bystander.release.results import Judgement
 
     if junit and junit.exists() and junit.suffix.lower() != ".xml":
         raise bystander.BystanderError(f"{junit} already exists, and is no .xml file. Name another for --junit.")
     opened = bystander.open(audit, device=device)
+    if junit and junit.is_file():
+        # A check that is interrupted must not leave an earlier pass behind.
+        junit.unlink()
     if verdicts:
         opened.import_verdicts(verdicts)
     with terminal.progress_bar() as progress:
-        found = opened.check(weights, limit=limit, recall_drop=recall_drop, progress=progress)
-    if junit:
-        write_new(junit, _junit(found["patterns"]), overwrite=True)
-    if as_json:
-        terminal.print_json(found)
-    else:
-        for each in found["patterns"]:
-            terminal.say(f"{each['result'].upper():<11}({each['main']}, {each['spurious']}) {each['reason']}")
-        terminal.say(
-            f"Result: {found['result']}."
-            if found["patterns"]
-            else "Result: pass. Nothing is labelled spurious, and no new pattern is over the limit."
+        found = opened.check(
+            weights, limit=limit, recall_drop=recall_drop, accuracy_drop=accuracy_drop, progress=progress
         )
-    raise typer.Exit(EXIT_CODES[found["result"]])
-
-
-def _junit(results: list[dict[str, Any]]) -> bytes:
-    outcomes = [each["result"] for each in results]
-    counts = {"tests": len(results), "failures": outcomes.count("fail"), "skipped": outcomes.count("not tested")}
-    suite = ElementTree.Element("testsuite", {"name": "bystander"} | {key: str(count) for key, count in counts.items()})
-    for each in results:
-        name = terminal.printable(f"{each['main']} with {each['spurious']}")
-        case = ElementTree.SubElement(suite, "testcase", classname="bystander.check", name=name)
-        if each["result"] != "pass":
-            ElementTree.SubElement(case, "failure" if each["result"] == "fail" else "skipped", message=each["reason"])
-    return ElementTree.tostring(suite, encoding="utf-8", xml_declaration=True)
+    judgement = Judgement.model_validate(found)
+    if junit:
+        write_new(junit, as_junit(judgement), overwrite=True)
+    terminal.print_json(found) if as_json else print_judgement(judgement)
+    raise typer.Exit(EXIT_CODES[judgement.result])
 
 
 def report(

@@ -1,7 +1,7 @@
 """`mitigate` and `export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,44 +9,53 @@ import bystander
 from bystander.cli import terminal
 from bystander.cli.options import AsJson, AuditPath, Device, Overwrite
 
-Fill = Annotated[str, typer.Option(help="How an object is removed: grey or inpaint.")]
+if TYPE_CHECKING:
+    from bystander.audit import Repair
 
 
 def mitigate(
     audit: AuditPath,
-    strategy: Annotated[str, typer.Option(help="auto, or a recipe such as spire:0.5+reweight.")] = "auto",
+    strategy: Annotated[str, typer.Option(help="auto, or a recipe such as pair:0.01+adjust:0.8.")] = "auto",
     budget: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Ordinary AP or accuracy that auto may lose, as a fraction.")
+        float | None, typer.Option(min=0, max=1, help="The AP or accuracy that may be lost against your model.")
     ] = None,
-    fill: Fill = "grey",
-    all_layers: Annotated[bool, typer.Option("--all-layers", help="Retrain more than the last layer. Slow.")] = False,
+    fill: Annotated[str, typer.Option(help="How SPIRE's edits remove an object: grey or inpaint.")] = "grey",
+    last_block: Annotated[bool, typer.Option("--last-block", help="Retrain the last block too.")] = False,
+    all_layers: Annotated[bool, typer.Option("--all-layers", help="Retrain the whole model. Slow.")] = False,
     also_score: Annotated[Path | None, typer.Option(metavar="DATA", help="A second test set, in any format.")] = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
-    """Repair all that is labelled spurious, and print before and after."""
+    """Repair all that is labelled spurious, and hold the result to the gate."""
     from bystander.cli.tables import print_repair
 
     opened = bystander.open(audit, device=device)
     with terminal.progress_bar() as progress:
         opened.mitigate(
-            strategy, budget=budget, fill=fill, all_layers=all_layers, also_score=also_score, progress=progress
+            strategy,
+            budget=budget,
+            fill=fill,
+            last_block=last_block,
+            all_layers=all_layers,
+            also_score=also_score,
+            progress=progress,
         )
-    repair = opened.repairs()[0]
+    repair = opened.results.repair()
+    assert repair
     if as_json:
-        patterns = [
-            {key: value for key, value in each.as_json().items() if key != "curves"} for each in repair.patterns
-        ]
+        stored = repair.summary.as_json()
+        patterns = [{key: value for key, value in each.items() if key != "curves"} for each in stored["patterns"]]
         return terminal.print_json(
-            {"repair": repair.id, "patterns": patterns, "classes": [each.as_json() for each in repair.summary.classes]}
+            {"repair": repair.id, "check": stored["check"], "patterns": patterns, "classes": stored["classes"]}
         )
-    print_repair(repair.patterns)
+    print_repair(repair.summary)
     terminal.say(f"Next: {terminal.command('export', audit, 'repaired' + repair.weights.suffix)}")
 
 
 def export(
     audit: AuditPath,
     out: Annotated[Path, typer.Argument(help="A .safetensors or .pt file, or a folder.")],
+    repair: Annotated[int | None, typer.Option(metavar="N", help="An earlier repair, by its number.")] = None,
     augmented: Annotated[
         bool, typer.Option("--augmented", help="Write SPIRE's edited photos to the folder OUT.")
     ] = False,
@@ -62,17 +71,32 @@ def export(
         raise bystander.BystanderError("Give --augmented or --photo-weights, not both.")
     if fill and not augmented:
         raise bystander.BystanderError("--fill is for the edited photos. Add --augmented, or leave it out.")
+    if repair is not None and augmented:
+        raise bystander.BystanderError(
+            "The edited photos are of the verdicts, and of no one repair. Leave out --repair."
+        )
     opened, lines = bystander.open(audit), []
     if augmented:
         with terminal.progress_bar() as progress:
-            lines.append(
-                f"It holds {opened.export_augmented(out, fill=fill or 'grey', progress=progress):,} edited photos."
-            )
+            count = opened.export_augmented(out, fill=fill or "grey", progress=progress)
+        lines.append(f"It holds {count:,} edited photos.")
     elif photo_weights:
-        opened.export_photo_weights(out, overwrite=force)
+        opened.export_photo_weights(out, repair=repair, overwrite=force)
     else:
-        out = opened.export(out, overwrite=force)
-        lines += [
-            f"({each.main}, {each.spurious}): {each.conclusion}. {each.reason}" for each in opened.repairs()[0].patterns
-        ]
+        out = opened.export(out, repair=repair, overwrite=force)
+        lines += _about(opened.results.repair(repair), out)
     terminal.print_json({"path": str(out)}) if as_json else terminal.say("\n".join([f"Wrote {out}.", *lines]))
+
+
+def _about(repair: "Repair | None", out: Path) -> list[str]:
+    from bystander.audit.release_wording import card_sentence
+    from bystander.models.card import card_path
+
+    assert repair
+    lines = [f"It is repair {repair.id}."]
+    if card := repair.card:
+        lines.append(f"{card_sentence(card)} The classes and the rest are in {card_path(out)}.")
+    lines += [f"({each.main}, {each.spurious}): {each.conclusion}. {each.reason}" for each in repair.patterns]
+    if check := repair.summary.check:
+        lines.append(f"The gate: {check.result}. {check.reason}")
+    return lines

@@ -8,11 +8,12 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bystander.audit import Audit, wording
+from bystander.audit import Audit, release_wording, wording
 from bystander.cli.terminal import command, print_json, printable, say
 from bystander.loading.results import Note
 from bystander.patterns.results import TESTED
-from bystander.repair.results import RepairedPattern
+from bystander.release.results import Judgement
+from bystander.repair.results import RepairSummary
 
 PIPED_WIDTH = 160
 
@@ -49,6 +50,7 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
                 "Spurious",
                 "Probe",
                 "Photos",
+                "Shift",
                 "Flips",
                 "Equal area",
                 "Control",
@@ -62,7 +64,10 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
                     row["spurious"],
                     row["probe"],
                     f"{row['images']} of {row['available']}" if row["sampled"] else row["images"],
-                    *(wording.percent(row[key]) for key in ("flip_rate", "equal_area_flip_rate", "control_rate")),
+                    *(
+                        wording.percent(row[key])
+                        for key in ("shift", "flip_rate", "equal_area_flip_rate", "control_rate")
+                    ),
                     "yes" if row["significant"] else "no",
                     row["on_unseen"] if row["significant"] else "",
                     row["verdict"] or "",
@@ -113,17 +118,33 @@ def print_concept(classes: pd.DataFrame) -> None:
     )
 
 
-def print_repair(patterns: list[RepairedPattern]) -> None:
-    for pattern in patterns:
+def print_judgement(judgement: Judgement) -> None:
+    for line in release_wording.judgement_lines(judgement):
+        say(f"{line.result.upper():<13}{line.name}: {line.text}")
+    say(f"Result: {judgement.result}. {judgement.reason} {release_wording.photos_sentence(judgement)}")
+
+
+def print_repair(repair: RepairSummary) -> None:
+    assert repair.check
+    for pattern in repair.patterns:
+        check = repair.check_of(pattern)
         say(f"({pattern.main}, {pattern.spurious}): {pattern.conclusion}. {pattern.reason}")
-        say(wording.strategy_sentence(pattern))
+        sentences = (
+            release_wording.change_sentence(check),
+            release_wording.cost_sentence(pattern.training_mix, pattern.budget),
+        )
+        say("\n".join([*filter(None, sentences), wording.strategy_sentence(pattern)]))
+        if check:
+            print_frame(release_wording.reliance_table(check), text_columns=2)
         print_frame(wording.repair_table(pattern))
-        if pattern.counterfactuals:
+        if pattern.counterfactuals and not (check and check.measured):
             say("Accuracy on unseen photos, as they are and once edited:")
             print_frame(wording.counterfactual_table(pattern), text_columns=2)
         if elsewhere := pattern.elsewhere:
             say(f"On the second test set: {elsewhere.conclusion}. {elsewhere.reason}")
             print_frame(wording.repair_table(elsewhere))
+    say("The gate, on the repaired weights:")
+    print_judgement(repair.check)
 
 
 def print_frame(table: pd.DataFrame, text_columns: int = 1) -> None:

@@ -18,30 +18,39 @@ class Exposure:
     unseen: Mask
     # Photos that also stand in an earlier split, by content or by group.
     repeated: Mask
-    # A repair is fitted on `fitting`, keeps its operating point on `calibrating`, and is scored on `scoring`.
+    # A repair is fitted on `fitting`, and chosen on `choosing`.
     fitting: Mask
-    calibrating: Mask
+    choosing: Mask
+    # A model's figures are from these: the last unseen split. Where it is the only one, it lends `choosing` a third.
     scoring: Mask
     # Slices are found and named on `slicing`, and measured on `confirming`.
     slicing: Mask
     confirming: Mask
 
+    @property
+    def judging(self) -> Mask:
+        """The photos that score every repair, since none has a part in one."""
+        return self.scoring & ~self.choosing
 
-def find_exposure(photos: Sequence[Photo], trained_on: Sequence[str] | None) -> Exposure:
+
+def find_exposure(photos: Sequence[Photo], trained_on: Sequence[str] | None, also_seen: Mask | None = None) -> Exposure:
+    """`also_seen` flags the photos that an earlier repair of the model was fitted or chosen on."""
     splits = np.array([photo.sample.split for photo in photos])
     train, val, test = (splits == name for name in ("train", "val", "test"))
     repeated = (~train & _related(photos, train)) | (test & _related(photos, val))
     unseen = np.zeros(len(photos), dtype=bool)
     if trained_on is not None:
-        unseen = ~_related(photos, np.isin(splits, list(trained_on)))
+        seen = np.isin(splits, list(trained_on))
+        unseen = ~_related(photos, seen if also_seen is None else seen | also_seen)
     held_out = unseen & ~repeated
     scoring = held_out & (test if (held_out & test).any() else val)
     spare = held_out & val & ~scoring
-    calibrating = next((flags for flags in (spare, scoring) if flags.any()), train)
     if spare.any():
-        return Exposure(unseen, repeated, train, calibrating, scoring, spare, scoring)
+        return Exposure(unseen, repeated, train, spare, scoring, spare, scoring)
     pool, first = next(flags for flags in (scoring, held_out, ~repeated) if flags.any()), first_half(photos)
-    return Exposure(unseen, repeated, train, calibrating, scoring, pool & first, pool & ~first)
+    # From the half that slices are found on, which cannot score their repairs anyway.
+    drawn = np.array([seed_of("choosing", photo.sample.group or photo.digest) % 3 > 0 for photo in photos])
+    return Exposure(unseen, repeated, train, scoring & first & drawn, scoring, pool & first, pool & ~first)
 
 
 def first_half(photos: Sequence[Photo]) -> Mask:

@@ -116,6 +116,29 @@ class Paste(Edit):
         return cls(region, donor, cleared[0] if cleared else None, kind == "blend")
 
 
+@dataclass(frozen=True, slots=True)
+class InAnother(Edit):
+    """Another photo altogether, with an edit of its own: the control for a photo that has no room for one."""
+
+    kinds = ("another",)
+    donor: str
+    edit: Edit
+
+    @property
+    def donors(self) -> tuple[str, ...]:
+        return (self.donor, *self.edit.donors)
+
+    def render(self, frame: Frame, frame_of: FrameOf) -> Frame:
+        return self.edit.render(frame_of(self.donor), frame_of)
+
+    def to_text(self) -> str:
+        return f"another {self.donor} {self.edit.to_text()}"
+
+    @classmethod
+    def from_words(cls, kind: str, *arguments: str) -> "InAnother":
+        return cls(arguments[0], Edit.from_text(" ".join(arguments[1:])))
+
+
 def _in_frame(region: RunLengths, frame: Frame) -> Mask:
     return region.decode(frame.shape[1], frame.shape[0])
 

@@ -9,8 +9,11 @@ from bystander.data.masks import Mask
 
 # The ImageNet mean, which is about zero after the usual normalisation.
 GREY = (124, 116, 104)
-GREY_FILL, INPAINTED = "grey", "inpaint"
+# No repair ever trains on the blurred fill, so the gate can tell one that has only learnt to read its own.
+GREY_FILL, INPAINTED, BLURRED = "grey", "inpaint", "blur"
 INPAINTING_RADIUS = 3
+# As a share of the frame's longer side.
+BLUR_SPREAD = 0.06
 
 
 def greyed(frame: Frame, region: Mask) -> Frame:
@@ -28,4 +31,12 @@ def inpainted(frame: Frame, region: Mask) -> Frame:
     return np.where(region[..., None], cv2.resize(filled, region.shape[::-1]), frame)
 
 
-FILLS: dict[str, Callable[[Frame, Mask], Frame]] = {GREY_FILL: greyed, INPAINTED: inpainted}
+def blurred(frame: Frame, region: Mask) -> Frame:
+    import cv2
+
+    small = cv2.resize(frame, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    smooth = cv2.GaussianBlur(small, (0, 0), BLUR_SPREAD * max(small.shape[:2]))
+    return np.where(region[..., None], cv2.resize(smooth, region.shape[::-1]), frame)
+
+
+FILLS: dict[str, Callable[[Frame, Mask], Frame]] = {GREY_FILL: greyed, INPAINTED: inpainted, BLURRED: blurred}

@@ -29,11 +29,29 @@ def region_hiding(target: Extent, protected: Mask) -> Mask | None:
 
 def equal_areas(region: Mask, target: Extent, free: Mask, content: Mask, rng: np.random.Generator) -> EqualAreas | None:
     """Move `region` into `free`. Where only part fits, the test shrinks to a core of that area."""
-    control = _best_shift(region, free, content, rng)
+    if _is_too_little(np.count_nonzero(free), target):
+        return None
+    return _matched(region, target, _best_shift(region, free, content, rng))
+
+
+def equal_areas_in_another(region: Mask, target: Extent, free: Mask) -> EqualAreas | None:
+    """`free` is in another photo. The control is `region` where it stands, made up to its area from what is nearest."""
+    area = int(min(np.count_nonzero(region), np.count_nonzero(free)))
+    if _is_too_little(area, target):
+        return None
+    return _matched(region, target, _lowest(ndimage.distance_transform_cdt(~region), free, area))
+
+
+def _matched(region: Mask, target: Extent, control: Mask) -> EqualAreas | None:
     area = int(np.count_nonzero(control))
-    if area == 0:
+    if _is_too_little(area, target):
         return None
     return EqualAreas(region if area == np.count_nonzero(region) else _core(region, target, area), control)
+
+
+def _is_too_little(area: int | np.integer, target: Extent) -> bool:
+    """With most of the object still showing, a model that needs it would look as if it did not."""
+    return bool(area < max(MIN_HIDDEN_SHARE * np.count_nonzero(target.pixels), 1))
 
 
 def _best_shift(region: Mask, free: Mask, content: Mask, rng: np.random.Generator) -> Mask:
@@ -61,8 +79,14 @@ def _core(region: Mask, target: Extent, area: int) -> Mask:
     x0, y0, x1, y1 = bounds_xyxy(target.boxes)
     inside = np.pad(target.pixels[y0:y1, x0:x1], 1)
     depth = ndimage.distance_transform_cdt(inside) - ndimage.distance_transform_cdt(~inside)
-    rows, columns = np.nonzero(region)
-    deepest = np.argsort(-depth[rows - y0 + 1, columns - x0 + 1], kind="stable")[:area]
-    core = np.zeros_like(region)
-    core[rows[deepest], columns[deepest]] = True
-    return core
+    height = np.zeros(region.shape, dtype=depth.dtype)
+    height[y0:y1, x0:x1] = -depth[1:-1, 1:-1]
+    return _lowest(height, region, area)
+
+
+def _lowest(height: np.ndarray, among: Mask, area: int) -> Mask:
+    places = np.flatnonzero(among)
+    chosen = np.zeros(among.size, dtype=bool)
+    # As 16 bits, which NumPy sorts by radix.
+    chosen[places[np.argsort(height.ravel()[places].astype(np.int16), kind="stable")[:area]]] = True
+    return chosen.reshape(among.shape)

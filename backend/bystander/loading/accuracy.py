@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from bystander.loading.model import LoadedModel
-from bystander.loading.results import Accuracy, ClassAccuracy
-from bystander.models.answers import Answers
+from bystander.models.answers import Answers, is_top_right
+from bystander.models.results import Accuracy, ClassAccuracy
 
 
 def measure_accuracy(
@@ -33,7 +33,7 @@ def measure_accuracy(
         if truth.any()
     ]
     labelled = labels.any(axis=1)
-    top_right = np.where(labelled, (labels & detected).any(axis=1), ~detected.any(axis=1))
+    top_right = is_top_right(labels, detected)
     # A softmax's one spare output means "none of these". With none or many, a photo of no class has no right answer.
     scored = labelled if model.task == "multiclass" and model.outputs.spare_outputs != 1 else np.ones_like(labelled)
     return Accuracy(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,14 @@ class LoadedData:
         return digest_of(files, sorted(photo.digest for photo in self.photos))
 
     @cached_property
+    def layout_digest(self) -> str:
+        """Of all that says where each photo's objects lie in the frame."""
+        photos = [(photo.name, photo.digest) for photo in self.photos]
+        return digest_of(
+            version("bystander"), self.digest, photos, self.config, self.made.fingerprint, self.frames.geometry
+        )
+
+    @cached_property
     def groups(self) -> np.ndarray:
         return group_numbers(self.photos)
 
@@ -70,7 +79,17 @@ class LoadedData:
         return np.array([name in photo.sample.labels for photo in self.photos])
 
     def has_object(self, name: str) -> np.ndarray:
-        return np.array([name in photo.sample.objects for photo in self.photos])
+        flags = np.zeros(len(self.photos), dtype=bool)
+        flags[self._photos_by_object.get(name, [])] = True
+        return flags
+
+    @cached_property
+    def _photos_by_object(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, photo in enumerate(self.photos):
+            for name in photo.sample.objects:
+                places.setdefault(name, []).append(place)
+        return places
 
     def was_searched(self, name: str) -> np.ndarray:
         """False where it is unknown whether the object is there."""

@@ -18,6 +18,7 @@ from bystander.inference.features import Features
 from bystander.inference.runner import Runner
 from bystander.loading.data import LoadedData, name_matrix
 from bystander.models.answers import Answers
+from bystander.models.card import DIGEST_LENGTH, Card, read_card
 from bystander.models.chance import ADVICE, is_at_chance
 from bystander.models.classifier import Classifier
 from bystander.models.outputs import OutputMap, looks_like_probabilities, match_outputs, probabilities_as_logits
@@ -34,6 +35,8 @@ class LoadedModel:
     features: Features
     # The model's files, hashed as they were loaded.
     file_digests: dict[Path, str]
+    # Where it is known to be a repair, whatever its file says.
+    card: Card | None = None
 
     @classmethod
     def of(
@@ -87,7 +90,22 @@ class LoadedModel:
 
     @cached_property
     def exposure(self) -> Exposure:
-        return find_exposure(self.data.photos, self.trained_on)
+        return find_exposure(self.data.photos, self.trained_on, self.used_by_repair)
+
+    @cached_property
+    def held_out(self) -> Exposure:
+        """As `exposure`; but where the model's training is unknown, its val and test splits are taken to be unseen."""
+        if self.trained_on is None:
+            return find_exposure(self.data.photos, ["train"], self.used_by_repair)
+        return self.exposure
+
+    @cached_property
+    def used_by_repair(self) -> np.ndarray:
+        """Flags the photos beyond train that this model, if it is a repair, was fitted or chosen on."""
+        weights = self.config.weights
+        card = self.card or (read_card(weights) if weights and weights.is_file() else None)
+        used = set(card.used_photos if card else ())
+        return np.array([photo.digest[:DIGEST_LENGTH] in used for photo in self.data.photos])
 
     @cached_property
     def labels(self) -> np.ndarray:

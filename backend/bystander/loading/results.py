@@ -42,34 +42,6 @@ class ModelFacts(Record):
     head: str | None
 
 
-class ClassAccuracy(Record):
-    name: str
-    images: int
-    ap: float
-    recall: float
-    # None where every photo has the class.
-    false_alarm_rate: float | None = None
-
-
-class Accuracy(Record):
-    on_unseen: bool
-    images: int
-    mean_ap: float | None
-    # None but for a softmax.
-    top_1: float | None
-    classes: list[ClassAccuracy]
-
-    def of_class(self, name: str) -> ClassAccuracy | None:
-        return next((each for each in self.classes if each.name == name), None)
-
-
-def headline_measure(*accuracies: Accuracy) -> tuple[str, list[float | None]]:
-    """The name of the measure that all of these have, and each one's value."""
-    if any(accuracy.top_1 is None for accuracy in accuracies):
-        return "Mean AP", [accuracy.mean_ap for accuracy in accuracies]
-    return "Accuracy", [accuracy.top_1 for accuracy in accuracies]
-
-
 class Provenance(Summary):
     """Of a result that needed no model."""
 

@@ -44,3 +44,8 @@ def pooled(answers: Answers, task: Task) -> Answers:
     share = answers.probability.sum(axis=-1)
     # The sum saturates before its strongest part does.
     return Answers(np.maximum(logit(share.clip(max=1 - 1e-6)), answers.score.max(axis=-1)), share, detected)
+
+
+def is_top_right(labels: np.ndarray, detected: np.ndarray) -> np.ndarray:
+    """Under a softmax, for each photo. One with no class is right where none is seen. Both are (photos, classes)."""
+    return np.where(labels.any(axis=1), (labels & detected).any(axis=1), ~detected.any(axis=1))

@@ -1,7 +1,7 @@
-"""Training all layers."""
+"""Training more than the head."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -15,37 +15,58 @@ from bystander.errors import BystanderError
 from bystander.models.classifier import Classifier, Head
 from bystander.models.head import scores_of
 from bystander.models.inputs import normalised
+from bystander.models.last_block import LastBlock
 from bystander.progress import Progress, tracked
 
 BATCH_SIZE = 64
-LEARNING_RATE = 1e-4
-MAX_EPOCHS = 50
-PATIENCE = 3
-MIN_PROGRESS = 0.001
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Pictures two by two, by number, between which one output's score should not change."""
+
+    first: np.ndarray
+    second: np.ndarray
+    outputs: np.ndarray
+    # The loss gains the sum of these times half the squared changes.
+    strengths: np.ndarray
+
+    def part(self, chosen: np.ndarray) -> "Twins":
+        return Twins(*(values[chosen] for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Pictures by number, and what each should be taken for."""
+    """Pictures by number, and what the first of them should be taken for."""
 
-    frame_of: Callable[[int], Frame]
+    # A frame; or for a last block, its activations.
+    input_of: Callable[[int], np.ndarray]
     # (pictures, outputs). NaN leaves an output out of the loss.
     targets: np.ndarray
     # Where given, an epoch draws pictures with replacement in proportion to these.
     weights: np.ndarray | None = None
+    twins: Twins | None = None
+    # Of each row of `targets`, where that is not its own place.
+    numbers: np.ndarray | None = None
 
-    def part(self, chosen: np.ndarray) -> "TrainingSet":
-        rows = np.flatnonzero(chosen).tolist()
-        weights = None if self.weights is None else self.weights[rows]
-        return TrainingSet(lambda at: self.frame_of(rows[at]), self.targets[rows], weights)
+    def part(self, chosen: np.ndarray, twins: np.ndarray | None = None) -> "TrainingSet":
+        weights = None if self.weights is None else self.weights[chosen]
+        kept = self.twins.part(twins) if self.twins and twins is not None and twins.any() else None
+        return TrainingSet(self.input_of, self.targets[chosen], weights, kept, self.numbers_of(np.flatnonzero(chosen)))
+
+    def numbers_of(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.numbers is None else self.numbers[rows]
 
 
 class FineTuner:
-    """Trains a copy of the classifier, which must have a linear head."""
+    """Trains a copy of the classifier, which must have a linear head: all of it, or from a last block on."""
 
-    def __init__(self, classifier: Classifier, task: Task, device: torch.device) -> None:
+    def __init__(
+        self, classifier: Classifier, task: Task, device: torch.device, block: LastBlock | None = None
+    ) -> None:
         assert classifier.head
         self._classifier, self._head, self._task, self._device = classifier, classifier.head.name, task, device
+        self._block = block
         self.module = copy.deepcopy(classifier.module).to(device).requires_grad_(True)
         self._rng = np.random.default_rng(0)
 
@@ -56,24 +77,72 @@ class FineTuner:
         count, losses = len(examples.targets), []
         shares = None if examples.weights is None else examples.weights / examples.weights.sum()
         order = self._rng.choice(count, count, replace=shares is not None, p=shares)
-        self.module.train()
-        with torch.random.fork_rng(devices=[]):
+        # Before a last block there is only the stand-in, which must not move any batch norm's statistics.
+        self.module.train(self._block is None)
+        with torch.random.fork_rng(devices=[]), ThreadPoolExecutor() as pool:
             torch.manual_seed(int(self._rng.integers(2**31)))
-            for numbers, frames in _batches(examples.frame_of, order, stage, progress):
-                loss = self._loss(self._logits(frames), torch.from_numpy(examples.targets[numbers]).to(self._device))
+            for rows in tracked(_batches(order), stage, progress):
+                twins = examples.twins and self._drawn(examples.twins)
+                numbers = [examples.numbers_of(rows), *((twins.first, twins.second) if twins else ())]
+                logits = self._logits(list(pool.map(examples.input_of, np.concatenate(numbers).tolist())))
+                loss = self._loss(logits[: len(rows)], self._tensor(examples.targets[rows]))
+                if twins:
+                    first, second = logits[len(rows) :].chunk(2)
+                    loss = loss + self._twins_loss(first, second, twins)
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
                 losses.append(loss.item())
         if not np.isfinite(losses).all():
-            raise BystanderError("Training all layers diverged. Train the head alone.")
+            raise BystanderError("Training more than the head diverged. Train the head alone.")
         return float(np.mean(losses))
 
-    @torch.no_grad()
     def logits(self, examples: TrainingSet, stage: str, progress: Progress) -> np.ndarray:
+        return (
+            self._all_logits(examples, examples.numbers_of(np.arange(len(examples.targets))), stage, progress)
+            .cpu()
+            .numpy()
+        )
+
+    def mean_loss(self, examples: TrainingSet, stage: str, progress: Progress) -> float:
+        """What training lowers, twins and all."""
+        loss = self._loss(self._tensor(self.logits(examples, stage, progress)), self._tensor(examples.targets))
+        if twins := examples.twins:
+            first, second = (self._all_logits(examples, side, stage, progress) for side in (twins.first, twins.second))
+            loss += self._twins_loss(first, second, twins)
+        return loss.item()
+
+    @torch.no_grad()
+    def activations(self, frames: Sequence[Frame]) -> np.ndarray:
+        """What goes into the last block, in half the bytes."""
+        assert self._block
+        batch = normalised(frames, self._classifier.preprocessing, self._device).contiguous()
+        return self._block.inputs(self.module.eval(), batch).clamp(-6e4, 6e4).half().cpu().numpy()
+
+    @torch.no_grad()
+    def _all_logits(self, examples: TrainingSet, numbers: np.ndarray, stage: str, progress: Progress) -> torch.Tensor:
         self.module.eval()
-        batches = _batches(examples.frame_of, np.arange(len(examples.targets)), stage, progress)
-        return torch.cat([self._logits(frames) for _, frames in batches]).cpu().numpy()
+        with ThreadPoolExecutor() as pool:
+            parts = tracked(_batches(numbers), stage, progress)
+            return torch.cat([self._logits(list(pool.map(examples.input_of, part.tolist()))) for part in parts])
+
+    def _drawn(self, twins: Twins) -> Twins:
+        """A batch whose loss is that of all, on average."""
+        drawn = twins.part(self._rng.integers(len(twins.first), size=BATCH_SIZE // 2))
+        return replace(drawn, strengths=drawn.strengths * len(twins.first) / len(drawn.first))
+
+    def _twins_loss(self, first: torch.Tensor, second: torch.Tensor, twins: Twins) -> torch.Tensor:
+        is_main = nn.functional.one_hot(torch.from_numpy(twins.outputs), first.shape[1]).bool().to(self._device)
+        changes = (first - second)[is_main]
+        if self._task == "multiclass":
+            first_rest, second_rest = (
+                side.masked_fill(is_main, -torch.inf).logsumexp(dim=1) for side in (first, second)
+            )
+            changes = changes - (first_rest - second_rest)
+        return (self._tensor(twins.strengths) * changes**2).sum() / 2
+
+    def _tensor(self, values: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(values.astype(np.float32)).to(self._device)
 
     def snapshot(self) -> Classifier:
         module = copy.deepcopy(self.module).cpu().eval().requires_grad_(False)
@@ -82,23 +151,31 @@ class FineTuner:
         head = Head(self._head, layer["weight"].numpy().copy(), layer["bias"].numpy().copy())
         return replace(self._classifier, module=module, head=head)
 
-    def _logits(self, frames: Sequence[Frame]) -> torch.Tensor:
+    def _logits(self, inputs: Sequence[np.ndarray]) -> torch.Tensor:
         """The head's own outputs, since the module may go on to squash them."""
         captured: list[torch.Tensor] = []
         hook = self.module.get_submodule(self._head).register_forward_hook(lambda *call: captured.append(call[2]))
         fast = self._device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         try:
             with torch.autocast(self._device.type, torch.bfloat16, enabled=fast):
-                scores_of(self.module, normalised(frames, self._classifier.preprocessing, self._device).contiguous())
+                if self._block:
+                    self._block.run_from(self.module, self._tensor(np.stack(inputs)))
+                else:
+                    scores_of(
+                        self.module, normalised(inputs, self._classifier.preprocessing, self._device).contiguous()
+                    )
         finally:
             hook.remove()
-        return captured[0].reshape(len(frames), -1).float()
+        return captured[0].reshape(len(inputs), -1).float()
 
     def _loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-        known, targets = ~targets.isnan(), targets.nan_to_num().float()
+        known, targets = ~targets.isnan(), targets.nan_to_num()
         if self._task == "multiclass":
             return nn.functional.cross_entropy(logits, targets)
-        return nn.functional.binary_cross_entropy_with_logits(logits[known], targets[known])
+        # Summed over the outputs, so that each weighs against its twins as it does when a row is fitted alone.
+        return nn.functional.binary_cross_entropy_with_logits(logits[known], targets[known], reduction="sum") / len(
+            logits
+        )
 
 
 def with_head(classifier: Classifier, weight: np.ndarray, bias: np.ndarray) -> Classifier:
@@ -110,39 +187,6 @@ def with_head(classifier: Classifier, weight: np.ndarray, bias: np.ndarray) -> C
     return replace(classifier, module=module, head=head)
 
 
-def _batches(
-    frame_of: Callable[[int], Frame], order: np.ndarray, stage: str, progress: Progress
-) -> Iterator[tuple[np.ndarray, list[Frame]]]:
+def _batches(order: np.ndarray) -> list[np.ndarray]:
     # Of nearly equal size, since batch norm cannot train on a last batch of one.
-    parts = np.array_split(order, -(-len(order) // BATCH_SIZE))
-    with ThreadPoolExecutor() as pool:
-        for numbers in tracked(parts, stage, progress):
-            yield numbers, list(pool.map(frame_of, numbers.tolist()))
-
-
-def tune_until_plateau(
-    tuner: FineTuner,
-    examples: TrainingSet,
-    held_out: TrainingSet,
-    error: Callable[[np.ndarray], float],
-    progress: Progress,
-) -> Classifier:
-    """SPIRE's recipe: Adam, one cut of the rate when the loss stalls, and the epoch that does best when held out."""
-    optimiser = torch.optim.Adam(tuner.module.parameters(), LEARNING_RATE)
-    best, least_error, least_loss = None, np.inf, np.inf
-    stalled = unimproved = cuts = 0
-    for epoch in range(1, MAX_EPOCHS + 1):
-        loss = tuner.train_epoch(examples, optimiser, f"Training all layers, epoch {epoch}", progress)
-        found = error(tuner.logits(held_out, f"Checking epoch {epoch}", progress))
-        unimproved = 0 if found < least_error - MIN_PROGRESS else unimproved + 1
-        stalled = 0 if loss < least_loss - MIN_PROGRESS else stalled + 1
-        if best is None or found < least_error:
-            best = tuner.snapshot()
-        least_error, least_loss = min(found, least_error), min(loss, least_loss)
-        if stalled == PATIENCE:
-            cuts, stalled = cuts + 1, 0
-            optimiser.param_groups[0]["lr"] /= 10
-        if unimproved == PATIENCE or cuts == 2:
-            break
-    assert best
-    return best
+    return np.array_split(order, -(-len(order) // BATCH_SIZE))

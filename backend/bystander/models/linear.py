@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,6 +15,8 @@ from bystander.progress import Progress, silent, tracked
 # Strongest first, so that each fit starts from the one before.
 PENALTIES = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003)
 FOLDS = 3
+# From the weights to a term of the loss, and its gradient.
+FurtherLoss: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -38,27 +41,36 @@ def fit_linear(
     weights: np.ndarray | None = None,
     start: LinearFit | None = None,
     offsets: np.ndarray | None = None,
+    further_loss: FurtherLoss | None = None,
+    fixed_last: bool = False,
 ) -> LinearFit:
     """Minimise the weighted mean log loss plus penalty/2 times the squared weights. The bias is free.
 
-    `offsets` are added to the logits while fitting, and are no part of the result.
+    `offsets` are added to the logits while fitting, and are no part of the result. With `fixed_last`, the last
+    output has no row to fit: its offset is all of its logit.
     """
     shares = (np.full(len(features), 1.0) if weights is None else weights)[:, None].astype(np.float32)
     shares /= shares.sum()
     # Centring and scaling only condition the problem; the result is in the features' own units.
     centre, scale = features.mean(axis=0), feature_scale(features)
     inputs = np.hstack([(features - centre) / scale, np.ones((len(features), 1))]).astype(np.float32)
-    targets = targets.astype(np.float32)
-    added = np.float32(0) if offsets is None else offsets.astype(np.float32)
+    targets, rows = targets.astype(np.float32), targets.shape[1] - fixed_last
+    added = np.zeros_like(targets) if offsets is None else offsets.astype(np.float32)
     penalties = np.append(np.full(features.shape[1], penalty / scale**2), 0)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        theta = flat.reshape(targets.shape[1], -1)
-        losses, slopes = loss_and_slope(inputs @ theta.T.astype(np.float32) + added, targets, task)
+        theta, logits = flat.reshape(rows, -1), added.copy()
+        logits[:, :rows] += inputs @ theta.T.astype(np.float32)
+        losses, slopes = loss_and_slope(logits, targets, task)
         value = (losses * shares).sum(dtype=np.float64) + (penalties * theta**2).sum() / 2
-        return value, ((slopes * shares).T @ inputs + penalties * theta).ravel()
+        gradient = (slopes[:, :rows] * shares).T @ inputs + penalties * theta
+        if further_loss:
+            further, slope = further_loss(theta[:, :-1] / scale)
+            value += further
+            gradient[:, :-1] += slope / scale
+        return value, gradient.ravel()
 
-    theta = np.zeros((targets.shape[1], inputs.shape[1]))
+    theta = np.zeros((rows, inputs.shape[1]))
     if start is not None:
         theta = np.column_stack([start.weight * scale, start.bias + start.weight @ centre])
     elif task == "multilabel" and offsets is None:

@@ -10,13 +10,13 @@ from bystander.config import ModelConfig
 from bystander.errors import BystanderError
 from bystander.files import file_digest, replacing
 from bystander.loading.model import LoadedModel
-from bystander.models.all_layers import tune_all_layers
 from bystander.models.answers import answers_of
 from bystander.models.checkpoint import Checkpoint
 from bystander.models.classifier import Classifier
 from bystander.models.fine_tuning import FineTuner, TrainingSet, with_head
 from bystander.models.linear import choose_penalty, decision_error, fit_linear
 from bystander.models.sources.loaders import TRAINED_BY
+from bystander.models.tuning_schedule import tune_until_plateau
 from bystander.slices.amplify import balancing_weights
 
 DEFAULT_BACKBONE = "timm:resnet18.tv_in1k"
@@ -47,7 +47,9 @@ def train_baseline(model: LoadedModel, penalty: float | None, fine_tune: bool) -
     if not fine_tune:
         return Trained(trained, penalty, fit.logits(features))
     examples = TrainingSet(lambda at: data.frames(pictures[at].photo), labels.astype(float))
-    trained = tune_all_layers(trained, task, examples.part(fitting), data.groups[fitting], model.device, model.progress)
+    trained = tune_until_plateau(
+        FineTuner(trained, task, model.device), task, examples.part(fitting), data.groups[fitting], model.progress
+    )
     return Trained(trained, penalty, FineTuner(trained, task, model.device).logits(examples, "Scoring", model.progress))
 
 

@@ -3,7 +3,8 @@
 from pydantic import JsonValue
 
 from bystander.data.geometry import Geometry
-from bystander.loading.results import Accuracy, ModelFacts, Note
+from bystander.loading.results import ModelFacts, Note
+from bystander.models.results import Accuracy
 from bystander.records import Record, Summary
 
 SHEET_FILE = "photos.png"

@@ -1,132 +1,136 @@
 """From the outcome on each photo to a ranked table of pairs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
+from bystander.patterns.effects import Effects
 from bystander.patterns.probes import PROBES
 from bystander.patterns.probes.probe import Probe
-from bystander.patterns.results import TEST_COLUMNS, TESTED, Evidence, Outcome
+from bystander.patterns.results import TEST_COLUMNS, TESTED, Evidence
 from bystander.patterns.survey import PairTest
-from bystander.statistics import LEVEL, MIN_IMAGES, Estimate, paired_difference, rate, sign_test
+from bystander.statistics import LEVEL, MIN_IMAGES, mean, paired_difference, rate, sign_test, signed_rank_test
 
-MIN_EXCESS = 0.05
+# A pattern is large enough to matter where its shift or its excess reaches this.
+MIN_SIZE = 0.05
 FALSE_DISCOVERY_RATE = 0.05
 # With fewer flips than this, even a control that never flips leaves p above 0.05.
 MIN_FLIPS = 5
-MIN_UNSEEN = 10
+# A control's own damage may hide a little of a shift.
+MIN_UNCONTROLLED_SHIFT = 0.8 * MIN_SIZE
+# The share of the error that the flips get. They catch a cause that pushes some scores up and others down.
+FLIPS_SHARE = 0.1
+MIN_COMPARED = 10
 HOLDS, DOES_NOT_HOLD, TOO_FEW, UNKNOWN = "holds", "does not hold", "too few to tell", "unknown"
 COLUMN_TYPES: dict[object, str] = {float | None: "float64", str | None: "str", str: "str", int: "int64", bool: "bool"}
 
 
-@dataclass(frozen=True)
-class Flips:
-    """One pair's usable photos. `test` and `control` count only where `compared`."""
-
-    detected: np.ndarray
-    edited: np.ndarray
-    compared: np.ndarray
-    test: np.ndarray
-    control: np.ndarray
-    unseen: np.ndarray
-    groups: np.ndarray
-
-    @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Flips":
-        usable = [outcome for outcome in outcomes if outcome.is_usable]
-        detected = np.array([outcome.original.detected for outcome in usable], dtype=bool)
-        edited, test, control = (
-            np.array([(getattr(outcome, view) or outcome.original).detected for outcome in usable], dtype=bool)
-            != detected
-            for view in ("edited", "test", "control")
-        )
-        compared = np.array([outcome.control is not None for outcome in usable], dtype=bool)
-        unseen = np.array([outcome.unseen for outcome in usable], dtype=bool)
-        return cls(detected, edited, compared, test, control, unseen, np.array([outcome.group for outcome in usable]))
-
-
-def needs_control(flipped: np.ndarray) -> bool:
-    """False for a pair that flips too seldom to be significant, whatever its control does."""
-    return bool(len(flipped) >= MIN_IMAGES and flipped.sum() >= MIN_FLIPS and flipped.mean() >= MIN_EXCESS)
+def needs_control(effects: Effects) -> bool:
+    """False for a pair whose edits do too little to be significant, whatever its control does."""
+    if len(effects) < MIN_IMAGES:
+        return False
+    flips_often = effects.edit_flips.sum() >= MIN_FLIPS and effects.edit_flips.mean() >= MIN_SIZE
+    return bool(flips_often or abs(effects.edit_shifts.mean()) >= MIN_UNCONTROLLED_SHIFT)
 
 
 def too_few(count: int) -> str:
     return f"not tested: {count} usable image{'' if count == 1 else 's'}, and {MIN_IMAGES} are needed"
 
 
-def weigh_pair(flips: Flips, probe: Probe, exposure_known: bool, level: float = LEVEL) -> Evidence:
+def weigh_pair(effects: Effects, probe: Probe, exposure_known: bool, level: float = LEVEL) -> Evidence:
     """All that one pair's photos say, before other pairs are taken into account."""
-    flipped, unseen, was_detected = flips.edited, flips.unseen, flips.detected
-    if len(flipped) < MIN_IMAGES:
-        return Evidence(too_few(len(flipped)), len(flipped))
+    flipped, unseen, was_detected = effects.edit_flips, effects.unseen, effects.detected
+    if len(effects) < MIN_IMAGES:
+        return Evidence(too_few(len(effects)), len(effects))
     lost, gained = (flipped & was_detected).mean(), (flipped & ~was_detected).mean()
     helps = gained > lost if probe.adds_spurious else lost >= gained
-    flip = rate(flipped, flips.groups, level)
+    flip = rate(flipped, effects.groups, level)
     evidence = Evidence(
         TESTED,
-        len(flipped),
+        len(effects),
         flip_rate=flip.value,
         flip_low=flip.low,
         flip_high=flip.high,
         lost_rate=lost,
         gained_rate=gained,
-        direction=None if not flipped.any() else "positive" if helps else "negative",
+        direction=_direction(helps) if flipped.any() else None,
         unseen_images=int(unseen.sum()),
         unseen_flip_rate=flipped[unseen].mean() if unseen.any() else None,
         seen_flip_rate=flipped[~unseen].mean() if exposure_known and not unseen.all() else None,
         p_value=1.0,
     )
-    if flips.compared.any() and probe.one_way:
-        # Only the commoner way counts, and p is doubled for having picked it.
-        counted = was_detected == (lost >= gained)
-        one_way = replace(flips, test=flips.test & counted, control=flips.control & counted)
-        return _against_control(evidence, one_way, exposure_known, level, p_factor=2)
-    if flips.compared.any():
-        return _against_control(evidence, flips, exposure_known, level)
-    if needs_control(flipped):
-        return replace(evidence, status="not tested: no photo has room for a control", p_value=None)
+    if effects.compared.sum() >= MIN_COMPARED:
+        compared = effects.part(effects.compared)
+        return _against_control(
+            evidence, compared.one_way(lost >= gained) if probe.one_way else compared, probe, exposure_known, level
+        )
+    if needs_control(effects):
+        return replace(evidence, status="not tested: too few photos have room for a control", p_value=None)
     return evidence
 
 
+def _direction(helps: bool) -> str:
+    return "positive" if helps else "negative"
+
+
 def _against_control(
-    evidence: Evidence, flips: Flips, exposure_known: bool, level: float, p_factor: int = 1
+    evidence: Evidence, effects: Effects, probe: Probe, exposure_known: bool, level: float
 ) -> Evidence:
-    test, control, groups, unseen = (
-        values[flips.compared] for values in (flips.test, flips.control, flips.groups, flips.unseen)
-    )
-    excess, control_rate = paired_difference(test, control, groups, level), rate(control, groups, level)
+    groups, unseen = effects.groups, effects.unseen
+    excess = paired_difference(effects.test_flips, effects.control_flips, groups, level)
+    control_rate, shifts = rate(effects.control_flips, groups, level), _scaled_shifts(effects)
+    shift = mean(shifts, groups, level)
     return replace(
         evidence,
-        compared=len(test),
+        compared=len(effects),
         control_rate=control_rate.value,
         control_low=control_rate.low,
         control_high=control_rate.high,
-        equal_area_flip_rate=test.mean(),
+        equal_area_flip_rate=effects.test_flips.mean(),
         excess=excess.value,
         excess_low=excess.low,
         excess_high=excess.high,
-        p_value=min(p_factor * sign_test(test, control, groups), 1.0),
-        unseen_control_rate=control[unseen].mean() if unseen.any() else None,
-        on_unseen=_on_unseen(test[unseen], control[unseen], groups[unseen], excess) if exposure_known else UNKNOWN,
+        shift=shift.value,
+        shift_low=shift.low,
+        shift_high=shift.high,
+        direction=_direction(shift.value > 0) if shift.least_size > 0 else evidence.direction,
+        p_value=_p_value(effects, probe),
+        unseen_control_rate=effects.control_flips[unseen].mean() if unseen.any() else None,
+        on_unseen=_on_unseen(effects.part(unseen), probe, shift.value, excess.value) if exposure_known else UNKNOWN,
     )
 
 
-def _on_unseen(test: np.ndarray, control: np.ndarray, groups: np.ndarray, overall: Estimate) -> str:
-    if len(test) < MIN_UNSEEN:
+def _scaled_shifts(effects: Effects) -> np.ndarray:
+    """Where any edit moves the score further than Main itself does, that is the scale to judge by."""
+    return effects.shifts / max(float(np.abs(effects.control_shifts).mean()), 1.0)
+
+
+def _p_value(effects: Effects, probe: Probe) -> float:
+    by_flips = sign_test(effects.test_flips, effects.control_flips, effects.groups)
+    if probe.one_way:
+        # For having picked the way.
+        by_flips *= 2
+    return min(signed_rank_test(effects.shifts, effects.groups) / (1 - FLIPS_SHARE), by_flips / FLIPS_SHARE, 1.0)
+
+
+def _on_unseen(unseen: Effects, probe: Probe, overall_shift: float, overall_excess: float) -> str:
+    if len(unseen) < MIN_COMPARED:
         return TOO_FEW
-    excess = paired_difference(test, control, groups)
-    if excess.value >= MIN_EXCESS and sign_test(test, control, groups) <= 0.05:
+    excess = paired_difference(unseen.test_flips, unseen.control_flips, unseen.groups)
+    shift = mean(np.copysign(1, overall_shift) * _scaled_shifts(unseen), unseen.groups)
+    is_large = max(excess.value, shift.value) >= MIN_SIZE
+    if is_large and _p_value(unseen, probe) <= LEVEL:
         return HOLDS
-    # Failing to show an excess is not yet showing that there is none.
-    ruled_out = excess.value < MIN_EXCESS and excess.high < max(overall.value, 3 * MIN_EXCESS)
-    return DOES_NOT_HOLD if ruled_out else TOO_FEW
+    # Failing to show a pattern is not yet showing that there is none.
+    is_smaller = excess.high < max(overall_excess, 3 * MIN_SIZE) and shift.high < max(abs(overall_shift), MIN_SIZE)
+    return DOES_NOT_HOLD if is_smaller and not is_large else TOO_FEW
 
 
 def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[str, float]]) -> pd.DataFrame:
-    """Decide significance over all tested pairs of each probe, and put the surest excess first.
+    """Decide significance over all tested pairs of each probe, and put the surest pattern first.
 
     `splits` has the four splits of each test's pair, in the same order.
     """
@@ -135,12 +139,16 @@ def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[s
     table = pd.DataFrame(rows, columns=list(types)).astype(types).join(pd.DataFrame(splits))
     tested = table["status"] == TESTED
     table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
-    table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & (table["excess"] >= MIN_EXCESS - 1e-9)
+    is_large = np.fmax(table["excess"], table["shift"].abs()) >= MIN_SIZE - 1e-9
+    table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & is_large
     table["reach"] = [
         PROBES[test.probe].reach(found.available, counts)
         for (test, found), counts in zip(evidence.items(), splits, strict=True)
     ]
-    ranked = table.assign(rank=table["excess_low"] * table["reach"].where(table["excess_low"] > 0, 1))
-    strongest_first = {"rank": False, "flip_rate": False, "images": False} | dict.fromkeys(TEST_COLUMNS, True)
+    least = (table["excess_low"] + np.maximum(table["shift_low"], -table["shift_high"])) / 2
+    ranked = table.assign(rank=least * table["reach"].where(least > 0, 1))
+    strongest_first = {"significant": False, "rank": False, "flip_rate": False, "images": False} | dict.fromkeys(
+        TEST_COLUMNS, True
+    )
     order = ranked.sort_values(list(strongest_first), ascending=list(strongest_first.values())).index
     return table.loc[order].reset_index(drop=True)

@@ -1,6 +1,9 @@
 """The scan as a job."""
 
+from functools import partial
 from importlib.metadata import version
+
+import pandas as pd
 
 from bystander.config import ScanConfig, update_scan_table
 from bystander.edits.edit import RENDERER_VERSION
@@ -9,9 +12,10 @@ from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
 from bystander.loading.provenance import record_model
+from bystander.models.results import Accuracy
 from bystander.patterns.options import ScanOptions
 from bystander.patterns.probes import PROBES
-from bystander.patterns.results import ScanSummary, ScanTables
+from bystander.patterns.results import Scanned, ScanSummary, outcome_table
 from bystander.patterns.scanning import scan_model
 from bystander.records import FORMAT
 from bystander.store.inputs import settings_of
@@ -26,25 +30,29 @@ def scan(context: JobContext, options: ScanOptions) -> None:
     model = load_model(context, ray=options.ray)
     fingerprint = _fingerprint(context, model, settings)
 
-    def publish(results: Results, tables: ScanTables, early: bool = False) -> None:
+    def publish(results: Results, patterns: pd.DataFrame, outcomes: pd.DataFrame, accuracy: Accuracy) -> None:
         with results.publishing() as result:
-            result.write_table("patterns", tables.patterns)
-            result.write_table("outcomes", tables.outcomes)
-            provenance = dict(record_model(result, context, model)) | ({"early": True} if early else {})
+            result.write_table("patterns", patterns)
+            result.write_table("outcomes", outcomes)
+            summary = ScanSummary(
+                **dict(record_model(result, context, model)),
+                options=settings,
+                fingerprint=fingerprint,
+                accuracy=accuracy,
+            )
             result.write_summary(
-                ScanSummary(**provenance, options=settings, fingerprint=fingerprint, accuracy=tables.accuracy)
+                summary.model_copy(update={"early": True}) if results is folder.early_scans else summary
             )
 
-    if previous and (summary := previous.summary(ScanSummary)).fingerprint == fingerprint:
-        tables = ScanTables(previous.table("patterns"), previous.table("outcomes"), summary.accuracy)
+    def publish_scanned(results: Results, scanned: Scanned) -> None:
+        publish(results, scanned.patterns, outcome_table(scanned.outcomes), scanned.accuracy)
+
+    if previous and (stored := previous.summary(ScanSummary)).fingerprint == fingerprint:
+        publish(folder.scans, previous.table("patterns"), previous.table("outcomes"), stored.accuracy)
     else:
-        tables = scan_model(
-            model,
-            settings,
-            force=options.force,
-            on_early=lambda so_far: publish(folder.early_scans, so_far, early=True),
+        publish_scanned(
+            folder.scans, scan_model(model, settings, options.force, partial(publish_scanned, folder.early_scans))
         )
-    publish(folder.scans, tables)
 
 
 def scan_settings(context: JobContext) -> ScanConfig:
@@ -69,7 +77,7 @@ def _changed(settings: ScanConfig, options: ScanOptions) -> ScanConfig:
 
 def _fingerprint(context: JobContext, model: LoadedModel, settings: ScanConfig) -> str:
     data, classifier = model.data, model.classifier
-    code = version("bystander"), FORMAT, RENDERER_VERSION, list(PROBES)
+    code = version("bystander"), FORMAT, RENDERER_VERSION, [(name, probe.version) for name, probe in PROBES.items()]
     photos = [(each.digest, each.name, each.sample.split, sorted(each.sample.labels)) for each in data.photos]
     return digest_of(
         code,

@@ -10,8 +10,9 @@ from bystander.edits.edit import Edit, Picture
 from bystander.inference.lanes import in_lanes
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import Answers
+from bystander.patterns.plan_cache import plan_photos
 from bystander.patterns.results import Outcome
-from bystander.patterns.trials import PlannedTrial, Trials, plan_photo
+from bystander.patterns.trials import PlannedTrial, Trials
 
 
 def unedited_outcomes(model: LoadedModel, logits: np.ndarray, trials: Trials, indices: list[int]) -> list[Outcome]:
@@ -49,28 +50,37 @@ def advance(model: LoadedModel, outcomes: Sequence[Outcome], stage: str) -> list
 
 
 def _advance_shard(model: LoadedModel, by_photo: Sequence[list[Outcome]]) -> list[Outcome]:
-    photo_set, planned = model.data.photo_set, []
-    for outcomes in by_photo:
-        photo = photo_set.photos[outcomes[0].index]
-        plans = plan_photo(photo, photo_set.geometry, photo_set.subject, [outcome.plan for outcome in outcomes])
-        planned += [replace(outcome, plan=plan) for outcome, plan in zip(outcomes, plans, strict=True)]
-    wanted = [(outcome, edit) for outcome in planned for edit in _edits_to_run(outcome)]
-    if not wanted:
+    plans = plan_photos(
+        model.data, {outcomes[0].index: [outcome.plan for outcome in outcomes] for outcomes in by_photo}
+    )
+    planned = [
+        replace(outcome, plan=plan)
+        for outcomes in by_photo
+        for outcome, plan in zip(outcomes, plans[outcomes[0].index], strict=True)
+    ]
+    pictures = [_pictures_to_run(outcome) for outcome in planned]
+    pairs = [
+        (outcome.plan.trial.main, outcome.plan.trial.spurious)
+        for outcome, own in zip(planned, pictures, strict=True)
+        for _ in own
+    ]
+    if not pairs:
         return planned
-    logits = model.logits(model.features.of([Picture(outcome.photo, edit) for outcome, edit in wanted]))
-    pairs = [(outcome.plan.trial.main, outcome.plan.trial.spurious) for outcome, _ in wanted]
+    logits = model.logits(model.features.of([picture for own in pictures for picture in own]))
     answers = iter(model.outputs.answers_about(logits, pairs))
-    return [_answered(outcome, [next(answers) for _ in _edits_to_run(outcome)]) for outcome in planned]
+    return [_answered(outcome, [next(answers) for _ in own]) for outcome, own in zip(planned, pictures, strict=True)]
 
 
-def _edits_to_run(outcome: Outcome) -> list[Edit]:
+def _pictures_to_run(outcome: Outcome) -> list[Picture]:
     edit, controlled = outcome.plan.edit, outcome.plan.controlled
     if controlled:
-        return [controlled.test, controlled.control]
-    return [edit] if isinstance(edit, Edit) and not outcome.edited else []
+        pictures = [Picture(outcome.photo, controlled.test), Picture(outcome.photo, controlled.control)]
+        return [*pictures, Picture(controlled.other_photo)] if controlled.other_photo else pictures
+    return [Picture(outcome.photo, edit)] if isinstance(edit, Edit) and not outcome.edited else []
 
 
 def _answered(outcome: Outcome, answers: list[Answers]) -> Outcome:
     if outcome.plan.controlled:
-        return replace(outcome, test=answers[0], control=answers[1])
+        test, control, *other = answers
+        return replace(outcome, test=test, control=control, other_original=other[0] if other else None)
     return replace(outcome, edited=answers[0]) if answers else outcome

@@ -8,21 +8,25 @@ import pandas as pd
 from bystander.config import ScanConfig
 from bystander.edits.choosing import LeftOut
 from bystander.edits.edit import Edit
-from bystander.loading.results import Accuracy, ModelProvenance
+from bystander.loading.results import ModelProvenance
 from bystander.models.answers import Answers
+from bystander.models.results import Accuracy
 from bystander.patterns.survey import PairTest
 from bystander.patterns.trials import PlannedTrial
+from bystander.statistics import Estimate
 
 # The columns that tell one row of a scan from another.
 TEST_COLUMNS = list(PairTest._fields)
 TESTED = "tested"
 VIEWS = ("edited", "test", "control")
+ANSWERED = ("original", *VIEWS, "other_original")
 OUTCOME_TYPES = {
     **dict.fromkeys([*TEST_COLUMNS, "photo", "left_out"], "str"),
     **{"group": "int64", "unseen": "bool"},
     **{f"{view}_edit": "str" for view in VIEWS},
-    **{f"{view}_probability": "float32" for view in ("original", *VIEWS)},
-    **{f"{view}_detected": "boolean" for view in ("original", *VIEWS)},
+    **{f"{view}_probability": "float32" for view in ANSWERED},
+    **{f"{view}_detected": "boolean" for view in ANSWERED},
+    **{f"{view}_score": "float32" for view in ANSWERED},
 }
 
 
@@ -40,6 +44,8 @@ class Outcome:
     edited: Answers | None = None
     test: Answers | None = None
     control: Answers | None = None
+    # Where the control was made in another photo: that photo, unedited.
+    other_original: Answers | None = None
 
     @property
     def is_usable(self) -> bool:
@@ -55,9 +61,10 @@ class Outcome:
             row["edited_edit"] = edit.to_text()
         if controlled:
             row |= {"test_edit": controlled.test.to_text(), "control_edit": controlled.control.to_text()}
-        for view in ("original", *VIEWS):
+        for view in ANSWERED:
             if answer := getattr(self, view):
                 row |= {f"{view}_probability": float(answer.probability), f"{view}_detected": bool(answer.detected)}
+                row[f"{view}_score"] = float(answer.score)
         return row
 
 
@@ -90,6 +97,9 @@ class Evidence:
     excess: float | None = None
     excess_low: float | None = None
     excess_high: float | None = None
+    shift: float | None = None
+    shift_low: float | None = None
+    shift_high: float | None = None
     seen_flip_rate: float | None = None
     unseen_flip_rate: float | None = None
     unseen_control_rate: float | None = None
@@ -98,11 +108,23 @@ class Evidence:
     on_unseen: str | None = None
     sampled: bool = False
 
+    @property
+    def excess_estimate(self) -> Estimate | None:
+        return _estimate(self.excess, self.excess_low, self.excess_high)
+
+    @property
+    def shift_estimate(self) -> Estimate | None:
+        return _estimate(self.shift, self.shift_low, self.shift_high)
+
+
+def _estimate(value: float | None, low: float | None, high: float | None) -> Estimate | None:
+    return None if value is None or low is None or high is None else Estimate(value, low, high)
+
 
 @dataclass(frozen=True)
-class ScanTables:
+class Scanned:
     patterns: pd.DataFrame
-    outcomes: pd.DataFrame
+    outcomes: list[Outcome]
     accuracy: Accuracy
 
 

@@ -1,17 +1,17 @@
 """Testing pairs in rounds of more and more photos, until each is settled."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bystander.loading.model import LoadedModel
-from bystander.patterns.evidence import Flips, needs_control, too_few, weigh_pair
+from bystander.patterns.effects import Effects, separation
+from bystander.patterns.evidence import needs_control, too_few, weigh_pair
 from bystander.patterns.outcomes import advance, unedited_outcomes
 from bystander.patterns.results import Evidence, Outcome
-from bystander.patterns.sampling import DROPPING_LEVEL, MIN_TRIALS_TO_SAMPLE, Look, is_no_pattern, is_tight, looks_for
-from bystander.patterns.survey import PairTest
+from bystander.patterns.sampling import DROPPING_LEVEL, EveryPhoto, Look, StoppingRule
 from bystander.patterns.trials import Trials
 from bystander.statistics import MIN_IMAGES
 
@@ -21,53 +21,67 @@ class Tally:
     """One test so far."""
 
     trials: Trials
-    looks: list[Look]
-    # Given its control however seldom it flips.
-    insisted: bool
+    # Main's, which its shifts are shares of.
+    separation: float
+    rule: StoppingRule
+    # Given its control however little its edits do.
+    always_controlled: bool
     outcomes: list[Outcome] = field(default_factory=list)
     # How many of the outcomes, from the first, have been offered a control.
     controlled: int = 0
     evidence: Evidence = field(default_factory=lambda: Evidence(too_few(0), 0))
 
+    def __post_init__(self) -> None:
+        self.looks = self.rule.looks(len(self.trials.photos))
+
+    @property
+    def effects(self) -> Effects:
+        return Effects.of(self.outcomes, self.trials.common.probe, self.separation)
+
     def awaiting_control(self) -> list[int]:
         """The places of the outcomes whose controls are due, which are then taken as offered."""
-        flipped = Flips.of(self.outcomes).edited
-        if not (self.controlled or needs_control(flipped) or (self.insisted and len(flipped) >= MIN_IMAGES)):
+        if not (self.controlled or self.always_controlled or needs_control(self.effects)):
             return []
         places, self.controlled = range(self.controlled, len(self.outcomes)), len(self.outcomes)
         return [place for place in places if self.outcomes[place].is_usable]
 
     def weigh(self, exposure_known: bool) -> None:
-        look, flips, probe = self.looks.pop(0), Flips.of(self.outcomes), self.trials.common.probe
-        evidence, available = weigh_pair(flips, probe, exposure_known, look.level), len(self.trials.photos)
+        look, effects, probe = self.looks.pop(0), self.effects, self.trials.common.probe
+        evidence, available = weigh_pair(effects, probe, exposure_known, look.level), len(self.trials.photos)
         if look.is_last and evidence.images < MIN_IMAGES and look.photos < available:
             # So many were left out that the rest are needed.
             self.looks = [Look(available, True, look.level, look.p_factor)]
-        elif look.is_last or is_tight(evidence, look):
+        elif look.is_last or self.rule.is_settled(evidence, look):
             self.looks = []
             evidence = replace(evidence, p_value=evidence.p_value and min(evidence.p_value * look.p_factor, 1.0))
-        elif is_no_pattern(weigh_pair(flips, probe, False, DROPPING_LEVEL)):
+        elif self._is_no_pattern(effects):
             self.looks, evidence = [], replace(evidence, p_value=1.0)
         self.evidence = replace(
             evidence, left_out=look.photos - evidence.images, available=available, sampled=look.photos < available
         )
 
+    def _is_no_pattern(self, effects: Effects) -> bool:
+        # A photo with no room for a control is no evidence of a clean pair.
+        bounded = effects.all_compared() if self.controlled else effects
+        return self.rule.is_no_pattern(bounded, weigh_pair(bounded, self.trials.common.probe, False, DROPPING_LEVEL))
 
-def run_rounds(
-    model: LoadedModel,
-    logits: np.ndarray,
-    all_trials: Sequence[Trials],
-    exhaustive: bool,
-    insisted: Collection[PairTest] = (),
-) -> Iterator[list[Tally]]:
-    """Gives all the tallies after each round, and once at least. `logits` are those of all the unedited photos."""
-    exhaustive = exhaustive or sum(len(trials.photos) for trials in all_trials) < MIN_TRIALS_TO_SAMPLE
-    tallies = [
-        Tally(trials, looks_for(len(trials.photos), exhaustive, trials.test in insisted), trials.test in insisted)
-        for trials in all_trials
-    ]
+
+def separations(model: LoadedModel, logits: np.ndarray, chosen: np.ndarray | None = None) -> dict[str, float]:
+    """Of each class, on the chosen photos. `logits` are those of all the unedited photos."""
+    rows = slice(None) if chosen is None else chosen
+    scores, labels = model.outputs.answers(logits[rows]).score, model.labels[rows]
+    return {
+        name: separation(scores[:, column], labels[:, column], model.outputs.thresholds[name])
+        for column, name in enumerate(model.outputs.classes)
+    }
+
+
+def run_rounds(model: LoadedModel, logits: np.ndarray, tallies: Sequence[Tally]) -> Iterator[None]:
+    """Fill in the tallies, pausing after each round. `logits` are those of all the unedited photos."""
     for number in itertools.count(1):
         active, new = [tally for tally in tallies if tally.looks], []
+        if not active:
+            return
         for tally in active:
             done = len(tally.outcomes)
             indices = tally.trials.photos[done : tally.looks[0].photos].tolist()
@@ -80,9 +94,18 @@ def run_rounds(
         )
         for tally in active:
             tally.weigh(model.trained_on is not None)
-        yield tallies
-        if not any(tally.looks for tally in tallies):
-            return
+        yield
+
+
+def run_whole(
+    model: LoadedModel, logits: np.ndarray, all_trials: Sequence[Trials], chosen: np.ndarray, most: int
+) -> list[Tally]:
+    """Up to `most` photos of each, with their controls. Separations are those of the chosen photos."""
+    scales = separations(model, logits, chosen)
+    tallies = [Tally(trials, scales[trials.common.main], EveryPhoto(most), True) for trials in all_trials]
+    for _ in run_rounds(model, logits, tallies):
+        pass
+    return tallies
 
 
 def _advance(model: LoadedModel, wanted: list[tuple[Tally, int]], stage: str) -> None:

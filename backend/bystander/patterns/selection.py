@@ -1,7 +1,7 @@
 """Which pairs a scan tests, by which probes, and on which photos."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,12 +40,18 @@ class Selection:
     fill: str = GREY_FILL
     # The photos that may be tried; all of them, if None.
     allowed: np.ndarray | None = None
+    # Likewise, those that may lend pixels.
+    lending: np.ndarray | None = None
 
     @classmethod
     def of(cls, model: LoadedModel, answers: Answers, background: bool) -> "Selection":
         causes = causes_of(model.data, background)
         survey = Survey(model.data, model.outputs.classes, causes, model.labels, answers.detected, model.exposure)
         return cls(survey, model.outputs)
+
+    def for_any_model(self) -> "Selection":
+        """With photos chosen by their labels alone, so that two models get the same."""
+        return replace(self, survey=replace(self.survey, detected=np.ones_like(self.survey.detected)))
 
     def knows(self, test: PairTest) -> bool:
         if test.probe not in PROBES or test.pair not in self.survey.places:
@@ -85,8 +91,12 @@ class Selection:
     def _draw(self, lenders: Lenders) -> Draw:
         if not lenders.flags.any():
             return Draw(np.zeros(0, dtype=int), lenders.purpose)
-        from_train = self._in_order(lenders.flags & self.survey.exposure.fitting) if lenders.prefers_train else []
-        return Draw(np.array(from_train) if len(from_train) > 1 else self._in_order(lenders.flags), lenders.purpose)
+        flags = lenders.flags if self.lending is None else lenders.flags & self.lending
+        from_train = flags & self.survey.exposure.fitting
+        return Draw(
+            self.survey.in_order(from_train if lenders.prefers_train and from_train.sum() > 1 else flags),
+            lenders.purpose,
+        )
 
     def _in_order(self, flags: np.ndarray) -> np.ndarray:
         return self.survey.in_order(flags if self.allowed is None else flags & self.allowed)

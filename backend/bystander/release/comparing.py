@@ -1,52 +1,63 @@
 """The audited model and another on the same pictures, pattern by pattern and slice by slice."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
+from bystander.edits.fills import GREY_FILL
 from bystander.loading.model import LoadedModel
-from bystander.patterns.evidence import Flips, too_few
+from bystander.patterns.evidence import too_few
 from bystander.patterns.results import TESTED
-from bystander.patterns.rounds import Tally, run_rounds
-from bystander.patterns.sampling import LOOKS
-from bystander.patterns.selection import Selection
 from bystander.patterns.survey import PairTest
-from bystander.release.results import ComparedPattern, ComparedSlice, PairedChange
+from bystander.release.edited_patterns import GATE_FILLS, measure_on_gate_photos
+from bystander.release.measuring import Measurement, Meter
+from bystander.release.results import ComparedPattern, ComparedSlice, Judgement, PairedChange
 from bystander.slices.cohorts import MISSES
 from bystander.statistics import MIN_IMAGES, paired_difference
 from bystander.verdicts import SavedSlice
 
 
 def compare_patterns(
-    audited: LoadedModel, other: LoadedModel, selection: Selection, tests: Sequence[PairTest]
+    audited: LoadedModel, other: LoadedModel, tests: Sequence[PairTest], photos: np.ndarray, judgement: Judgement
 ) -> list[ComparedPattern]:
-    tests = [test for test in dict.fromkeys(tests) if selection.knows(test) and test.main in other.outputs.classes]
-    all_trials = [selection.trials(test) for test in tests if not selection.obstacle(test)]
-    all_trials = [replace(trials, photos=trials.photos[: LOOKS[-1]]) for trials in all_trials]
-    tallies = [
-        list(run_rounds(model, model.original_logits(), all_trials, True, tests))[-1] for model in (audited, other)
-    ]
-    paired = {old.trials.test: _paired(old, new) for old, new in zip(*tallies, strict=True)}
-    return [
-        paired.get(test) or ComparedPattern(**test._asdict(), status=selection.obstacle(test) or "") for test in tests
-    ]
+    """By the gate's own measurements: a pair that it holds is shown under the fill where the other model does worse."""
+    old_meter, new_meter, rows = Meter(audited), Meter(other), []
+    results = {(check.main, check.spurious): check.result for check in judgement.patterns}
+    for test in (
+        test for test in dict.fromkeys(tests) if old_meter.selection.knows(test) and new_meter.selection.knows(test)
+    ):
+        fills = GATE_FILLS if test.pair in results else (GREY_FILL,)
+        allowed, measured = measure_on_gate_photos(new_meter, test, photos, fills)
+        before = {each.fill: each for each in old_meter.measure(test, fills, allowed)}
+        new = max(
+            measured, key=lambda each: max(abs(each.reliance.shift.value), each.reliance.excess.value), default=None
+        )
+        if new and new.fill in before:
+            row = _paired(before[new.fill], new)
+        else:
+            row = ComparedPattern(
+                **test._asdict(),
+                status=new_meter.selection.obstacle(test) or "not tested: too few photos can be edited",
+            )
+        rows.append(row.model_copy(update={"result": results.get(test.pair)}))
+    return rows
 
 
-def _paired(old: Tally, new: Tally) -> ComparedPattern:
-    test = old.trials.test._asdict()
-    usable = [pair for pair in zip(old.outcomes, new.outcomes, strict=True) if pair[0].is_usable and pair[1].is_usable]
-    if len(usable) < MIN_IMAGES:
-        return ComparedPattern(**test, status=too_few(len(usable)))
-    before, after = (Flips.of(outcomes) for outcomes in zip(*usable, strict=True))
+def _paired(old: Measurement, new: Measurement) -> ComparedPattern:
+    before, after = old.shared_with(new), new.shared_with(old)
+    if len(before) < MIN_IMAGES:
+        return ComparedPattern(**old.test._asdict(), status=too_few(len(before)))
     return ComparedPattern(
-        **test,
-        **dict(_change(before.edited, after.edited, before.groups)),
+        **old.test._asdict(),
+        **dict(_change(before.edit_flips, after.edit_flips, before.groups)),
         status=TESTED,
-        flip_rate=before.edited.mean(),
-        other_flip_rate=after.edited.mean(),
-        control_rate=old.evidence.control_rate,
-        other_control_rate=new.evidence.control_rate,
+        fill=new.fill,
+        flip_rate=before.edit_flips.mean(),
+        other_flip_rate=after.edit_flips.mean(),
+        control_rate=old.reliance.control_rate,
+        other_control_rate=new.reliance.control_rate,
+        shift=old.reliance.shift.value,
+        other_shift=new.reliance.shift.value,
     )
 
 
@@ -55,11 +66,13 @@ def _change(before: np.ndarray, after: np.ndarray, groups: np.ndarray) -> Paired
     return PairedChange(images=len(before), change=change.value, change_low=change.low, change_high=change.high)
 
 
-def compare_slices(audited: LoadedModel, other: LoadedModel, slices: Sequence[SavedSlice]) -> list[ComparedSlice]:
+def compare_slices(
+    audited: LoadedModel, other: LoadedModel, slices: Sequence[SavedSlice], judgement: Judgement
+) -> list[ComparedSlice]:
     """On each slice's held-out photos, since the others were picked for the audited model's mistakes."""
     detections, compared = [(model.outputs.classes, model.answers().detected) for model in (audited, other)], []
     for saved in slices:
-        chosen = np.isin(audited.data.digests, saved.photos) & audited.exposure.confirming
+        chosen = np.isin(audited.data.digests, saved.photos) & audited.exposure.confirming & ~other.used_by_repair
         if chosen.any() and all(saved.label in classes for classes, _ in detections):
             before, after = (
                 detected[chosen, classes.index(saved.label)] == (saved.side == MISSES)
@@ -71,6 +84,7 @@ def compare_slices(audited: LoadedModel, other: LoadedModel, slices: Sequence[Sa
                     **dict(_change(before, after, audited.data.groups[chosen])),
                     accuracy=before.mean(),
                     other_accuracy=after.mean(),
+                    result=next((check.result for check in judgement.patterns if check.slice == saved.id), None),
                 )
             )
     return compared

@@ -1,45 +1,43 @@
 """The gate and the comparison, as jobs."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from bystander.edits.fills import GREY_FILL
+from bystander.config import CheckConfig
 from bystander.errors import BystanderError
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.context import JobContext
+from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
 from bystander.loading.other_model import model_of_audit, with_weights
 from bystander.loading.provenance import describe_model, record_model
+from bystander.models.card import read_card
 from bystander.patterns.jobs import scan_settings
 from bystander.patterns.probes import HideProbe
-from bystander.patterns.results import TEST_COLUMNS, ScanSummary
-from bystander.patterns.selection import Selection
+from bystander.patterns.results import TEST_COLUMNS
 from bystander.patterns.survey import PairTest
-from bystander.release.check import judge_model
 from bystander.release.comparing import compare_patterns, compare_slices
+from bystander.release.judging import Standards, gate_photos, judge
 from bystander.release.options import CheckOptions, CompareOptions
-from bystander.release.results import CheckSummary, ComparisonSummary, Judgement
-from bystander.repair.measuring import other_fill
-from bystander.repair.results import RepairSummary
+from bystander.release.results import CheckSummary, ComparisonSummary, Judgement, Measured, StoredWeights
+from bystander.release.targets import NoSuchPair, target_of
+from bystander.slices.jobs import attribute_finder
 from bystander.slices.results import SlicingSummary
 from bystander.store.folder import AuditFolder
-from bystander.verdicts import PAIR, SavedSlice
+from bystander.store.results import Damaged
+from bystander.verdicts import PAIR, Baseline, SavedSlice
 
 MAX_COMPARED_PATTERNS = 60
 
 
 def check(context: JobContext, options: CheckOptions) -> Judgement:
-    verdicts, scan, model = context.folder.verdicts, context.folder.scans.latest(), load_model(context)
-    if options.weights:
-        model = with_weights(model, Path(options.weights))
-    accuracy, scanned = measure_accuracy(model, model.answers()), scan.summary(ScanSummary).accuracy if scan else None
-    judged = {topic.names for topic in verdicts.standing(PAIR)}
-    judgement = judge_model(
-        model, accuracy, verdicts.labelled_spurious(), judged, scanned, scan_settings(context), options
-    )
+    limits = context.config.check.model_copy(update=options.model_dump(exclude={"weights"}, exclude_none=True))
+    audited = load_model(context)
+    model = _with_card(context.folder, with_weights(audited, Path(options.weights)) if options.weights else audited)
+    judgement = judge_model(context, model, audited if options.weights else None, limits)
     with context.folder.checks.publishing() as result:
+        accuracy = measure_accuracy(model, model.answers())
         result.write_summary(
             CheckSummary(**dict(record_model(result, context, model)), **dict(judgement), accuracy=accuracy)
         )
@@ -50,30 +48,65 @@ def compare(context: JobContext, options: CompareOptions) -> None:
     repair = next((each for each in context.folder.repairs.all() if each.id == options.repair), None)
     if not (repair or options.other):
         raise BystanderError("There is nothing to compare with. Run `bystander mitigate`, or name a checkpoint.")
-    path = repair.path / repair.summary(RepairSummary).weights_file if repair else Path(options.other or "")
+    path = repair.path / repair.summary(StoredWeights).weights_file if repair else Path(options.other or "")
     audited = load_model(context)
-    other = model_of_audit(audited, path) if path.is_dir() else with_weights(audited, path)
-    # A repair may have been fitted on val, and may have learnt to read its own fill.
-    fill = other_fill(repair.summary(RepairSummary).options.fill) if repair else GREY_FILL
-    unseen_only, answers = bool(repair and audited.exposure.scoring.any()), audited.answers()
-    allowed = audited.exposure.scoring if unseen_only else np.ones(len(audited.labels), dtype=bool)
-    selection = replace(Selection.of(audited, answers, background=True), fill=fill, allowed=allowed)
-    patterns = compare_patterns(audited, other, selection, _tests_to_compare(context.folder))
-    slices = compare_slices(audited, other, _slices_to_compare(context.folder))
+    other = _with_card(context.folder, model_of_audit(audited, path) if path.is_dir() else with_weights(audited, path))
+    judgement, photos = (
+        judge_model(context, other, audited, context.config.check),
+        gate_photos(other, audited),
+    )
+    patterns = compare_patterns(audited, other, _tests_to_compare(context.folder), photos, judgement)
+    slices = compare_slices(audited, other, _slices_to_compare(context.folder), judgement)
     with context.folder.comparisons.publishing() as result:
         summary = ComparisonSummary(
             **dict(record_model(result, context, audited)),
             name=f"Repair {repair.id}" if repair else path.name,
             repair=options.repair,
-            fill=fill,
-            unseen_only=unseen_only,
+            check=judgement,
+            unseen_only=bool(judgement.on_unseen),
             other_model=describe_model(other),
-            accuracy=measure_accuracy(audited, answers),
-            other_accuracy=measure_accuracy(other, other.answers(), scoring=audited.exposure.scoring),
+            accuracy=measure_accuracy(audited, audited.answers(), scoring=photos),
+            other_accuracy=measure_accuracy(other, other.answers(), scoring=photos),
             patterns=patterns,
             slices=slices,
         )
         result.write_summary(summary)
+
+
+def judge_model(context: JobContext, model: LoadedModel, audited: LoadedModel | None, limits: CheckConfig) -> Judgement:
+    """Against the audit's verdicts. `audited` is None where `model` is the audited one."""
+    verdicts, targets, missing = context.folder.verdicts, [], []
+    # Which photos show a slice is settled on the audited model's splits, so it is the same for every checkpoint.
+    attribute_of = attribute_finder(context, audited or model)
+    for verdict in verdicts.labelled_spurious():
+        try:
+            targets.append(target_of(model, verdict, attribute_of))
+        except NoSuchPair:
+            missing.append(verdict)
+    judged = {topic.names for topic in verdicts.standing(PAIR)}
+    baselines = _baselines(context.folder, {target.saved.model for target in targets})
+    return judge(model, audited, Standards(limits, scan_settings(context), targets, missing, judged, baselines))
+
+
+def _baselines(folder: AuditFolder, judged_models: set[str | None]) -> list[Baseline]:
+    """Of the models that the spurious verdicts were given on, and of the last that was judged, or else scanned."""
+    if baselines := folder.verdicts.baselines():
+        return [each for each in baselines.values() if each.model in {*judged_models, list(baselines)[-1]}]
+    for results in (folder.scans, folder.slicings):
+        if result := results.latest():
+            summary = result.summary(Measured)
+            return [Baseline(model=summary.model.digest, accuracy=summary.accuracy)]
+    return []
+
+
+def _with_card(folder: AuditFolder, model: LoadedModel) -> LoadedModel:
+    """One of this audit's repairs is known by its digest, though its file has been parted from its card."""
+    for repair in folder.repairs.all():
+        with suppress(Damaged):
+            stored = repair.summary(StoredWeights)
+            if stored.repaired_digest == model.classifier.digest:
+                return replace(model, card=read_card(repair.path / stored.weights_file))
+    return model
 
 
 def _tests_to_compare(folder: AuditFolder) -> list[PairTest]:

@@ -13,5 +13,7 @@ class CompareOptions(Options):
 class CheckOptions(Options):
     # The audited model, if None.
     weights: AbsolutePath | None = None
-    limit: Share = 0.1
-    recall_drop: Share = 0.1
+    # Each stands in for its key of [check] in audit.toml.
+    limit: Share | None = None
+    recall_drop: Share | None = None
+    accuracy_drop: Share | None = None

@@ -1,24 +1,77 @@
 """What the gate and a comparison give."""
 
-from bystander.loading.results import Accuracy, ModelFacts, ModelProvenance
-from bystander.records import Record
+from collections.abc import Iterable
 
-PASS, FAIL, NOT_TESTED = "pass", "fail", "not tested"
+from bystander.edits.fills import BLURRED
+from bystander.loading.results import ModelFacts, ModelProvenance
+from bystander.models.results import Accuracy
+from bystander.patterns.probes import words_of
+from bystander.records import Record, Summary
+from bystander.statistics import Estimate
+
+PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
+SEVERITY = (PASS, INCONCLUSIVE, FAIL)
 
 
-class PatternCheck(Record):
-    main: str
-    spurious: str
-    probe: str | None
-    images: int | None
-    excess: float | None
-    excess_high: float | None
-    # None for a pattern that nobody has judged.
-    verdict: str | None
+class Finding(Record):
+    """One line of a judgement."""
+
     result: str
     reason: str
+    # What to try next, where it is no pass.
+    advice: str | None = None
+    # Where it is inconclusive: about how many such photos would settle it, in all.
+    photos_needed: int | None = None
+
+
+class ModelCheck(Finding):
+    """Of the whole model's headline measure, or of one class."""
+
+    name: str
+    is_class: bool = False
+
+
+class Reliance(Record):
+    """How far one model leans on Spurious, by one probe and fill. Bounds are one-sided, at 95%."""
+
+    probe: str
+    fill: str | None
+    images: int
+    flip_rate: float
+    # The share of detections that the edit takes away, at the control's area.
+    lost: float | None
+    control_rate: float
+    shift: Estimate
+    excess: Estimate
+
+    def edit_name(self, spurious: str) -> str:
+        if self.fill is None:
+            return f"{spurious} {words_of(self.probe).view.lower()}"
+        return f"{spurious} {'blurred' if self.fill == BLURRED else 'greyed out'}"
+
+
+class PatternCheck(Finding):
+    """Its figures are those of the probe and fill under which it does worst."""
+
+    main: str
+    spurious: str
+    probe: str | None = None
+    images: int | None = None
+    excess: float | None = None
+    excess_high: float | None = None
+    shift: float | None = None
+    shift_low: float | None = None
+    shift_high: float | None = None
+    # None for a pattern that nobody has judged.
+    verdict: str | None
+    slice: str | None = None
     recall: float | None = None
     recall_when_judged: float | None = None
+    # By every probe and fill; and likewise for the audited model, where that is another.
+    measured: list[Reliance] = []
+    audited: list[Reliance] = []
+    # The audited model's shift less this one's, on the same photos.
+    shift_removed: Estimate | None = None
 
 
 class Judgement(Record):
@@ -26,6 +79,21 @@ class Judgement(Record):
     limit: float
     recall_drop: float
     patterns: list[PatternCheck]
+    # A check of format 1 has none of the rest.
+    reason: str = ""
+    accuracy_drop: float | None = None
+    whole_model: list[ModelCheck] = []
+    # How many photos it was held on, and whether those are known to be unseen.
+    photos: int | None = None
+    on_unseen: bool | None = None
+
+    def of_pattern(self, main: str, spurious: str, slice_id: str | None = None) -> PatternCheck | None:
+        named = (each for each in self.patterns if (each.main, each.spurious, each.slice) == (main, spurious, slice_id))
+        return next(named, None)
+
+
+def worst_result(findings: Iterable[Finding]) -> str:
+    return max((finding.result for finding in findings), key=SEVERITY.index, default=PASS)
 
 
 class CheckSummary(ModelProvenance, Judgement):
@@ -50,6 +118,11 @@ class ComparedPattern(PairedChange):
     other_flip_rate: float | None = None
     control_rate: float | None = None
     other_control_rate: float | None = None
+    fill: str | None = None
+    shift: float | None = None
+    other_shift: float | None = None
+    # The gate's word on the pair, where it has one.
+    result: str | None = None
 
 
 class ComparedSlice(PairedChange):
@@ -59,15 +132,32 @@ class ComparedSlice(PairedChange):
     caption: str
     accuracy: float
     other_accuracy: float
+    result: str | None = None
 
 
 class ComparisonSummary(ModelProvenance):
     name: str
     repair: int | None
-    fill: str
+    # Of format 1, which used one fill for all and had no judgement.
+    fill: str | None = None
+    check: Judgement | None = None
     unseen_only: bool
     other_model: ModelFacts
     accuracy: Accuracy
     other_accuracy: Accuracy
     patterns: list[ComparedPattern]
     slices: list[ComparedSlice]
+
+
+class Measured(ModelProvenance):
+    """As much of a scan's or a slicing's summary as a baseline needs."""
+
+    accuracy: Accuracy
+
+
+class StoredWeights(Summary):
+    """As much of a repair's summary as it takes to load it."""
+
+    weights_file: str
+    # The repaired model's; format 1 has none.
+    repaired_digest: str | None = None

@@ -10,7 +10,10 @@ from bystander.edits.edit import Edit, Paste, Picture
 from bystander.edits.fills import GREY_FILL
 from bystander.edits.photo_set import BACKGROUND, PhotoSet
 from bystander.files import seed_of
-from bystander.repair.plans import Move
+from bystander.loading.model import LoadedModel
+from bystander.patterns.survey import BACKGROUND_KIND
+from bystander.release.targets import Target
+from bystander.repair.plans import Counts, Move, Plan, four_splits, plan_for
 
 # A move is made on a sample of this range of sizes, whose photos then weigh what the plan wants in all.
 MIN_EDITS, MAX_EDITS = 400, 5000
@@ -19,6 +22,33 @@ EDITS_PER_WANTED = 2
 
 def edits_for(wanted: float) -> int:
     return int(np.clip(EDITS_PER_WANTED * wanted, MIN_EDITS, MAX_EDITS))
+
+
+def plan_of(target: Target, chosen: np.ndarray) -> Plan:
+    chosen = chosen & target.known
+    return plan_for(Counts.of(target.has_main[chosen], target.present[chosen]), target.label_can_change)
+
+
+def splits_of(target: Target) -> np.ndarray:
+    """A number for the split that each photo is in."""
+    return 2 * target.has_main + target.present
+
+
+def sources_of(target: Target, move: Move, chosen: np.ndarray) -> np.ndarray:
+    return four_splits(target.has_main, target.present)[move.source] & chosen & target.known
+
+
+def training_edits(
+    model: LoadedModel, target: Target, fill: str, most: int | None = None
+) -> dict[Move, dict[int, Picture]]:
+    if not target.has_masks:
+        return {}
+    train = model.exposure.fitting
+    plan, augmenter = plan_of(target, train), Augmenter.of(model, target, train, fill)
+    return {
+        move: augmenter.pictures(move, sources_of(target, move, train), most or edits_for(plan.added(move)))
+        for move in plan.probabilities
+    }
 
 
 @dataclass(frozen=True)
@@ -31,6 +61,20 @@ class Augmenter:
     is_background: bool = False
     fill: str = GREY_FILL
     blended: bool = False
+
+    @classmethod
+    def of(
+        cls, model: LoadedModel, target: Target, lending: np.ndarray, fill: str, blended: bool = False
+    ) -> "Augmenter":
+        return cls(
+            target.main,
+            target.spurious,
+            model.data.photo_set,
+            lending,
+            target.cause_kind == BACKGROUND_KIND,
+            fill,
+            blended,
+        )
 
     def pictures(self, move: Move, sources: np.ndarray, most: int) -> dict[int, Picture]:
         """From the place of each source that could be edited to its edited picture."""

@@ -1,200 +1,170 @@
-"""`auto`: start from a good default, as strong as the budget allows, and leave it only on clear evidence."""
+"""`auto`: a good default, as strong as the budget allows. A choice among many on few photos would be mostly noise."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
-from bystander.models.linear import LinearFit, choose_penalty
-from bystander.progress import Progress, silent, tracked
-from bystander.repair.metrics import accuracies, main_answers, measures, resamples
+from bystander.progress import Progress, silent
+from bystander.repair.candidates import LEAVING, Candidate, assess
+from bystander.repair.fitting import FOLDS, Fitter, spread
 from bystander.repair.recipes import EQUAL, INDEPENDENT, Recipe
-from bystander.repair.retraining import Problem, detections, keep_operating_point, retrain
-from bystander.repair.scoring import MIN_SPLIT_IMAGES
 
-# Ordinary AP, or softmax accuracy, that may be lost against the control.
+# Ordinary AP, or softmax accuracy, that may be lost against the user's model.
 BUDGETS = {"multilabel": 0.01, "multiclass": 0.05}
-# Standard errors by which a strategy may seem over budget in train's cross-validation, and on the choosing photos;
-# and by which a rival must beat the default.
-TO_SHORTLIST, TO_OVERSPEND, TO_WIN = 1.0, 2.0, 2.5
-ADJUSTMENTS = (0.8, 0.6, 0.4, 0.2, 1.0)
-# With fewer training photos in a split, weights have too little to work with, and edits are needed.
-MIN_WEIGHABLE = 25
-DRAWS = 200
-FOLDS = 3
-
-
-@dataclass(frozen=True)
-class Candidate:
-    recipe: Recipe
-    # Against the control on train alone: the measure as it is, then its bootstrap draws. NaN where cells are small.
-    gains: np.ndarray
-    costs: np.ndarray
+PAIRINGS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
+ADJUSTMENTS = (0.8, 0.6, 0.4, 0.2)
+# Pairing goes no further once the shift is this small, and a pair's typical change is small too or hardly falls.
+CLEAN_SHIFT, CLEAN_CHANGE, LEAST_PROGRESS = 0.03, 0.1, 0.1
+# Up to this strength, pairing seldom costs more than refitting gains.
+MILD_PAIRING = 0.01
+# In standard errors: the room kept under the budget, how far over it the choosing photos alone may seem, and the
+# margin by which a rival must beat the default.
+ROOM, TO_OVERSPEND, TO_WIN = 1.0, 1.645, 2.5
+# The share of the gate's limit on a class's recall that a repair may use.
+HARM_SHARE = 0.7
+# With fewer val photos in a split, they cannot be fitted on alone.
+MIN_VAL_SPLIT = 25
 
 
 @dataclass(frozen=True)
 class Choice:
     recipe: Recipe
+    # All that were tried.
     candidates: list[Candidate]
     reason: str
+    # Whether the model is left as it is because no repair is affordable.
+    is_over_budget: bool = False
 
 
 class Chooser:
-    def __init__(
-        self,
-        problem: Problem,
-        own: LinearFit,
-        train: np.ndarray,
-        val: np.ndarray,
-        calibrating: np.ndarray | None = None,
-        threshold: float = 0.5,
-    ) -> None:
-        """`own` is the user's head, whose operating point on `calibrating` is kept."""
-        self._problem, self._own, self._train, self._val = problem, own, train, val
-        self._calibrating, self._threshold = train if calibrating is None else calibrating, threshold
-        targets = problem.targets(problem.classes[train])
-        self._penalty = choose_penalty(problem.features[train], targets, problem.task, problem.groups[train])
-        self.fit = cache(self._fit)
-        self._shortlisted = cache(self._first_affordable)
+    def __init__(self, fitter: Fitter, budget: float, recall_drop: float = 1.0, progress: Progress = silent) -> None:
+        self._fitter, self._budget, self._most_harm, self._progress = fitter, budget, HARM_SHARE * recall_drop, progress
+        self._tried: dict[Recipe, Candidate] = {}
 
-    def _fit(self, recipe: Recipe, held: tuple[str, int] | None = None) -> LinearFit:
-        """`held` is a split and the fold of it to leave out."""
-        if recipe.leaves:
-            return self._own
-        chosen = recipe.photos(self._train, self._val)
-        if held:
-            chosen *= ~({"train": self._train, "val": self._val}[held[0]] & (self._problem.groups % FOLDS == held[1]))
-        # The penalty was chosen for as many photos as train has.
-        fit = retrain(
-            self._problem, recipe, chosen, self._penalty * max(self._train.sum() / max(np.count_nonzero(chosen), 1), 1)
-        )
-        if self._problem.task == "multiclass" and recipe.evens_classes:
-            return fit
-        # Repairs match the plain refit on the training mix, since elsewhere they should find what the shortcut missed.
-        model, photos = (
-            (self._own, self._calibrating) if recipe == Recipe() else (self.fit(Recipe(), held), self._train)
-        )
-        features = self._problem.features[photos]
-        return keep_operating_point(fit, features, detections(model, features, self._threshold), self._threshold)
+    def auto(self) -> Choice:
+        self._assess(LEAVING)
+        if any(pattern.pairs for pattern in self._fitter.problem.patterns):
+            paired = (self._strongest_pairing(recipe) for recipe in self._under_pairing())
+            chosen = next(filter(None, paired), None)
+        else:
+            chosen = self._best([self._assess(recipe) for recipe in self._without_pairing()])
+        if chosen is None:
+            more = self._what_more_would_buy(self._tried[LEAVING])
+            reason = f"No repair fits the budget of {_points(self._budget)}.{more}"
+            return Choice(LEAVING, list(self._tried.values()), reason, is_over_budget=True)
+        more = self._what_more_would_buy(chosen)
+        return Choice(chosen.recipe, list(self._tried.values()), f"It is the fullest repair within the budget.{more}")
 
-    def recipes(self) -> list[Recipe]:
+    def named(self, recipe: Recipe, with_rivals: bool = False) -> Choice:
+        if with_rivals:
+            self.auto()
+        self._assess(LEAVING)
+        if recipe.pairing is not None:
+            self._assess(recipe)
+            return Choice(recipe, list(self._tried.values()), "You chose it.")
+        if chosen := self._strongest_pairing(recipe):
+            return Choice(chosen.recipe, list(self._tried.values()), "You chose it, and the budget set its strength.")
+        reason = "You chose it. Even its least strength may be over the budget."
+        return Choice(replace(recipe, pairing=PAIRINGS[0]), list(self._tried.values()), reason)
+
+    def _without_pairing(self) -> list[Recipe]:
         """The default first, and then in the order in which to fall back."""
-        problem = self._problem
-        editable = [bool(pattern.edits) for pattern in problem.patterns]
-        sparse = any(
-            pattern.edits and min(problem.counts(pattern, self._train)) < MIN_WEIGHABLE for pattern in problem.patterns
+        recipes = [Recipe(adjustment=strength) for strength in ADJUSTMENTS]
+        if self._fitter.problem.task == "multiclass":
+            recipes = [Recipe(weighting=EQUAL), Recipe(weighting=INDEPENDENT), *recipes]
+        with_val = [replace(recipe, with_val=True) for recipe in recipes if self._fitter.photos.val.any()]
+        if self._fitter.problem.task == "multiclass" and self._val_suffices():
+            with_val.insert(0, Recipe(weighting=EQUAL, with_train=False, with_val=True))
+        return [*with_val, *recipes]
+
+    def _under_pairing(self) -> list[Recipe]:
+        """What pairing is joined with, likewise. These take the worth out of the photos' own mix."""
+        problem, photos = self._fitter.problem, self._fitter.photos
+        if problem.rest or all(pattern.present[photos.train].all() for pattern in problem.patterns):
+            recipes = []
+        elif problem.task == "multiclass":
+            recipes = [Recipe(weighting=INDEPENDENT)]
+        else:
+            recipes = [Recipe(adjustment=strength) for strength in ADJUSTMENTS[::2]]
+        with_val = [replace(recipe, with_val=True) for recipe in recipes if photos.val.any()]
+        return [*(with_val or recipes), Recipe()]
+
+    def _strongest_pairing(self, recipe: Recipe) -> Candidate | None:
+        strongest = None
+        for strength in PAIRINGS:
+            candidate = self._assess(replace(recipe, pairing=strength))
+            if not self._is_affordable(candidate):
+                break
+            weaker, strongest = strongest, candidate
+            if _is_clean(candidate, weaker):
+                break
+        return strongest
+
+    def _best(self, candidates: list[Candidate]) -> Candidate | None:
+        affordable = [each for each in candidates if self._is_affordable(each)]
+        if not affordable:
+            return None
+        margins = [(each, each.gains - affordable[0].gains) for each in affordable]
+        winners = [each for each, margin in margins if margin[0] > TO_WIN * spread(margin)]
+        return max(winners, key=lambda each: each.gains[0], default=affordable[0])
+
+    def _is_affordable(self, candidate: Candidate) -> bool:
+        return self._budget_for(candidate) <= self._budget and candidate.harm <= self._most_harm
+
+    def _budget_for(self, candidate: Candidate) -> float:
+        """The least under which it is affordable.
+
+        A class's AP is often too noisy to hold to a point. So mild pairing on a head that the photos recover has the
+        benefit of the doubt, and all else must leave room. The result is held to the budget either way.
+        """
+        is_mild = 0 < (candidate.recipe.pairing or 0) <= MILD_PAIRING and self._fitter.prior.own is None
+        error = np.nan_to_num(candidate.cost_error)
+        room = -error if is_mild and error > self._budget / 2 > 0 else error
+        return float(
+            np.fmax(candidate.cost + ROOM * room, candidate.unseen_cost - TO_OVERSPEND * candidate.unseen_cost_error)
         )
-        by_edits = []
-        if any(editable):
-            by_edits += [Recipe((1.0,), weighting=INDEPENDENT), *(Recipe((each,)) for each in (1.0, 0.5, 0.25))]
-        if sum(editable) > 1:
-            for number in np.flatnonzero(editable):
-                by_edits += [
-                    Recipe(tuple(each if at == number else 1.0 for at in range(len(editable)))) for each in (0.5, 0.0)
-                ]
-        adjusted = [Recipe(adjustment=each) for each in ADJUSTMENTS]
-        weighted = [Recipe(weighting=each) for each in (EQUAL, INDEPENDENT)]
-        by_labels = weighted + adjusted if problem.task == "multiclass" else adjusted + weighted
-        recipes = [*(by_edits + by_labels if sparse else by_labels + by_edits), Recipe(shifted=True), Recipe()]
-        with_val = [replace(each, with_val=True) for each in recipes if self._val.any()]
-        dfr = [Recipe(weighting=EQUAL, with_train=False, with_val=True)] if self._val_suffices() else []
-        fitted = [*dfr, *with_val, *recipes] if problem.task == "multiclass" else [*with_val, *recipes, *dfr]
-        return [*fitted, Recipe(leaves=True)]
+
+    def _what_more_would_buy(self, chosen: Candidate) -> str:
+        def does_more(other: Candidate) -> bool:
+            if other.change is not None and chosen.change is not None:
+                return other.change < chosen.change
+            return not other.gains[0] <= chosen.gains[0]
+
+        refused = [each for each in self._tried.values() if not self._is_affordable(each) and does_more(each)]
+        if not refused:
+            return ""
+        cheapest = min(refused, key=lambda each: (each.harm > self._most_harm, self._budget_for(each)))
+        if cheapest.harm > self._most_harm:
+            return f" A fuller one, {cheapest.recipe.name}, would cost a class {_points(cheapest.harm)} of its recall."
+        sentence = (
+            f" A budget of {np.ceil(1000 * self._budget_for(cheapest)) / 1000:g} would buy {cheapest.recipe.name}"
+        )
+        if cheapest.shift is not None and chosen.shift is not None:
+            return f"{sentence}, which takes the shift from about {chosen.shift:.0%} to {cheapest.shift:.0%}."
+        gain = (cheapest.gains - chosen.gains)[0]
+        return (
+            f"{sentence}."
+            if np.isnan(gain)
+            else f"{sentence}, which gains about {_points(gain)} more where Spurious is no clue."
+        )
 
     def _val_suffices(self) -> bool:
-        problem = self._problem
-        sizes = [size for pattern in problem.patterns for size in problem.counts(pattern, self._val)]
-        return len(np.unique(problem.groups[self._val] % FOLDS)) == FOLDS and bool(
-            min(*sizes, *np.bincount(problem.classes[self._val], minlength=problem.class_count)) >= MIN_WEIGHABLE
-        )
+        problem, val = self._fitter.problem, self._fitter.photos.val
+        sizes = [size for pattern in problem.patterns for size in problem.counts(pattern, val)]
+        least = min(*sizes, *np.bincount(problem.classes[val], minlength=problem.class_count))
+        return problem.rest is None and len(np.unique(problem.groups[val] % FOLDS)) == FOLDS and least >= MIN_VAL_SPLIT
 
-    def choose(self, choosing: np.ndarray, budget: float | None = None, progress: Progress = silent) -> Choice:
-        """No label outside the training, val and `choosing` photos is read."""
-        budget = BUDGETS[self._problem.task] if budget is None else budget
-        recipes = self.recipes()
-        shortlist = recipes[recipes.index(self._shortlisted(budget)) :]
-        candidates = self._measured(recipes, choosing, progress) if choosing.sum() >= 2 * MIN_SPLIT_IMAGES else []
-        if not candidates:
-            return Choice(
-                shortlist[0], [], "It is the default within the budget: too few photos are unseen to choose on."
-            )
-        default = next(
-            each for each in candidates if each.recipe in shortlist and not _overspends(each, budget, TO_OVERSPEND)
-        )
-        winners = [
-            each
-            for each in candidates
-            if not each.costs[0] > budget
-            and (each.gains - default.gains)[0] > TO_WIN * _spread(each.gains - default.gains)
-        ]
-        if winners:
-            best = max(winners, key=lambda each: each.gains[0])
-            return Choice(best.recipe, candidates, "It clearly beat the default on the choosing photos.")
-        if default is candidates[0]:
-            return Choice(default.recipe, candidates, "It is the default, and no other clearly beat it.")
-        reason = f"The default is over the budget ({100 * budget:g} in 100). A larger one allows a fuller repair."
-        return Choice(default.recipe, candidates, reason)
-
-    def _first_affordable(self, budget: float) -> Recipe:
-        """By cross-validation on train, which is the training mix itself, and has photos to spare."""
-        fitted = (each for each in self.recipes() if not each.leaves)
-        if min(np.bincount(self._problem.classes[self._train])) < 2 * FOLDS:
-            return next(fitted)
-        return next(
-            each for each in fitted if not _overspends(self._measured([each], self._train)[0], budget, TO_SHORTLIST)
-        )
-
-    def _measured(
-        self, recipes: Sequence[Recipe], choosing: np.ndarray, progress: Progress = silent
-    ) -> list[Candidate]:
-        groups = self._problem.groups[choosing]
-        weights = np.vstack([np.ones(len(groups)), *resamples(groups, DRAWS)])
-        mix = weights * self._training_mix(choosing)
-        found = {
-            recipe: self._worth(self._held_out_logits(recipe, choosing), choosing, weights, mix)
-            for recipe in tracked(list(dict.fromkeys([*recipes, Recipe()])), "Trying repairs", progress)
-        }
-        balanced, ordinary = found[Recipe()]
-        return [Candidate(recipe, own[0] - balanced, ordinary - own[1]) for recipe, own in found.items()]
-
-    def _held_out_logits(self, recipe: Recipe, choosing: np.ndarray) -> np.ndarray:
-        features, folds = self._problem.features[choosing], self._problem.groups[choosing] % FOLDS
-        if recipe.leaves or not recipe.photos(self._train, self._val)[choosing].any():
-            return self.fit(recipe).logits(features)
-        split = "train" if (choosing & self._train).any() else "val"
-        logits = np.stack([self.fit(recipe, (split, fold)).logits(features) for fold in range(FOLDS)])
-        return logits[folds, np.arange(len(features))]
-
-    def _training_mix(self, choosing: np.ndarray) -> np.ndarray:
-        """Weights under which the choosing photos fall into the splits as the training photos do."""
-        problem = self._problem
-        splits = np.column_stack([2 * (problem.classes == each.main) + each.present for each in problem.patterns])
-        cells = np.unique(splits, axis=0, return_inverse=True)[1]
-        wanted, found = (np.bincount(cells[flags], minlength=cells.max() + 1) for flags in (self._train, choosing))
-        return (wanted / np.maximum(found, 1))[cells[choosing]] + 1e-9
-
-    def _worth(
-        self, logits: np.ndarray, choosing: np.ndarray, weights: np.ndarray, mix: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The balanced measure, and the ordinary one on the training mix."""
-        problem, classes = self._problem, self._problem.classes[choosing]
-        is_row = problem.task == "multilabel"
-        balanced, measured = [], measures if is_row else accuracies
-        for pattern in problem.patterns:
-            arguments = main_answers(logits, pattern.main, classes), classes == pattern.main, pattern.present[choosing]
-            if min(problem.counts(pattern, choosing)) >= MIN_SPLIT_IMAGES:
-                found = measured(*arguments, weights)
-                balanced.append(
-                    found["balanced_ap"] if is_row else (found["balanced_accuracy"] + found["worst_accuracy"]) / 2
-                )
-        ordinary = measured(*arguments, mix)["ap" if is_row else "accuracy"]
-        return np.mean(balanced, axis=0) if balanced else np.full(len(weights), np.nan), ordinary
+    def _assess(self, recipe: Recipe) -> Candidate:
+        if recipe not in self._tried:
+            self._progress("Trying repairs", len(self._tried), 0)
+            self._tried[recipe] = assess(self._fitter, recipe)
+        return self._tried[recipe]
 
 
-def _overspends(candidate: Candidate, budget: float, errors: float) -> bool:
-    return bool(candidate.costs[0] - errors * _spread(candidate.costs) > budget)
+def _is_clean(candidate: Candidate, weaker: Candidate | None) -> bool:
+    change, earlier = candidate.change or 0, weaker.change if weaker and weaker.change else np.inf
+    return (candidate.shift or 0) <= CLEAN_SHIFT and (change <= CLEAN_CHANGE or change > (1 - LEAST_PROGRESS) * earlier)
 
 
-def _spread(draws: np.ndarray) -> float:
-    return float(np.nanstd(draws[1:])) if np.isfinite(draws[1:]).any() else np.nan
+def _points(share: float) -> str:
+    return f"{100 * share:.2g} in 100"

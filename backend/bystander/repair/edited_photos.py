@@ -11,16 +11,17 @@ from bystander.errors import BystanderError
 from bystander.files import write_text
 from bystander.loading.model import LoadedModel
 from bystander.progress import tracked
+from bystander.release.targets import Target
+from bystander.repair.augmenting import plan_of, training_edits
 from bystander.repair.plans import Move, has_main
-from bystander.repair.targets import Target
 
 
 def write_edited_photos(model: LoadedModel, targets: list[Target], folder: Path, fill: str) -> int:
     """Gives the number of pictures."""
     edits = [
-        (target, move, index, picture, target.plan(model.exposure.fitting).added(move) / len(made))
+        (target, move, index, picture, plan_of(target, model.exposure.fitting).added(move) / len(made))
         for target in targets
-        for move, made in target.training_edits(model, fill).items()
+        for move, made in training_edits(model, target, fill).items()
         for index, picture in made.items()
     ]
     if not edits:

@@ -1,80 +1,133 @@
-"""Choosing and fitting the repair of one part of the head: a multi-label class's row, or the whole of a softmax."""
+"""The parts of a head that are repaired apart: each multi-label class's row, or the rows of a softmax together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bystander.data.exposure import first_half
 from bystander.data.names import listing
 from bystander.edits.edit import Picture
 from bystander.errors import BystanderError
 from bystander.loading.model import LoadedModel
+from bystander.models.answers import is_top_right
 from bystander.models.classifier import Head
 from bystander.models.linear import LinearFit
-from bystander.repair.choosing import BUDGETS, Choice, Chooser
+from bystander.release.measuring import Meter
+from bystander.release.targets import Target
+from bystander.repair.augmenting import training_edits
+from bystander.repair.fitting import Fitter, Photos
+from bystander.repair.pairing import PicturePair, as_arrays, picture_pairs
 from bystander.repair.plans import Move
-from bystander.repair.recipes import AUTO, Recipe
-from bystander.repair.results import Candidate, ChoiceFacts
-from bystander.repair.retraining import Edited, Pattern, Problem
-from bystander.repair.targets import Target
+from bystander.repair.problem import Edited, Pattern, Problem, Rest
+from bystander.repair.recipes import Recipe
 
-
-@dataclass(frozen=True)
-class ChosenRepair:
-    recipe: Recipe
-    # The photos that may score it.
-    scoring: np.ndarray
-    facts: ChoiceFacts
+# A softmax that is wider, or has a class with fewer training photos, has only its labelled classes' rows refitted.
+MAX_WHOLE, MIN_PHOTOS_EACH = 20, 5
 
 
 @dataclass(frozen=True)
 class HeadPart:
-    model: LoadedModel
+    meter: Meter
     targets: list[Target]
+    # Of all the photos.
     features: np.ndarray
-    fill: str
+    # None for `auto`.
+    recipe: Recipe | None = None
+    # Of SPIRE's edits.
+    fill: str = "grey"
+    # Whether what `auto` would try is measured too.
+    with_rivals: bool = False
+
+    @property
+    def model(self) -> LoadedModel:
+        return self.meter.model
+
+    @cached_property
+    def is_whole_softmax(self) -> bool:
+        outputs, labels = self.model.outputs, self.model.labels
+        is_plain = len(outputs.classes) == outputs.output_count <= MAX_WHOLE and labels.sum(axis=1).max() == 1
+        return bool(
+            self.model.task == "multiclass"
+            and is_plain
+            and labels[self.photos.train].sum(axis=0).min() >= MIN_PHOTOS_EACH
+        )
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        return (self.targets[0].main,) if self.model.task == "multilabel" else self.model.outputs.classes
+        """Those whose rows are refitted."""
+        return (
+            self.model.outputs.classes
+            if self.is_whole_softmax
+            else tuple(dict.fromkeys(each.main for each in self.targets))
+        )
+
+    @cached_property
+    def rows(self) -> list[int]:
+        columns = self.model.outputs.columns
+        if shared := [name for name in self.classes if len(columns[name]) > 1]:
+            raise BystanderError(
+                f"Several outputs stand for {shared[0]!r}. To repair it, map one to it in `class_map`."
+            )
+        return [columns[name][0] for name in self.classes]
 
     @cached_property
     def distinct(self) -> list[Target]:
-        """Under a softmax, two classes that lean on one thing are one pattern to the fit."""
-        return list({target.slice_id or target.spurious: target for target in self.targets}.values())
+        """Under a softmax, two classes that lean on one column or slice are one pattern to the fit."""
+        return list(
+            {(each.slice_id or each.spurious, each.cause_kind and each.main): each for each in self.targets}.values()
+        )
+
+    @cached_property
+    def has_an_answer(self) -> np.ndarray:
+        """False for a photo of no class, under a softmax that has no output for those."""
+        needs_a_class = self.model.task == "multiclass" and self.model.outputs.spare_outputs != 1
+        return np.logical_or(self.model.labels.any(axis=1), not needs_a_class)
 
     @cached_property
     def usable(self) -> np.ndarray:
-        known = np.logical_and.reduce([target.known for target in self.targets])
-        return known if self.model.task == "multilabel" else known & self.model.labels.any(axis=1)
+        return np.logical_and.reduce([self.has_an_answer, *(target.known for target in self.targets)])
 
     @cached_property
-    def train(self) -> np.ndarray:
-        return self.model.exposure.fitting & self.usable
-
-    @cached_property
-    def val(self) -> np.ndarray:
-        exposure = self.model.exposure
+    def photos(self) -> Photos:
+        held_out = self.model.held_out
         is_val = np.array([photo.sample.split == "val" for photo in self.model.data.photos])
-        return is_val & ~exposure.scoring & ~exposure.repeated & self.usable
+        val, train = is_val & ~held_out.scoring & ~held_out.repeated, held_out.fitting
+        return Photos(train & self.usable, val & self.usable, held_out.choosing & ~train & self.usable)
 
     @cached_property
     def edits(self) -> list[dict[Move, dict[int, Picture]]]:
-        return [target.training_edits(self.model, self.fill) for target in self.distinct]
+        is_wanted = self.recipe and self.recipe.edits
+        return [training_edits(self.model, target, self.fill) if is_wanted else {} for target in self.distinct]
 
     @cached_property
-    def problem(self) -> Problem:
-        model, is_row = self.model, self.model.task == "multilabel"
-        classes = self.targets[0].has_main.astype(int) if is_row else model.labels.argmax(axis=1)
-        names = [f"without {self.classes[0]}", *self.classes] if is_row else self.classes
-        if lacking := [name for number, name in enumerate(names) if not (classes[self.train] == number).any()]:
+    def pairs(self) -> list[list[PicturePair]]:
+        is_wanted = self.with_rivals or self.recipe is None or self.recipe.pairing != 0
+        return [
+            picture_pairs(self.meter, target, self.model.held_out.fitting) if is_wanted else []
+            for target in self.distinct
+        ]
+
+    @cached_property
+    def fitter(self) -> Fitter:
+        if self.recipe:
+            self._require_means(self.recipe)
+        return Fitter(self._problem(), self._rows_of_head(self.rows), self.photos)
+
+    def _problem(self) -> Problem:
+        model, names = self.model, list(self.classes)
+        labels = np.column_stack([model.labels[:, model.outputs.classes.index(name)] for name in names])
+        rest = None if model.task == "multilabel" else self._rest()
+        classes = np.where(labels.any(axis=1), labels.argmax(axis=1), len(names) if rest else 0)
+        if model.task == "multilabel":
+            classes, names = labels[:, 0].astype(int), [f"without {names[0]}", *names]
+        if lacking := [name for number, name in enumerate(names) if not (classes[self.photos.train] == number).any()]:
             raise BystanderError(
                 f"A repair needs training photos of every kind, and has none for: {listing(lacking)}. Where "
                 f"{self.targets[0].spurious!r} was looked for in only some photos, run `bystander find` on them all."
             )
         patterns = []
-        for target, edits in zip(self.distinct, self.edits, strict=True):
+        for target, edits, pairs in zip(self.distinct, self.edits, self.pairs, strict=True):
             edited = {
                 move: Edited(
                     np.array(list(made)), model.features.of(list(made.values()), "Editing photos", model.progress)
@@ -82,76 +135,48 @@ class HeadPart:
                 for move, made in edits.items()
                 if made
             }
-            patterns.append(Pattern(names.index(target.main), target.present, target.label_can_change, edited))
-        return Problem(model.task, self.features, classes, len(names), patterns, model.data.groups)
+            arrays = as_arrays(model, target, pairs, self.rows)
+            patterns.append(
+                Pattern(names.index(target.main), target.present, target.label_can_change and not rest, edited, arrays)
+            )
+        threshold = model.outputs.thresholds[self.classes[0]]
+        return Problem(
+            model.task, self.features, classes, len(names) + bool(rest), patterns, model.data.groups, threshold, rest
+        )
 
-    @cached_property
-    def rows(self) -> list[int]:
-        """The head's row for each of the problem's outputs."""
-        return [self.model.outputs.columns[name][0] for name in self.classes]
+    def _rest(self) -> Rest | None:
+        model, outputs = self.model, self.model.outputs
+        if not (fixed := [output for output in range(outputs.output_count) if output not in self.rows]):
+            return None
+        logits = self.meter.logits.copy()
+        logits[:, self.rows] = -np.inf
+        with np.errstate(invalid="ignore"):
+            detected = outputs.answers(logits).detected
+        return Rest(self._rows_of_head(fixed), is_top_right(model.labels, detected))
 
-    @cached_property
-    def chooser(self) -> Chooser:
+    def _rows_of_head(self, rows: list[int]) -> LinearFit:
         head = repairable_head(self.model)
         assert head.bias is not None
-        if len(self.model.outputs.columns[self.classes[0]]) > 1:
-            raise BystanderError(
-                f"Several outputs stand for {self.classes[0]!r}. To repair it, map one to it in `class_map`."
-            )
-        own, threshold = (
-            LinearFit(head.weight[self.rows], head.bias[self.rows]),
-            self.model.outputs.thresholds[self.classes[0]],
-        )
-        return Chooser(self.problem, own, self.train, self.val, self.model.exposure.calibrating, threshold)
+        return LinearFit(head.weight[rows], head.bias[rows])
 
-    def decide(self, strategy: str, budget: float | None, picked: bool) -> ChosenRepair:
-        """`picked` says that the user took the strategy from the candidates' figures."""
-        exposure, progress = self.model.exposure, self.model.progress
-        scoring = exposure.scoring & self.usable & ~np.logical_or.reduce([each.defining for each in self.targets])
-        spare, notes = exposure.unseen & ~exposure.repeated & self.usable & ~scoring & ~self.train, []
-        first = first_half(self.model.data.photos)
-        choice = self.chooser.choose(spare if spare.any() else scoring & first, budget, progress)
-        if strategy != AUTO:
-            choice = Choice(self._usable(Recipe.parse(strategy)), choice.candidates, "You chose it.")
-            if picked and not spare.any():
-                scoring = scoring & ~first
-                notes.append("Half of the unseen photos went into that choice, so the other half scores it.")
-        elif not spare.any() and choice.candidates:
-            if self.chooser.choose(scoring & ~first, budget).recipe == choice.recipe:
-                notes.append("Each half of the unseen photos chose it for the other, so both score it.")
-            else:
-                scoring = scoring & ~first
-                notes.append("The halves of the unseen photos chose differently, so one chose and the other scores.")
-        facts = ChoiceFacts(
-            strategy=choice.recipe.name,
-            why=" ".join([choice.reason, *notes]),
-            candidates=[
-                Candidate(strategy=each.recipe.name, gain=_measured(each.gains[0]), cost=_measured(each.costs[0]))
-                for each in choice.candidates
-            ],
-            budget=BUDGETS[self.model.task] if budget is None else budget,
-            unknown_photos=int((~self.usable).sum()),
-        )
-        return ChosenRepair(choice.recipe, scoring, facts)
-
-    def _usable(self, recipe: Recipe) -> Recipe:
-        if recipe.edits and not any(each.has_masks for each in self.targets):
-            raise BystanderError(f"SPIRE's edits need masks, and {self.targets[0].spurious!r} has none. Use spire-r.")
+    def _require_means(self, recipe: Recipe) -> None:
+        spurious = self.targets[0].spurious
+        if recipe.edits and not any(target.has_masks for target in self.targets):
+            raise BystanderError(f"SPIRE's edits need masks, and {spurious!r} has none. Use spire-r.")
         if len(recipe.edits) not in (0, 1, len(self.distinct)):
             raise BystanderError(
                 f"{recipe.name!r} has {len(recipe.edits)} strengths, for {len(self.distinct)} patterns."
             )
-        if recipe.with_val and not self.val.any():
+        if recipe.pairing != 0 and not any(self.pairs):
+            raise BystanderError(
+                f"Pairing needs training photos in which {spurious!r} can be edited. Use reweight or adjust."
+            )
+        if recipe.with_val and not self.photos.val.any():
             raise BystanderError("The val split can be fitted on only where a test split is left to score the repair.")
-        return recipe
-
-
-def _measured(value: float) -> float | None:
-    return None if np.isnan(value) else float(value)
 
 
 def repairable_head(model: LoadedModel) -> Head:
-    head, outputs = model.classifier.head, model.outputs
+    head = model.classifier.head
     if head is None or head.bias is None:
         raise BystanderError(
             "A repair retrains the model's final linear layer and its bias, and this model does not end in one. "
@@ -159,27 +184,27 @@ def repairable_head(model: LoadedModel) -> Head:
         )
     if not model.exposure.fitting.any():
         raise BystanderError("A repair is fitted on the train split. Name one under [data] in audit.toml.")
-    if model.task == "multiclass" and (
-        len(outputs.classes) < outputs.output_count or model.labels.sum(axis=1).max() > 1
-    ):
-        raise BystanderError(
-            "A softmax is retrained whole, so each output must be one class of the data, and each photo must have "
-            "one class. Fit such a head with `bystander train`, and repair that."
-        )
     return head
 
 
-def head_parts(model: LoadedModel, targets: list[Target], fill: str) -> list[HeadPart]:
+def head_parts(
+    model: LoadedModel,
+    targets: list[Target],
+    recipes: Mapping[str, Recipe] | None = None,
+    fill: str = "grey",
+    with_rivals: bool = False,
+) -> list[HeadPart]:
+    """`recipes` has one for each Main that is not left to `auto`."""
     repairable_head(model)
-    features, scoring, progress = model.features, model.exposure.scoring, model.progress
-    rest = features.of(model.data.originals(~scoring), "Running the model", progress)
-    table = np.zeros((len(scoring), rest.shape[1]), dtype=np.float32)
-    # In float32, so that the user's own code gives the very figures that are shown.
-    table[scoring] = features.of(
-        model.data.originals(scoring), "Running the model on unseen photos", progress, exact=True
-    )
-    table[~scoring] = rest
+    meter, recipes = Meter(model), recipes or {}
+    features = model.features.of(model.data.originals(), "Running the model", model.progress)
     by_part: dict[str, list[Target]] = {}
     for target in targets:
         by_part.setdefault(target.main if model.task == "multilabel" else "", []).append(target)
-    return [HeadPart(model, own, table, fill) for own in by_part.values()]
+    parts = []
+    for together in by_part.values():
+        named = {recipes[target.main] for target in together if target.main in recipes}
+        if len(named) > 1:
+            raise BystanderError("The classes of a softmax are repaired together. Give them one strategy.")
+        parts.append(HeadPart(meter, together, features, next(iter(named), None), fill, with_rivals))
+    return parts

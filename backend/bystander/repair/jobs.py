@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,20 +13,37 @@ import pandas as pd
 from bystander.config import DataConfig
 from bystander.data.formats.recognise import recognise
 from bystander.errors import BystanderError
+from bystander.files import write_text
 from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import line_up, load_model, read_annotations
+from bystander.loading.other_model import with_weights
 from bystander.loading.provenance import record_model
+from bystander.models.card import METADATA_KEY, Card, card_path
 from bystander.models.checkpoint import SAFETENSORS, TORCH_SUFFIXES, Checkpoint
 from bystander.models.classifier import Classifier
+from bystander.patterns.results import ScanSummary
+from bystander.release.jobs import judge_model
+from bystander.release.results import Judgement
+from bystander.release.targets import NoSuchPair, Target, target_of
+from bystander.repair.augmenting import plan_of, splits_of, training_edits
+from bystander.repair.choosing import BUDGETS
+from bystander.repair.conclusion import conclude
 from bystander.repair.edited_photos import write_edited_photos
 from bystander.repair.head_parts import head_parts, repairable_head
-from bystander.repair.layers import on_pixels
 from bystander.repair.measuring import RepairScorer
-from bystander.repair.mitigating import as_stored, photo_weights, strategies_of, with_all_layers, with_new_heads
+from bystander.repair.mitigating import (
+    ChosenRepair,
+    as_stored,
+    card_of,
+    choose_repair,
+    photo_weights,
+    recipes_by_main,
+    repaired_classifiers,
+)
 from bystander.repair.options import AugmentOptions, MitigateOptions, PlanOptions
+from bystander.repair.problem import mix_weights
 from bystander.repair.results import (
-    LEFT_AS_IT_IS,
     PatternScores,
     PlannedRepair,
     PlanSummary,
@@ -33,8 +51,8 @@ from bystander.repair.results import (
     RepairSettings,
     RepairSummary,
     SampleEdit,
+    TargetFacts,
 )
-from bystander.repair.targets import NoSuchPair, Target, target_of
 from bystander.slices.jobs import attribute_finder
 from bystander.verdicts import Topic, Verdict
 
@@ -42,53 +60,107 @@ SAMPLES_PER_MOVE = 2
 
 
 def mitigate(context: JobContext, options: MitigateOptions) -> None:
-    budget = context.config.repair.budget if options.budget is None else options.budget
-    labelled = _labelled_spurious(context)
+    stated_budget = context.config.repair.budget if options.budget is None else options.budget
+    labelled, limits = _labelled_spurious(context), context.config.check
     other_data = DataConfig(**recognise(Path(options.also_score))) if options.also_score else None
     model = load_model(context)
     repairable_head(model)
-    parts = head_parts(model, _targets(context, model, labelled), options.fill)
-    strategies = zip(parts, strategies_of(parts, options.strategy), strict=True)
-    decided = [(part, part.decide(strategy, budget, options.picked)) for part, strategy in strategies]
-    classifiers = with_all_layers(model, decided) if options.all_layers else with_new_heads(model, decided)
+    targets, budget = (
+        _targets(context, model, labelled),
+        BUDGETS[model.task] if stated_budget is None else stated_budget,
+    )
+    parts = head_parts(model, targets, recipes_by_main(targets, options.strategy), options.fill, options.picked)
+    repairs = [choose_repair(part, options, budget, limits.recall_drop) for part in parts]
+    classifiers = repaired_classifiers(model, repairs, options)
     checkpoint, classifiers["after"] = as_stored(model, classifiers["after"])
-    scorer, patterns, changed = RepairScorer(model, classifiers), [], []
-    elsewhere = _scored_elsewhere(context, model, other_data, classifiers, labelled) if other_data else {}
-    for part, chosen in decided:
-        for target in part.targets:
-            scores, photos = scorer.score(target, chosen.scoring)
-            fields = dict(target.facts()) | dict(chosen.facts) | dict(scores)
-            if chosen.recipe.leaves:
-                fields |= {"conclusion": LEFT_AS_IT_IS, "reason": "Your model was left as it is."}
-            if options.all_layers:
-                fields["strategy"] = on_pixels(chosen.recipe).name
-            if other_data:
-                fields["elsewhere"] = elsewhere.get(target.topic)
-            counterfactuals = scorer.counterfactuals(target, chosen.scoring, options.fill)
-            patterns.append(
-                RepairedPattern(
-                    **fields, plan=target.plan(model.exposure.fitting).facts(), counterfactuals=counterfactuals
-                )
-            )
-            changed.append(photos)
-    classes = scorer.by_class(np.logical_and.reduce([chosen.scoring for _, chosen in decided]))
-    weights_file, companions = _weights_file(model, checkpoint), model.classifier.companions
+    scorer = RepairScorer(model, classifiers)
+    elsewhere = _scored_elsewhere(context, model, other_data, classifiers, labelled, targets) if other_data else None
     with context.folder.repairs.publishing() as result:
-        checkpoint.save(result.path / weights_file)
-        for companion in companions:
-            shutil.copyfile(companion, result.path / companion.name)
-        result.write_table("answers", pd.concat(changed))
-        result.write_table("weights", photo_weights(model, decided))
+        weights = _write_weights(result.path, model, checkpoint, card_of(model, classifiers["after"], repairs))
+        # From the file, so that what is judged is what `export` hands out.
+        repaired = with_weights(model, weights)
+        judgement = judge_model(context, repaired, model, limits)
+        patterns, changed = _scored(scorer, repairs, budget, judgement, _known_pairs(context), elsewhere)
+        result.write_table("answers", changed)
+        result.write_table("weights", photo_weights(model, repairs))
         summary = RepairSummary(
             **dict(record_model(result, context, model)),
             labelled=[verdict.topic.names for verdict in labelled],
-            options=RepairSettings.model_validate(dict(options) | {"budget": budget}),
+            options=RepairSettings.model_validate(dict(options) | {"budget": stated_budget}),
             patterns=patterns,
-            classes=classes,
-            weights_file=weights_file,
-            companions=[companion.name for companion in companions],
+            classes=scorer.by_class(model.exposure.judging),
+            check=judgement,
+            weights_file=weights.name,
+            repaired_digest=repaired.classifier.digest,
+            companions=[companion.name for companion in model.classifier.companions],
         )
         result.write_summary(summary)
+
+
+def _write_weights(folder: Path, model: LoadedModel, checkpoint: Checkpoint, card: Card) -> Path:
+    own = model.classifier.weights
+    torch_suffix = own.suffix if own and own.suffix.lower() in TORCH_SUFFIXES else ".pt"
+    path = folder / f"model{torch_suffix if checkpoint.whole else SAFETENSORS}"
+    replace(checkpoint, metadata=checkpoint.metadata | {METADATA_KEY: card.model_dump_json()}).save(path)
+    write_text(card_path(path), card.model_dump_json(indent=1))
+    for companion in model.classifier.companions:
+        shutil.copyfile(companion, folder / companion.name)
+    return path
+
+
+def _known_pairs(context: JobContext) -> set[tuple[str, str]]:
+    """Those that the stored scan found."""
+    scan = context.folder.scans.latest()
+    if scan is None or not scan.is_intact(ScanSummary, "patterns"):
+        return set()
+    significant = scan.table("patterns", significant=True)
+    return set(zip(significant["main"], significant["spurious"], strict=True))
+
+
+def _scored(
+    scorer: RepairScorer,
+    repairs: Sequence[ChosenRepair],
+    budget: float,
+    judgement: Judgement,
+    known: set[tuple[str, str]],
+    elsewhere: dict[Topic, PatternScores] | None,
+) -> tuple[list[RepairedPattern], pd.DataFrame]:
+    """With the photos that were fixed or broken."""
+    patterns, changed = [], []
+    for repair, target in ((each, target) for each in repairs for target in each.part.targets):
+        part, model = repair.part, repair.part.model
+        check = judgement.of_pattern(target.main, target.spurious, target.slice_id)
+        assert check
+        concluded = partial(
+            conclude,
+            task=model.task,
+            choice=repair.choice,
+            budget=budget,
+            check=check,
+            judgement=judgement,
+            known=known,
+        )
+        photos = model.exposure.judging & target.known & ~target.defining & part.has_an_answer
+        scores, photos_changed = scorer.score(
+            target, photos, part.fitter.problem.mix_weights(photos, part.photos.train)
+        )
+        pattern = RepairedPattern(
+            **dict(_facts(target)),
+            **dict(repair.facts(budget)),
+            **dict(concluded(scores)),
+            plan=plan_of(target, model.exposure.fitting).facts(),
+            counterfactuals=scorer.counterfactuals(target, photos),
+        )
+        if elsewhere is not None:
+            there = elsewhere.get(target.topic)
+            pattern = pattern.model_copy(update={"elsewhere": concluded(there) if there else None})
+        patterns.append(pattern)
+        changed.append(photos_changed)
+    return patterns, pd.concat(changed)
+
+
+def _facts(target: Target) -> TargetFacts:
+    return TargetFacts(main=target.main, spurious=target.spurious, slice=target.slice_id, has_masks=target.has_masks)
 
 
 def plan(context: JobContext, options: PlanOptions) -> None:
@@ -98,12 +170,12 @@ def plan(context: JobContext, options: PlanOptions) -> None:
     for target in _targets(context, model, labelled):
         samples = [
             SampleEdit(**move._asdict(), photo=picture.photo, edit=picture.edit.to_text())
-            for move, made in target.training_edits(model, options.fill, SAMPLES_PER_MOVE).items()
+            for move, made in training_edits(model, target, options.fill, SAMPLES_PER_MOVE).items()
             for picture in made.values()
             if picture.edit
         ]
         plans.append(
-            PlannedRepair(**dict(target.facts()), plan=target.plan(model.exposure.fitting).facts(), samples=samples)
+            PlannedRepair(**dict(_facts(target)), plan=plan_of(target, model.exposure.fitting).facts(), samples=samples)
         )
     with context.folder.plans.publishing() as result:
         names = [verdict.topic.names for verdict in labelled]
@@ -130,30 +202,30 @@ def _targets(context: JobContext, model: LoadedModel, labelled: Sequence[Verdict
     return [target_of(model, verdict, attribute_of) for verdict in labelled]
 
 
-def _weights_file(model: LoadedModel, checkpoint: Checkpoint) -> str:
-    own = model.classifier.weights
-    torch_suffix = own.suffix if own and own.suffix.lower() in TORCH_SUFFIXES else ".pt"
-    return f"model{torch_suffix if checkpoint.whole else SAFETENSORS}"
-
-
 def _scored_elsewhere(
     context: JobContext,
     model: LoadedModel,
     data: DataConfig,
     classifiers: dict[str, Classifier],
     labelled: Sequence[Verdict],
-) -> dict[Topic | None, PatternScores]:
+    targets: Sequence[Target],
+) -> dict[Topic, PatternScores]:
     context = replace(context, config=context.config.model_copy(update={"data": data}))
     other = line_up(context, read_annotations(context), model.config, replace(model.classifier, task=model.task))
-    is_new = ~np.isin(other.data.digests, model.data.digests[~model.exposure.scoring])
+    is_new = ~np.isin(other.data.digests, model.data.digests[~model.exposure.judging])
     if model.task == "multiclass":
         is_new &= other.labels.any(axis=1)
     scorer, attribute_of = RepairScorer(other, classifiers), attribute_finder(context, other)
-    scores: dict[Topic | None, PatternScores] = {}
-    for verdict in labelled:
+    scores: dict[Topic, PatternScores] = {}
+    for verdict, at_home in zip(labelled, targets, strict=True):
         # A second test set often covers only some of the pairs.
         with suppress(NoSuchPair):
             target = target_of(other, verdict, attribute_of)
-            there, _ = scorer.score(target, is_new & target.known & ~target.defining)
+            photos = is_new & target.known & ~target.defining
+            there, _ = scorer.score(
+                target,
+                photos,
+                mix_weights(splits_of(target)[photos], splits_of(at_home)[model.exposure.fitting & at_home.known]),
+            )
             scores[verdict.topic] = there.model_copy(update={"curves": {}})
     return scores

@@ -8,14 +8,16 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 from bystander.edits.edit import Picture
-from bystander.edits.fills import GREY_FILL, INPAINTED
+from bystander.edits.fills import BLURRED
 from bystander.loading.model import LoadedModel
+from bystander.models.answers import is_top_right
 from bystander.models.classifier import Classifier
-from bystander.repair.metrics import MainAnswers, main_answers
+from bystander.release.targets import Target
+from bystander.repair.augmenting import Augmenter, sources_of
+from bystander.repair.metrics import MainAnswers
 from bystander.repair.plans import ALL_MOVES, has_main
 from bystander.repair.results import ClassChange, Counterfactual, PatternScores
 from bystander.repair.scoring import score_pattern
-from bystander.repair.targets import Target
 
 PHOTOS_PER_MOVE = 60
 
@@ -37,18 +39,19 @@ class RepairScorer:
         self, target: Target, pictures: Sequence[Picture], rows: np.ndarray, with_main: np.ndarray, exact: bool
     ) -> dict[str, MainAnswers]:
         """`rows` are the photos that the pictures were made from."""
-        outputs, by_model = self._audited.outputs, self.logits(pictures, exact).items()
-        main = outputs.columns[target.main][0]
-        if outputs.task == "multilabel":
-            threshold = outputs.thresholds[target.main]
-            return {name: main_answers(logits[:, [main]], 1, with_main, threshold) for name, logits in by_model}
-        column_of = np.array([outputs.columns[name][0] for name in outputs.classes])
-        classes = column_of[self._audited.labels[rows].argmax(axis=1)]
-        classes = np.where(with_main, main, np.where(classes == main, 1 - main, classes))
-        return {name: main_answers(logits, main, classes) for name, logits in by_model}
+        model, answers_by_model = self._audited, {}
+        main, labels = model.outputs.classes.index(target.main), model.labels[rows]
+        for name, logits in self.logits(pictures, exact).items():
+            answers = model.outputs.answers(logits)
+            correct = answers.detected[:, main] == with_main
+            if model.task == "multiclass":
+                # An edit that takes Main away leaves no label to name, and any other answer will do.
+                correct &= is_top_right(labels, answers.detected) | (with_main != labels[:, main])
+            answers_by_model[name] = MainAnswers(answers.score[:, main], answers.detected[:, main], correct)
+        return answers_by_model
 
-    def score(self, target: Target, chosen: np.ndarray) -> tuple[PatternScores, pd.DataFrame]:
-        """The figures, and the photos that were fixed or broken."""
+    def score(self, target: Target, chosen: np.ndarray, mix: np.ndarray) -> tuple[PatternScores, pd.DataFrame]:
+        """The figures, and the photos that were fixed or broken. `mix` weighs the chosen photos as train's."""
         model, pictures = self._audited, self._audited.data.originals(chosen)
         labels, present = target.has_main[chosen], target.present[chosen]
         answers = self._answers(target, pictures, np.flatnonzero(chosen), labels, exact=True)
@@ -64,15 +67,15 @@ class RepairScorer:
         )
         changed = photos[answers["before"].correct != answers["after"].correct]
         threshold = model.outputs.thresholds[target.main] if model.task == "multilabel" else None
-        scores = score_pattern(answers, labels, present, model.data.groups[chosen], model.task, threshold)
+        scores = score_pattern(answers, labels, present, model.data.groups[chosen], mix, model.task, threshold)
         return scores, changed.assign(main=target.main, spurious=target.spurious)
 
-    def counterfactuals(self, target: Target, chosen: np.ndarray, trained_fill: str) -> list[Counterfactual]:
+    def counterfactuals(self, target: Target, chosen: np.ndarray) -> list[Counterfactual]:
         """Accuracy on each side of each move, with edits of a kind, and donors, that training did not see."""
-        augmenter, counterfactuals = target.augmenter(self._audited, chosen, other_fill(trained_fill), blended=True), []
+        augmenter, counterfactuals = Augmenter.of(self._audited, target, chosen, BLURRED, blended=True), []
         moves = [move for move in ALL_MOVES if target.has_masks and (target.label_can_change or not move.changes_main)]
         for move in moves:
-            if not (made := augmenter.pictures(move, target.sources(move, chosen), PHOTOS_PER_MOVE)):
+            if not (made := augmenter.pictures(move, sources_of(target, move, chosen), PHOTOS_PER_MOVE)):
                 continue
             rows, originals = np.array(list(made)), [Picture(picture.photo) for picture in made.values()]
             before = self._answers(target, originals, rows, np.full(len(rows), has_main(move.source)), exact=True)
@@ -102,7 +105,3 @@ class RepairScorer:
             for column, (name, truth) in enumerate(zip(model.outputs.classes, model.labels[chosen].T, strict=True))
             if truth.any()
         ]
-
-
-def other_fill(fill: str) -> str:
-    return INPAINTED if fill == GREY_FILL else GREY_FILL

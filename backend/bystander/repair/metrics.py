@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bystander.models.answers import answers_of
+from bystander.config import Task
 from bystander.repair.plans import four_splits
 
 METRICS = ("ap", "balanced_ap", "recall_gap", "hallucination_gap", "accuracy", "balanced_accuracy", "worst_accuracy")
+MIN_SPLIT_IMAGES = 10
 BOOTSTRAP_DRAWS = 1000
 DRAWS_AT_ONCE = 50
 CURVE_POINTS = 101
@@ -83,17 +84,6 @@ class MainAnswers:
     correct: np.ndarray
 
 
-def main_answers(logits: np.ndarray, main: int, classes: np.ndarray, threshold: float = 0.5) -> MainAnswers:
-    """`logits` is one multi-label row's, with classes 0 and 1, or those of a whole softmax."""
-    if logits.shape[1] == 1:
-        answers = answers_of(logits, "multilabel", threshold)[:, 0]
-        return MainAnswers(answers.score, answers.detected, answers.detected == (classes == main))
-    answers = answers_of(logits, "multiclass")
-    return MainAnswers(
-        answers.score[:, main], answers.detected[:, main], answers.detected[np.arange(len(classes)), classes]
-    )
-
-
 def measures(
     said: MainAnswers, main: np.ndarray, spurious: np.ndarray, weights: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
@@ -110,6 +100,19 @@ def accuracies(said: MainAnswers, main: np.ndarray, spurious: np.ndarray, weight
         "balanced_accuracy": np.mean(splits, axis=0),
         "worst_accuracy": np.min(splits, axis=0),
     }
+
+
+def ordinary_measure(
+    task: Task, scores: np.ndarray, main: np.ndarray, correct: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """What a budget is counted in, for each draw of `weights`: Main's AP, or a softmax's accuracy."""
+    if task == "multiclass":
+        return weights @ correct / weights.sum(axis=1)
+    order = np.argsort(-scores, kind="stable")
+    last_of_tie = np.append(np.diff(scores[order]) != 0, True)
+    hits, claims = (np.cumsum(own[:, order], axis=1)[:, last_of_tie] for own in (weights * main, weights))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return _area(np.where(hits == 0, 1.0, hits / claims), hits / hits[:, -1:])
 
 
 def resamples(groups: np.ndarray, draws: int) -> Iterator[np.ndarray]:

@@ -1,6 +1,7 @@
-"""Repairing all that is labelled spurious."""
+"""From the labelled patterns to repaired weights."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,53 +10,98 @@ from bystander.data.names import NameIndex
 from bystander.errors import BystanderError
 from bystander.files import file_digest
 from bystander.loading.model import LoadedModel
+from bystander.models.card import DIGEST_LENGTH, Card
 from bystander.models.checkpoint import Checkpoint, read_checkpoint
 from bystander.models.classifier import Classifier
 from bystander.models.fine_tuning import with_head
-from bystander.repair.head_parts import ChosenRepair, HeadPart, repairable_head
-from bystander.repair.layers import on_pixels, retrain_all_layers
+from bystander.release.targets import Target
+from bystander.repair.choosing import Choice, Chooser
+from bystander.repair.head_parts import HeadPart, repairable_head
+from bystander.repair.layers import DEEP_PAIRING, on_pixels, retrain_deeper
+from bystander.repair.options import MitigateOptions
 from bystander.repair.recipes import AUTO, EQUAL, INDEPENDENT, Recipe
+from bystander.repair.results import CandidateFacts, ChoiceFacts
 from bystander.repair.retraining import examples_of
 
-Decided = Sequence[tuple[HeadPart, ChosenRepair]]
+
+@dataclass(frozen=True)
+class ChosenRepair:
+    part: HeadPart
+    choice: Choice
+    # What the head is fitted by. It is the choice's recipe, but where more layers follow.
+    head_recipe: Recipe
+
+    def facts(self, budget: float) -> ChoiceFacts:
+        candidates = [
+            CandidateFacts(
+                strategy=each.recipe.name, gain=_measured(each.gains[0]), cost=_measured(each.cost), shift=each.shift
+            )
+            for each in self.choice.candidates
+        ]
+        return ChoiceFacts(
+            strategy=self.choice.recipe.name,
+            why=self.choice.reason,
+            candidates=candidates,
+            budget=budget,
+            unknown_photos=int((~self.part.usable).sum()),
+            held_near_own=self.part.fitter.prior.own is not None,
+        )
 
 
-def strategies_of(parts: Sequence[HeadPart], strategy: str | Mapping[str, str]) -> list[str]:
-    """One for each part, from one for all or one for each Main."""
-    if isinstance(strategy, str):
-        return [strategy] * len(parts)
-    mains, by_main = NameIndex(target.main for part in parts for target in part.targets), {}
-    for typed, name in strategy.items():
+def recipes_by_main(targets: Sequence[Target], strategy: str | Mapping[str, str]) -> dict[str, Recipe]:
+    """From one strategy for all or one for each Main. Those that are left to `auto` have none."""
+    mains, recipes = NameIndex(target.main for target in targets), {}
+    typed_names = {target.main: strategy for target in targets} if isinstance(strategy, str) else strategy
+    for typed, name in typed_names.items():
         if (main := mains.match(typed)) is None:
             raise BystanderError(
                 f"`strategy` names {typed!r}, which has no spurious pattern. {mains.suggestion(typed)}"
             )
-        by_main[main] = name
-    named = [{by_main[target.main] for target in part.targets if target.main in by_main} for part in parts]
-    if any(len(names) > 1 for names in named):
-        raise BystanderError("The classes of a softmax are repaired together. Give them one strategy.")
-    return [next(iter(names), AUTO) for names in named]
+        if name != AUTO:
+            recipes[main] = Recipe.parse(name)
+    return recipes
 
 
-def with_new_heads(model: LoadedModel, decided: Decided) -> dict[str, Classifier]:
-    head, classifiers = repairable_head(model), {"before": model.classifier}
-    for role in ("control", "after"):
-        weight, bias = head.weight.copy(), np.array(head.bias)
-        for part, chosen in decided:
-            recipe = chosen.recipe.control if role == "control" else chosen.recipe
-            for output, name in enumerate(() if recipe.leaves else part.classes):
-                rows, fit = model.outputs.columns[name], part.chooser.fit(recipe)
-                weight[rows], bias[rows] = fit.weight[output], fit.bias[output]
-        classifiers[role] = with_head(model.classifier, weight, bias)
-    return classifiers
+def choose_repair(part: HeadPart, options: MitigateOptions, budget: float, recall_drop: float) -> ChosenRepair:
+    chooser = Chooser(part.fitter, budget, recall_drop, part.model.progress)
+    choice = chooser.named(part.recipe, part.with_rivals) if part.recipe else chooser.auto()
+    if not (options.all_layers or options.last_block) or (part.recipe and part.recipe.leaves):
+        return ChosenRepair(part, choice, choice.recipe)
+    recipe = choice.recipe
+    if part.recipe is None:
+        # The head's budget says little of what more layers can afford, and the result is held to it afterwards.
+        recipe = Recipe(weighting=INDEPENDENT) if recipe.leaves else recipe
+        recipe = replace(recipe, pairing=max(recipe.pairing or 0, DEEP_PAIRING)) if any(part.pairs) else recipe
+    reason = "You chose it." if part.recipe else "It is the default for more layers than the last."
+    return ChosenRepair(part, Choice(on_pixels(recipe), choice.candidates, reason), choice.recipe)
 
 
-def with_all_layers(model: LoadedModel, decided: Decided) -> dict[str, Classifier]:
-    return {
-        "before": model.classifier,
-        "control": retrain_all_layers(model, [(part, chosen.recipe.control) for part, chosen in decided]),
-        "after": retrain_all_layers(model, [(part, on_pixels(chosen.recipe)) for part, chosen in decided]),
-    }
+def repaired_classifiers(
+    model: LoadedModel, repairs: Sequence[ChosenRepair], options: MitigateOptions
+) -> dict[str, Classifier]:
+    """The user's, the control and the repair."""
+    control = _with_rows(model, [(each.part, each.choice.recipe.control) for each in repairs])
+    after = _with_rows(model, [(each.part, each.head_recipe) for each in repairs])
+    leaves = [each.choice.recipe.leaves for each in repairs]
+    if (options.all_layers or options.last_block) and not all(leaves):
+        if any(leaves):
+            raise BystanderError(
+                "More layers than the last serve every class, so none can be left as it is. Drop `leave`."
+            )
+        control = retrain_deeper(
+            model, control, [(each.part, each.choice.recipe.control) for each in repairs], options.last_block
+        )
+        after = retrain_deeper(model, after, [(each.part, each.choice.recipe) for each in repairs], options.last_block)
+    return {"before": model.classifier, "control": control, "after": after}
+
+
+def _with_rows(model: LoadedModel, recipes: Sequence[tuple[HeadPart, Recipe]]) -> Classifier:
+    head = repairable_head(model)
+    weight, bias = head.weight.copy(), np.array(head.bias)
+    for part, recipe in recipes:
+        fit = part.fitter.fit(recipe)
+        weight[part.rows], bias[part.rows] = fit.weight, fit.bias
+    return with_head(model.classifier, weight, bias)
 
 
 def as_stored(model: LoadedModel, repaired: Classifier) -> tuple[Checkpoint, Classifier]:
@@ -70,12 +116,37 @@ def as_stored(model: LoadedModel, repaired: Classifier) -> tuple[Checkpoint, Cla
     return checkpoint, with_head(repaired, layer["weight"].numpy(), layer["bias"].numpy())
 
 
-def photo_weights(model: LoadedModel, decided: Decided) -> pd.DataFrame:
+def card_of(model: LoadedModel, repaired: Classifier, repairs: Sequence[ChosenRepair]) -> Card:
+    fitted = [each for each in repairs if not each.choice.recipe.leaves]
+    used, splits = model.used_by_repair.copy(), set()
+    for each in fitted:
+        recipe = each.choice.recipe
+        used |= model.held_out.choosing | (each.part.photos.val & recipe.with_val)
+        splits |= {split for split, is_used in (("train", recipe.with_train), ("val", recipe.with_val)) if is_used}
+    preprocessing = repaired.preprocessing
+    return Card(
+        source=model.config.source,
+        classes=list(repaired.classes),
+        task=model.task,
+        thresholds=dict(model.outputs.thresholds) if model.task == "multilabel" else {},
+        input=preprocessing.geometry,
+        mean=list(preprocessing.mean),
+        std=list(preprocessing.std),
+        fitted_on=sorted(splits),
+        used_photos=sorted({digest[:DIGEST_LENGTH] for digest in model.data.digests[used].tolist()}),
+    )
+
+
+def photo_weights(model: LoadedModel, repairs: Sequence[ChosenRepair]) -> pd.DataFrame:
     """For those who train with their own code: a column of weights for each part of the head."""
     table = pd.DataFrame({"image": [photo.name for photo in model.data.photos]})
-    for part, chosen in decided:
-        recipe = Recipe(weighting=EQUAL if chosen.recipe.weighting == EQUAL else INDEPENDENT)
-        examples = examples_of(part.problem, recipe, part.train)
-        name = f"weight for {part.classes[0]}" if model.task == "multilabel" else "weight"
+    for each in repairs:
+        recipe = Recipe(weighting=EQUAL if each.choice.recipe.weighting == EQUAL else INDEPENDENT)
+        examples = examples_of(each.part.fitter.problem, recipe, each.part.photos.train)
+        name = f"weight for {each.part.classes[0]}" if model.task == "multilabel" else "weight"
         table[name] = pd.Series(examples.weights / examples.weights.mean(), examples.sources)
     return table.dropna(thresh=2)
+
+
+def _measured(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)

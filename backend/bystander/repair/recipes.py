@@ -1,4 +1,4 @@
-"""The strategies of repair. A recipe combines them, and is named as in `spire:0.5+reweight+val`."""
+"""The strategies of repair. A recipe combines them, and is named as in `pair:0.01+adjust:0.8+val`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +27,8 @@ PLAIN_PARTS: dict[str, dict[str, object]] = {
 class Recipe:
     # The strength of SPIRE's edits: one for all patterns, or one for each.
     edits: tuple[float, ...] = ()
+    # The strength of counterfactual pairing. None leaves it to the budget.
+    pairing: float | None = 0.0
     # SPIRE-R.
     shifted: bool = False
     weighting: str | None = None
@@ -67,7 +69,10 @@ class Recipe:
             parts.append(self.weighting)
         if self.adjustment:
             parts.append(f"adjust:{self.adjustment:g}")
-        parts = [part.removesuffix(":1") for part in parts] or [RETRAIN]
+        parts = [part.removesuffix(":1") for part in parts]
+        if self.pairing != 0:
+            parts.insert(0, "pair" if self.pairing is None else f"pair:{self.pairing:g}")
+        parts = parts or [RETRAIN]
         if self.with_val:
             parts.append("val" if self.with_train else "val-only")
         return "+".join(parts)
@@ -103,10 +108,12 @@ def _fields_of(word: str, typed: str) -> dict[str, Any]:
         return {"edits": strengths}
     if word == "adjust" and in_range and len(strengths) == 1:
         return {"adjustment": strengths[0]}
+    if word == "pair" and in_range and len(strengths) == 1:
+        return {"pairing": strengths[0] if typed else None}
     if word in PLAIN_PARTS and not typed:
         return PLAIN_PARTS[word]
     part = f"{word}:{typed}" if typed else word
     raise BystanderError(
-        f"{part!r} is no strategy. Use auto, leave or retrain; or join spire, spire-r, reweight, balance, adjust, val "
-        f"and val-only with +. Only spire and adjust take a strength, from 0 to {MAX_STRENGTH}, as in spire:0.5."
+        f"{part!r} is no strategy. Use auto, leave or retrain; or join pair, spire, spire-r, reweight, balance, "
+        f"adjust, val and val-only with +. Only pair, spire and adjust take a strength, from 0 to {MAX_STRENGTH}."
     )

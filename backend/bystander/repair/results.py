@@ -2,11 +2,14 @@
 
 from bystander.loading.results import ModelProvenance
 from bystander.records import Record
+from bystander.release.results import Judgement, PatternCheck, StoredWeights
 from bystander.repair.plans import MoveFacts, PlanFacts
 
 # The user's model, the same retraining with no mitigation, and the repair.
 MODELS = ("before", "control", "after")
 IMPROVED = "improved"
+PARTLY_REPAIRED = "partly repaired"
+OVER_BUDGET = "over budget"
 MIXED = "mixed"
 UNCLEAR = "no clear change"
 LEFT_AS_IT_IS = "leave as it is"
@@ -57,6 +60,20 @@ class Difference(Record):
     interval: tuple[float, float]
 
 
+class MixCost(Record):
+    """The ordinary measure on the training mix, of the user's model and of the repair, which the budget is held to."""
+
+    measure: str
+    before: float
+    after: float
+    # Of before less after.
+    interval: tuple[float, float]
+
+    @property
+    def lost(self) -> float:
+        return self.before - self.after
+
+
 class PatternScores(Record):
     """On unseen, unedited photos."""
 
@@ -70,17 +87,23 @@ class PatternScores(Record):
     after: Measures
     after_minus_before: dict[str, Difference | None]
     after_minus_control: dict[str, Difference | None]
-    conclusion: str
-    reason: str
+    # None where too few photos are unseen, and in format 1.
+    training_mix: MixCost | None = None
+    conclusion: str = UNVERIFIED
+    reason: str = ""
     fixed: int
     broken: int
     threshold: float | None
 
 
-class Candidate(Record):
+class CandidateFacts(Record):
+    """Against the user's model; in format 1, against plain retraining."""
+
     strategy: str
     gain: float | None
     cost: float | None
+    # What it leaves of the shift, on training photos that it was not fitted on.
+    shift: float | None = None
 
 
 class Counterfactual(MoveFacts):
@@ -94,9 +117,11 @@ class Counterfactual(MoveFacts):
 class ChoiceFacts(Record):
     strategy: str
     why: str
-    candidates: list[Candidate]
+    candidates: list[CandidateFacts]
     budget: float
     unknown_photos: int
+    # Whether the fit was held near the user's head, and not near zero.
+    held_near_own: bool | None = None
 
 
 class RepairedPattern(TargetFacts, ChoiceFacts, PatternScores):
@@ -122,14 +147,19 @@ class RepairSettings(Record):
     budget: float | None
     fill: str
     all_layers: bool
+    last_block: bool = False
     also_score: str | None
 
 
-class RepairSummary(ModelProvenance):
+class RepairSummary(ModelProvenance, StoredWeights):
     labelled: list[tuple[str, ...]]
     options: RepairSettings
     patterns: list[RepairedPattern]
     classes: list[ClassChange]
-    weights_file: str
+    # The gate's word on the repaired weights. Format 1 has none.
+    check: Judgement | None = None
     # The files that the model's library needs beside its weights.
     companions: list[str]
+
+    def check_of(self, pattern: RepairedPattern) -> PatternCheck | None:
+        return self.check.of_pattern(pattern.main, pattern.spurious, pattern.slice) if self.check else None

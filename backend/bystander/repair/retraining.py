@@ -1,60 +1,17 @@
-"""Retraining a head on cached features, by a recipe: one class's row, or the whole of a softmax."""
+"""Retraining a head on cached features, by a recipe."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit, softmax
 
-from bystander.config import Task
-from bystander.models.answers import answers_of
-from bystander.models.linear import LinearFit, fit_linear
-from bystander.repair.plans import Counts, Move, Plan, has_main, has_spurious, plan_for
+from bystander.models.linear import FurtherLoss, LinearFit, fit_linear, loss_and_slope
+from bystander.repair.plans import Move, has_main, has_spurious
+from bystander.repair.problem import Pairs, Problem
 from bystander.repair.recipes import EQUAL, Recipe
 from bystander.repair.weighting import group_weights, shifted, shortcut_logits
 
-BIAS_ROUNDS, SHARPENING = 30, 4
-
-
-@dataclass(frozen=True)
-class Edited:
-    # The photos that were edited, and the features of what became of them.
-    sources: np.ndarray
-    features: np.ndarray
-
-
-@dataclass(frozen=True)
-class Pattern:
-    # Main's number among the problem's classes.
-    main: int
-    present: np.ndarray
-    label_can_change: bool = False
-    edits: Mapping[Move, Edited] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Each array has a row for every photo. A multi-label row has the classes 0 and 1, and one output."""
-
-    task: Task
-    features: np.ndarray
-    classes: np.ndarray
-    class_count: int
-    patterns: Sequence[Pattern]
-    groups: np.ndarray
-
-    @property
-    def present(self) -> np.ndarray:
-        return np.column_stack([pattern.present for pattern in self.patterns])
-
-    def counts(self, pattern: Pattern, chosen: np.ndarray) -> Counts:
-        return Counts.of(self.classes[chosen] == pattern.main, pattern.present[chosen])
-
-    def plan(self, pattern: Pattern, chosen: np.ndarray) -> Plan:
-        return plan_for(self.counts(pattern, chosen), pattern.label_can_change)
-
-    def targets(self, classes: np.ndarray) -> np.ndarray:
-        return classes[:, None] == 1 if self.task == "multilabel" else classes[:, None] == np.arange(self.class_count)
+# The rows of a wide softmax must not drift where we have no photos, so their logits are held as they were.
+ANCHOR_STRENGTH = 0.01
 
 
 @dataclass(frozen=True)
@@ -97,47 +54,130 @@ def examples_of(problem: Problem, recipe: Recipe, chosen: np.ndarray) -> Example
             origins += [None] * len(rows)
     features, classes, present, weights, sources = (np.concatenate(column) for column in zip(*parts, strict=True))
     if recipe.weighting:
-        weights = group_weights(classes, present, weights, recipe.weighting == EQUAL)
+        weights = group_weights(
+            classes, present, weights, recipe.weighting == EQUAL, evens_classes=problem.rest is None
+        )
     return Examples(features, classes, present, weights, sources, origins)
 
 
-def retrain(problem: Problem, recipe: Recipe, chosen: np.ndarray, penalty: float) -> LinearFit:
-    examples, offsets = examples_of(problem, recipe, chosen), None
-    if recipe.adjustment:
-        logits = shortcut_logits(examples.classes, examples.present, examples.weights, problem.class_count)
-        offsets = recipe.adjustment * (logits if problem.task == "multiclass" else np.diff(logits))
+@dataclass(frozen=True)
+class Prior:
+    """What a fit is held near: the user's own rows, or with None, zero."""
+
+    penalty: float
+    own: LinearFit | None = None
+
+
+def retrain(
+    problem: Problem,
+    recipe: Recipe,
+    chosen: np.ndarray,
+    prior: Prior,
+    train: np.ndarray,
+    start: LinearFit | None = None,
+) -> LinearFit:
+    """`chosen` gives each photo its weight, and `train` flags those that the user's head stands for already."""
+    examples = examples_of(problem, recipe, chosen)
     # Uneven weights leave fewer photos' worth of evidence, which needs a firmer penalty.
     worth = examples.weights.sum() ** 2 / (examples.weights**2).sum()
-    penalty *= max(np.count_nonzero(chosen) / worth, 1)
-    targets = problem.targets(examples.classes)
-    return fit_linear(examples.features, targets, problem.task, penalty, examples.weights, offsets=offsets)
+    penalty = prior.penalty * max(np.count_nonzero(chosen) / worth, 1)
+    terms = [
+        _pairing(pattern.pairs.part(train[pattern.pairs.sources]), recipe.pairing)
+        for pattern in problem.patterns
+        if pattern.pairs and recipe.pairing
+    ]
+    if prior.own:
+        share = chosen[train].sum() / chosen.sum()
+        terms.append(_towards(penalty * prior.own.weight + share * _pull_of_photos(problem, prior.own, train)))
+    anchor = _Anchor.of(problem, prior.own, train) if problem.rest and prior.own else None
+    fit = fit_linear(
+        examples.features,
+        problem.targets(examples.classes),
+        problem.task,
+        penalty,
+        examples.weights,
+        start,
+        _offsets(problem, recipe, examples),
+        _sum_of([*terms, anchor.loss] if anchor else terms),
+        fixed_last=problem.rest is not None,
+    )
+    return anchor.with_bias(fit) if anchor else fit
 
 
-def detections(fit: LinearFit, features: np.ndarray, threshold: float) -> np.ndarray:
-    """How many of the photos each output claims."""
-    task: Task = "multilabel" if len(fit.bias) == 1 else "multiclass"
-    return answers_of(fit.logits(features), task, threshold).detected.sum(axis=0)
+def _offsets(problem: Problem, recipe: Recipe, examples: Examples) -> np.ndarray:
+    offsets = np.zeros((len(examples.classes), problem.class_count))
+    if recipe.adjustment:
+        logits = shortcut_logits(examples.classes, examples.present, examples.weights, problem.class_count)
+        offsets += recipe.adjustment * (logits - logits.mean(axis=0) if problem.rest else logits)
+    if problem.rest:
+        is_edited = len(examples.sources) > len(np.unique(examples.sources))
+        offsets[:, -1] += problem.rest.logit(examples.features) if is_edited else problem.rest_logits[examples.sources]
+    return offsets if problem.task == "multiclass" else np.diff(offsets)
 
 
-def keep_operating_point(
-    fit: LinearFit, features: np.ndarray, counts: Sequence[int] | np.ndarray, threshold: float
-) -> LinearFit:
-    """Move the biases until each output claims its count of these photos. No labels are used."""
-    logits = fit.logits(features).astype(np.float64)
-    moves = np.zeros(logits.shape[1])
-    if len(moves) == 1:
-        moves += logit(threshold) - _cut(logits[:, 0], counts[0])
-    elif len(moves) == 2:
-        moves[1] = -_cut(logits[:, 1] - logits[:, 0], counts[1])
-    else:
-        # With many classes, counts are too coarse to solve for. A sharpened softmax stands in for them.
-        for _ in range(BIAS_ROUNDS):
-            claimed = softmax(SHARPENING * (logits + moves), axis=1).sum(axis=0)
-            moves += np.log((np.asarray(counts) + 1) / (claimed + 1)) / SHARPENING
-    return LinearFit(fit.weight, (fit.bias + moves).astype(np.float32))
+def _pairing(pairs: Pairs, strength: float) -> FurtherLoss:
+    """strength/2 times the mean squared change of Main's score within a pair."""
+    factor = strength / max(len(pairs.sources), 1)
+
+    def loss(weight: np.ndarray) -> tuple[float, np.ndarray]:
+        changes = pairs.changes(weight)
+        return factor * float(changes @ changes) / 2, factor * (changes[:, None] * pairs.loadings).T @ pairs.differences
+
+    return loss
 
 
-def _cut(scores: np.ndarray, count: int) -> float:
-    ranked = np.sort(scores)[::-1]
-    padded = np.concatenate([[ranked[0] + 1], ranked, [ranked[-1] - 1]])
-    return (padded[count] + padded[count + 1]) / 2
+def _pull_of_photos(problem: Problem, own: LinearFit, train: np.ndarray) -> np.ndarray:
+    """The gradient of the plain loss at the user's rows.
+
+    Taking it out makes those rows the optimum of a plain refit. So the photos, which the head has learnt from already
+    and may have seen many more than, count only for what a mitigation changes about them.
+    """
+    features, targets = problem.features[train], problem.targets(problem.classes[train])
+    logits, rows = own.logits(features), len(own.bias)
+    if problem.rest:
+        logits = np.column_stack([logits, problem.rest_logits[train]])
+    # The head may have been trained on another balance of classes, which is no fault of its weights.
+    rebalanced = fit_linear(
+        np.zeros((len(logits), 1)), targets, problem.task, 1.0, offsets=logits, fixed_last=problem.rest is not None
+    )
+    logits[:, :rows] += rebalanced.bias
+    return (
+        loss_and_slope(logits, targets, problem.task)[1][:, :rows].T
+        @ (features - features.mean(axis=0))
+        / len(features)
+    )
+
+
+def _towards(pull: np.ndarray) -> FurtherLoss:
+    return lambda weight: (-float((pull * weight).sum()), -pull)
+
+
+def _sum_of(terms: list[FurtherLoss]) -> FurtherLoss:
+    def loss(weight: np.ndarray) -> tuple[float, np.ndarray]:
+        parts = [term(weight) for term in terms]
+        return sum(value for value, _ in parts), sum((slope for _, slope in parts), np.zeros_like(weight))
+
+    return loss
+
+
+@dataclass(frozen=True)
+class _Anchor:
+    """Holds some rows' logits on the training photos, among which each class weighs the same."""
+
+    own: LinearFit
+    centre: np.ndarray
+    # Centred, and scaled by the root of each photo's share.
+    features: np.ndarray
+
+    @classmethod
+    def of(cls, problem: Problem, own: LinearFit, train: np.ndarray) -> "_Anchor":
+        shares = 1 / np.bincount(problem.classes[train])[problem.classes[train]]
+        shares, features = (shares / shares.sum()).astype(np.float32), problem.features[train]
+        return cls(own, shares @ features, (features - shares @ features) * np.sqrt(shares)[:, None])
+
+    def loss(self, weight: np.ndarray) -> tuple[float, np.ndarray]:
+        changes = self.features @ (weight - self.own.weight).T.astype(np.float32)
+        return ANCHOR_STRENGTH * float((changes**2).sum()) / 2, ANCHOR_STRENGTH * changes.T @ self.features
+
+    def with_bias(self, fit: LinearFit) -> LinearFit:
+        return LinearFit(fit.weight, self.own.logits(self.centre) - fit.weight @ self.centre)

@@ -1,30 +1,22 @@
-"""Before, control and after for one pattern, with paired intervals and a conclusion."""
+"""Before, control and after for one pattern, with paired intervals."""
 
 import numpy as np
 
 from bystander.config import Task
-from bystander.repair.metrics import METRICS, MainAnswers, bootstrap, curves, interval, measures
-from bystander.repair.plans import Counts
-from bystander.repair.results import (
-    IMPROVED,
-    LEFT_AS_IT_IS,
-    MIXED,
-    MODELS,
-    UNCLEAR,
-    UNVERIFIED,
-    Difference,
-    Measures,
-    PatternScores,
+from bystander.repair.metrics import (
+    BOOTSTRAP_DRAWS,
+    METRICS,
+    MIN_SPLIT_IMAGES,
+    MainAnswers,
+    bootstrap,
+    curves,
+    interval,
+    measures,
+    ordinary_measure,
+    resamples,
 )
-from bystander.statistics import Estimate
-
-MIN_SPLIT_IMAGES = 10
-LOWER_IS_BETTER = ("recall_gap", "hallucination_gap")
-BALANCED_METRICS = {
-    "multilabel": ("balanced_ap", *LOWER_IS_BETTER),
-    "multiclass": ("balanced_ap", "balanced_accuracy", "worst_accuracy"),
-}
-SPLIT_WORDS = ("with both", "with the class alone", "with the object alone", "with neither")
+from bystander.repair.plans import Counts
+from bystander.repair.results import MODELS, Difference, Measures, MixCost, PatternScores
 
 
 def score_pattern(
@@ -32,6 +24,7 @@ def score_pattern(
     main: np.ndarray,
     spurious: np.ndarray,
     groups: np.ndarray,
+    mix: np.ndarray,
     task: Task,
     threshold: float | None,
 ) -> PatternScores:
@@ -60,8 +53,6 @@ def score_pattern(
             for metric in measurable
         }
 
-    against_before, against_control = after_minus("before"), after_minus("control")
-    conclusion, reason = _conclusion(counts, _gains(against_before, task), _gains(against_control, task))
     was_right, is_right = answers["before"].correct, answers["after"].correct
     return PatternScores(
         verified=verified,
@@ -70,10 +61,9 @@ def score_pattern(
         before=measures_of("before"),
         control=measures_of("control"),
         after=measures_of("after"),
-        after_minus_before=against_before,
-        after_minus_control=against_control,
-        conclusion=conclusion,
-        reason=reason,
+        after_minus_before=after_minus("before"),
+        after_minus_control=after_minus("control"),
+        training_mix=cost_on_mix(answers, main, groups, mix, task),
         fixed=int((is_right & ~was_right).sum()),
         broken=int((was_right & ~is_right).sum()),
         threshold=threshold,
@@ -87,30 +77,17 @@ def operating_point(detected: np.ndarray, main: np.ndarray) -> dict[str, float |
     }
 
 
-def _conclusion(counts: Counts, against_before: list[Estimate], against_control: list[Estimate]) -> tuple[str, str]:
-    if not sum(counts):
-        return (
-            UNVERIFIED,
-            "No photos are known to be unseen by the model. Add a val or test split, and set `trained_on`.",
-        )
-    if few := [f"{n} {words}" for n, words in zip(counts, SPLIT_WORDS, strict=True) if n < MIN_SPLIT_IMAGES]:
-        return UNVERIFIED, f"Too few unseen photos to score it: {', '.join(few)}. Each split needs {MIN_SPLIT_IMAGES}."
-    better = any(gain.low > 0 for gain in against_control)
-    worse = any(gain.high < 0 for gain in against_before + against_control)
-    if all(gain.value <= 0 for gain in against_before) or (worse and not better):
-        return LEFT_AS_IT_IS, "The repair does not beat the model as it is. Keep your model."
-    if better and worse:
-        return MIXED, "The repair clearly helps on one measure and hurts on another."
-    if better:
-        return IMPROVED, "The repair clearly beats retraining alone."
-    return UNCLEAR, "The repair is within noise of retraining alone."
-
-
-def _gains(differences: dict[str, Difference | None], task: Task) -> list[Estimate]:
-    """Of each balanced metric that was measured, signed so that more is better."""
-    gains = []
-    for metric in BALANCED_METRICS[task]:
-        if difference := differences[metric]:
-            value, (low, high) = difference.value, difference.interval
-            gains.append(Estimate(-value, -high, -low) if metric in LOWER_IS_BETTER else Estimate(value, low, high))
-    return gains
+def cost_on_mix(
+    answers: dict[str, MainAnswers], main: np.ndarray, groups: np.ndarray, mix: np.ndarray, task: Task
+) -> MixCost | None:
+    """`mix` weighs the photos so that they fall into the splits as the training photos do."""
+    counts = (main.sum(), (~main).sum()) if task == "multilabel" else (len(main) / 2,)
+    if min(counts) < MIN_SPLIT_IMAGES:
+        return None
+    parts = [np.ones((1, len(main))), *resamples(groups, BOOTSTRAP_DRAWS)]
+    before, after = (
+        np.concatenate([ordinary_measure(task, own.scores, main, own.correct, weights * mix) for weights in parts])
+        for own in (answers["before"], answers["after"])
+    )
+    measure = "AP" if task == "multilabel" else "accuracy"
+    return MixCost(measure=measure, before=before[0], after=after[0], interval=interval((before - after)[1:]))

@@ -12,10 +12,12 @@ SURE_LOGIT = np.log(9999)
 SHIFT_STEP = 0.1
 
 
-def group_weights(classes: np.ndarray, present: np.ndarray, weights: np.ndarray, equal: bool) -> np.ndarray:
+def group_weights(
+    classes: np.ndarray, present: np.ndarray, weights: np.ndarray, equal: bool, evens_classes: bool = True
+) -> np.ndarray:
     """Under these, each attribute is independent of the class. With `equal`, as in DFR, all groups weigh the same."""
     class_shares = np.bincount(classes, weights) / weights.sum()
-    if equal:
+    if equal and evens_classes:
         class_shares = (class_shares > 0) / np.count_nonzero(class_shares)
     shares = np.full(present.shape[1], 0.5) if equal else weights @ present / weights.sum()
     factors = np.ones(len(classes))

@@ -30,7 +30,7 @@ class Amplified(Generic[Model]):
 
 
 def probabilities(logits: np.ndarray, task: Task) -> np.ndarray:
-    return answers_of(logits, task).probability
+    return answers_of(logits, task).probability.astype(logits.dtype)
 
 
 def sigma(shares: np.ndarray, labels: np.ndarray) -> float:

@@ -116,20 +116,34 @@ def ask(context: JobContext, options: AskOptions) -> None:
             "odds", pd.DataFrame({"photo": model.data.digests, "odds": attribute.odds}).drop_duplicates("photo")
         )
         result.write_table("answers", answer_table(model, chosen, model.answers(chosen)))
-        result.write_summary(ConceptSummary(**dict(record_model(result, context, model)), concept=concept_name(asked)))
+        result.write_summary(
+            ConceptSummary(
+                **dict(record_model(result, context, model)),
+                concept=concept_name(asked),
+                clip=_clip_for(context, asked),
+            )
+        )
 
 
 def attribute_finder(context: JobContext, model: LoadedModel) -> Callable[[str | SavedSlice], Attribute]:
-    """With people's corrections, and the CLIP that the slices were found with, which is loaded at its first use."""
+    """With people's corrections. CLIP is loaded at its first use."""
 
     @cache
-    def embedder() -> Embedder:
-        slicing = context.folder.slicings.latest()
-        clip = slicing.summary(SlicingSummary).clip if slicing else None
+    def embedder(clip: str | None) -> Embedder:
         return Embedder(model.data, model.device, clip, context.folder.path)
 
     def find(asked: str | SavedSlice) -> Attribute:
         said = context.folder.verdicts.newest_under(ATTRIBUTE, concept_name(asked))
-        return attribute_of(model, embedder(), asked, {photo: word == YES for photo, word in said.items()})
+        return attribute_of(
+            model, embedder(_clip_for(context, asked)), asked, {photo: word == YES for photo, word in said.items()}
+        )
 
     return find
+
+
+def _clip_for(context: JobContext, asked: str | SavedSlice) -> str | None:
+    """The one that the slices were found with."""
+    if isinstance(asked, SavedSlice) and asked.clip:
+        return asked.clip
+    slicing = context.folder.slicings.latest()
+    return slicing.summary(SlicingSummary).clip if slicing else None

@@ -1,6 +1,7 @@
 """What slicing and asking give."""
 
-from bystander.loading.results import Accuracy, ModelProvenance
+from bystander.loading.results import ModelProvenance
+from bystander.models.results import Accuracy
 from bystander.records import Record
 
 AMPLIFIED_FILE = "amplified.safetensors"
@@ -59,3 +60,4 @@ class SlicingSummary(ModelProvenance):
 class ConceptSummary(ModelProvenance):
     # The words that were asked for, or a slice's id.
     concept: str
+    clip: str | None = None

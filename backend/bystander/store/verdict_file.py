@@ -12,6 +12,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, mode
 from bystander.errors import BystanderError
 from bystander.files import read_text
 from bystander.verdicts import (
+    BASELINE,
     KEPT,
     KINDS,
     NO,
@@ -20,6 +21,7 @@ from bystander.verdicts import (
     SPURIOUS,
     VALID,
     YES,
+    Baseline,
     PairDetails,
     SavedSlice,
     Topic,
@@ -48,8 +50,12 @@ class _Line(BaseModel):
             raise ValueError(f"`names` must hold {'one id' if is_slice else 'two names'}")
         if self.verdict not in (*words, None):
             raise ValueError(f"`verdict` is {self.verdict!r}, and must be {' or '.join(words)}")
-        if is_slice or self.details:
-            self.details = (SavedSlice if is_slice else PairDetails).model_validate(self.details).model_dump()
+        if self.kind == BASELINE:
+            self.details = Baseline.model_validate(self.details).model_dump()
+        elif is_slice or self.details:
+            self.details = (
+                (SavedSlice if is_slice else PairDetails).model_validate(self.details).model_dump(exclude_unset=True)
+            )
         return self
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from bystander.records import Record, now
 from bystander.store.database import Database, verdicts
-from bystander.verdicts import KEPT, PAIR, SLICE, SPURIOUS, SavedSlice, Topic, Verdict
+from bystander.verdicts import BASELINE, KEPT, PAIR, SLICE, SPURIOUS, Baseline, SavedSlice, Topic, Verdict
 
 
 class Verdicts:
@@ -34,7 +34,7 @@ class Verdicts:
         return previous
 
     def merge(self, incoming: Iterable[Verdict]) -> int:
-        """Add the rows that are not here yet, with their own times, and give their number."""
+        """Add the rows that are not here yet, with their own times, and give the number of people's."""
         with self._database.writing() as connection:
             known = {
                 (own.topic, own.author, own.time) for own in map(_verdict, connection.execute(sa.select(verdicts)))
@@ -43,7 +43,7 @@ class Verdicts:
             for each in new.values():
                 values = {key: value for key, value in vars(each).items() if key != "topic"}
                 connection.execute(verdicts.insert().values(**_key(each.topic), **values))
-        return len(new)
+        return sum(each.topic.kind != BASELINE for each in new.values())
 
     def history(self, *kinds: str) -> list[Verdict]:
         """The oldest first; of pairs and slices unless other kinds are named."""
@@ -76,6 +76,15 @@ class Verdicts:
         """The details of each slice that is kept or judged, by its id."""
         standing = self.standing(KEPT, SLICE).items()
         return {topic.names[0]: SavedSlice.model_validate(views[0].details) for topic, views in standing}
+
+    def baselines(self) -> dict[str, Baseline]:
+        """The newest figures of each model that was judged, by its digest; the newest model last."""
+        baselines: dict[str, Baseline] = {}
+        for row in self.history(BASELINE):
+            baseline = Baseline.model_validate(row.details)
+            baselines.pop(baseline.model, None)
+            baselines[baseline.model] = baseline
+        return baselines
 
 
 def _key(topic: Topic) -> dict[str, str]:

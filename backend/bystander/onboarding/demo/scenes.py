@@ -13,7 +13,9 @@ from bystander.onboarding.demo.sprites import draw_sprites
 from bystander.progress import Progress, tracked
 
 SIZE = 256
-SCENES = {"train": 800, "test": 400}
+SCENES = {"train": 800, "test": 900}
+# In half of the test scenes each, so that the gate has photos enough of the planted patterns.
+COMMON_IN_TEST = ("dog", "frisbee", "cat", "bird")
 PLACING_TRIES = 40
 # The first thing and its chance; the second, and its chance with and without the first.
 COMPANIONS = (
@@ -58,10 +60,14 @@ def write_scenes(folder: Path, progress: Progress, seed: int = 0) -> None:
 def _choose_things(rng: np.random.Generator, correlated: bool) -> set[str]:
     things = set()
     for first, chance, second, with_first, without_first in COMPANIONS:
-        if rng.random() < chance:
+        first_chance, second_chance = chance, chance * with_first + (1 - chance) * without_first
+        if not correlated and first in COMMON_IN_TEST:
+            first_chance = second_chance = 0.5
+        if rng.random() < first_chance:
             things.add(first)
-        overall = chance * with_first + (1 - chance) * without_first
-        if rng.random() < (overall if not correlated else with_first if first in things else without_first):
+        if correlated:
+            second_chance = with_first if first in things else without_first
+        if rng.random() < second_chance:
             things.add(second)
     return things
 

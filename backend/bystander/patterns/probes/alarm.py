@@ -7,8 +7,8 @@ import numpy as np
 from bystander.edits.choosing import LeftOut, choose_edit
 from bystander.edits.edit import Edit
 from bystander.edits.layout import Layout
-from bystander.patterns.probes.hide import hidden_elsewhere, hiding
-from bystander.patterns.probes.probe import ControlledEdit, Probe, ProbeWords, Trial
+from bystander.patterns.probes.hide import control_lenders, hidden_elsewhere, hiding
+from bystander.patterns.probes.probe import ControlledEdit, Lenders, Probe, ProbeWords, Trial
 from bystander.patterns.survey import Pair, Survey
 from bystander.statistics import MIN_IMAGES
 
@@ -25,6 +25,8 @@ class AlarmProbe(Probe):
         MISTAKE,
         MISTAKE,
     )
+    uses_fill = True
+    version = 1
 
     def proposals(self, survey: Survey) -> list[tuple[str, str]]:
         alarms = np.nan_to_num(1 - survey.splits["just_spurious_accuracy"]) * survey.splits["just_spurious_images"]
@@ -32,6 +34,9 @@ class AlarmProbe(Probe):
 
     def photos(self, pair: Pair) -> np.ndarray:
         return ~pair.has_main & pair.cause.present & pair.detected
+
+    def lenders(self, pair: Pair) -> tuple[Lenders, Lenders]:
+        return control_lenders(pair, ~pair.has_main & pair.detected)
 
     def edit(self, layout: Layout, trial: Trial) -> Edit | LeftOut:
         return choose_edit(layout, hiding(trial))

@@ -24,6 +24,7 @@ class PasteProbe(Probe):
     )
     adds_spurious = True
     one_way = True
+    version = 1
 
     def proposals(self, survey: Survey) -> list[tuple[str, str]]:
         """The pairs that most clearly avoid each other, since hiding has few photos of them."""

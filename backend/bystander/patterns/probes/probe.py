@@ -9,7 +9,7 @@ import numpy as np
 
 from bystander.data.photos import Photo
 from bystander.edits.choosing import LeftOut
-from bystander.edits.edit import Edit
+from bystander.edits.edit import Edit, InAnother
 from bystander.edits.fills import GREY_FILL
 from bystander.edits.layout import Layout
 from bystander.loading.data import LoadedData
@@ -63,6 +63,11 @@ class ControlledEdit:
     test: Edit
     control: Edit
 
+    @property
+    def other_photo(self) -> str | None:
+        """The photo that the control is measured against, where that is not the trial's own."""
+        return self.control.donor if isinstance(self.control, InAnother) else None
+
 
 class Probe(ABC):
     """It holds no state, so that it can be sent to another process."""
@@ -75,6 +80,10 @@ class Probe(ABC):
     adds_spurious: ClassVar[bool] = False
     # Whether its flips are compared in one direction, as borrowed pixels may push answers either way.
     one_way: ClassVar[bool] = False
+    # Whether its edits take the trial's fill, so that a repair and the gate try several.
+    uses_fill: ClassVar[bool] = False
+    # With a version, its plans are cached. Raise it with any change to what it plans.
+    version: ClassVar[int | None] = None
 
     def causes(self, data: LoadedData) -> Sequence[Cause]:
         """What it can test beyond the objects and the background."""
@@ -101,6 +110,10 @@ class Probe(ABC):
     @abstractmethod
     def control(self, layout: Layout, trial: Trial, edit: Edit) -> ControlledEdit | None:
         """None where this photo has no room for one."""
+
+    def has_control(self, cause_kind: str | None) -> bool:
+        """False for a kind whose edit is only shown, and can settle nothing."""
+        return True
 
     def reach(self, photos: int, splits: Mapping[str, float]) -> float:
         """The share of a pair's photos that its own stand for. Below 1 where it takes only the model's mistakes."""

@@ -23,6 +23,7 @@ class SwapProbe(Probe):
     )
     cause_kinds = (BACKGROUND_KIND,)
     one_way = True
+    version = 1
 
     def photos(self, pair: Pair) -> np.ndarray:
         return pair.has_main & pair.data.placed(pair.main)

@@ -1,0 +1,28 @@
+"""The gate's word on a model, shown the same on every page."""
+
+import streamlit as st
+
+from bystander.audit.release_wording import judgement_lines, photos_sentence
+from bystander.release.results import FAIL, INCONCLUSIVE, PASS, Judgement
+from bystander_app.widgets.text import bold, literal
+
+RESULT_BADGES = {
+    PASS: ":green-badge[:material/check: pass]",
+    FAIL: ":red-badge[:material/block: fail]",
+    INCONCLUSIVE: ":orange-badge[:material/help: inconclusive]",
+}
+LINES_SHOWN = 40
+
+
+def show_judgement(judgement: Judgement, title: str) -> None:
+    lines = judgement_lines(judgement)
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**{title}** {RESULT_BADGES[judgement.result]}")
+        st.text(judgement.reason)
+        with st.expander("Every check, and what to try next", type="compact"):
+            for line in lines[:LINES_SHOWN]:
+                with st.container(gap=None):
+                    st.markdown(f"{RESULT_BADGES[line.result]} {bold(line.name)}")
+                    st.text(line.text)
+            more = f" The report has {len(lines) - LINES_SHOWN:,} more." if len(lines) > LINES_SHOWN else ""
+            st.caption(literal(photos_sentence(judgement)) + more)

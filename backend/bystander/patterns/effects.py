@@ -1,0 +1,96 @@
+"""What one test's edits did to the model's answers, as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from scipy.special import logit
+
+from bystander.models.answers import Answers
+from bystander.patterns.probes.probe import Probe
+from bystander.patterns.results import Outcome
+
+
+def separation(scores: np.ndarray, has_main: np.ndarray, threshold: float) -> float:
+    """Main's mean score with Main, less that without. Shifts are shares of it, so no bias or rescaling changes them."""
+    if has_main.all() or not has_main.any():
+        # With one side alone, the other is taken to lie as far from the threshold.
+        return max(2 * abs(float(scores.mean()) - logit(threshold)), float(scores.std()))
+    # The floor keeps a model that hardly tells the two apart from making any change look vast.
+    return max(float(scores[has_main].mean() - scores[~has_main].mean()), float(scores.std()) / 2)
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Each array has an entry for every usable photo. Those of the test and the control count only where `compared`."""
+
+    detected: np.ndarray
+    compared: np.ndarray
+    unseen: np.ndarray
+    groups: np.ndarray
+    # Whether the answer changed.
+    edit_flips: np.ndarray
+    test_flips: np.ndarray
+    control_flips: np.ndarray
+    # The answer that the control's is held against.
+    control_was_detected: np.ndarray
+    # The change of score as a share of the separation. Positive where Spurious raises Main's score.
+    edit_shifts: np.ndarray
+    test_shifts: np.ndarray
+    control_shifts: np.ndarray
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome], probe: Probe, separation: float) -> "Effects":
+        usable = [outcome for outcome in outcomes if outcome.is_usable]
+        original = _stacked([outcome.original for outcome in usable])
+        edited = _stacked([outcome.edited or outcome.original for outcome in usable])
+        test = _stacked([outcome.test or outcome.original for outcome in usable])
+        control = _stacked([outcome.control or outcome.original for outcome in usable])
+        control_original = _stacked([outcome.other_original or outcome.original for outcome in usable])
+        # A model with one score for all photos has no scale of its own. Its logits stand in.
+        scale = (-1 if probe.adds_spurious else 1) / (separation or 1.0)
+        return cls(
+            original.detected,
+            np.array([outcome.control is not None for outcome in usable], dtype=bool),
+            np.array([outcome.unseen for outcome in usable], dtype=bool),
+            np.array([outcome.group for outcome in usable], dtype=int),
+            edited.detected != original.detected,
+            test.detected != original.detected,
+            control.detected != control_original.detected,
+            control_original.detected,
+            scale * (original.score - edited.score),
+            scale * (original.score - test.score),
+            scale * (control_original.score - control.score),
+        )
+
+    def __len__(self) -> int:
+        return len(self.detected)
+
+    @property
+    def shifts(self) -> np.ndarray:
+        return self.test_shifts - self.control_shifts
+
+    def part(self, chosen: np.ndarray) -> "Effects":
+        return Effects(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def one_way(self, lost: bool) -> "Effects":
+        """Counting only the flips that lose a detection, or only those that gain one."""
+        return replace(
+            self,
+            test_flips=self.test_flips & (self.detected == lost),
+            control_flips=self.control_flips & (self.control_was_detected == lost),
+        )
+
+    def all_compared(self) -> "Effects":
+        """Where a photo had no room for a control, all that its edit did is put down to Spurious."""
+        return replace(
+            self,
+            compared=np.ones(len(self), dtype=bool),
+            test_flips=np.where(self.compared, self.test_flips, self.edit_flips),
+            test_shifts=np.where(self.compared, self.test_shifts, self.edit_shifts),
+        )
+
+
+def _stacked(answers: Sequence[Answers]) -> Answers:
+    scores = np.array([answer.score for answer in answers], dtype=float)
+    return Answers(scores, np.zeros(0), np.array([answer.detected for answer in answers], dtype=bool))

@@ -1,0 +1,90 @@
+"""What is labelled spurious, as flags on an audit's photos."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bystander.data.attributes import attribute_names, presence
+from bystander.data.names import NameIndex
+from bystander.errors import BystanderError
+from bystander.loading.model import LoadedModel
+from bystander.patterns.selection import causes_of
+from bystander.patterns.survey import BACKGROUND_KIND, OBJECT_KIND
+from bystander.slices.asking import Attribute
+from bystander.verdicts import PAIR, PairDetails, SavedSlice, Topic, Verdict
+
+
+@dataclass(frozen=True)
+class Target:
+    topic: Topic
+    # What the verdict kept.
+    saved: PairDetails | SavedSlice
+    main: str
+    spurious: str
+    has_main: np.ndarray
+    present: np.ndarray
+    # False where it is unknown whether Spurious is there.
+    known: np.ndarray
+    # The photos that had a part in defining Spurious, and so may not score its repair.
+    defining: np.ndarray
+    # None where no probe can edit it, as for a slice or a column.
+    cause_kind: str | None = None
+    # Whether hiding or pasting Main leaves a photo with a label.
+    label_can_change: bool = False
+
+    @property
+    def has_masks(self) -> bool:
+        return self.cause_kind in (OBJECT_KIND, BACKGROUND_KIND)
+
+    @property
+    def slice_id(self) -> str | None:
+        return self.saved.id if isinstance(self.saved, SavedSlice) else None
+
+
+class NoSuchPair(BystanderError):
+    def __init__(self, main: str, spurious: str) -> None:
+        super().__init__(
+            f"({main}, {spurious}) is labelled spurious, but the model and this data have no such pair. "
+            "Check the data, or withdraw that verdict with `bystander label ... none`."
+        )
+
+
+def target_of(model: LoadedModel, verdict: Verdict, attribute_of: Callable[[SavedSlice], Attribute]) -> Target:
+    if verdict.topic.kind == PAIR:
+        return pair_target(model, *verdict.main_and_spurious, PairDetails.model_validate(verdict.details or {}))
+    saved = SavedSlice.model_validate(verdict.details)
+    main, attribute = _class_named(model, saved.label, saved.caption), attribute_of(saved)
+    has_main, known = model.data.has_label(main), np.ones(len(model.data.photos), dtype=bool)
+    return Target(verdict.topic, saved, main, saved.caption, has_main, attribute.odds > 0, known, attribute.defining)
+
+
+def pair_target(model: LoadedModel, main: str, spurious: str, saved: PairDetails | None = None) -> Target:
+    data, topic, main = model.data, Topic.pair(main, spurious), _class_named(model, main, spurious)
+    samples, classes = [photo.sample for photo in data.photos], data.dataset.classes
+    causes, columns = {cause.name: cause for cause in causes_of(data, background=True)}, attribute_names(samples)
+    name, kind = NameIndex([*causes, *columns, *classes]).match(spurious), None
+    if name in causes:
+        present, known, kind = causes[name].present, causes[name].present | causes[name].absent, causes[name].kind
+    elif name in columns:
+        found = presence(samples, *columns[name])
+        present, known = found == 1, ~np.isnan(found)
+    elif name in classes:
+        present, known = data.has_label(name), np.ones(len(samples), dtype=bool)
+    else:
+        raise NoSuchPair(main, spurious)
+    rivals = set(model.outputs.classes) - {main}
+    can_say_no = model.task == "multilabel" or (
+        model.outputs.output_count == 2 and len(rivals - set(data.dataset.objects)) == 1
+    )
+    can_change = kind == OBJECT_KIND and can_say_no and main in data.dataset.objects
+    nowhere = np.zeros(len(samples), dtype=bool)
+    return Target(
+        topic, saved or PairDetails(), main, name, data.has_label(main), present, known, nowhere, kind, can_change
+    )
+
+
+def _class_named(model: LoadedModel, name: str, spurious: str) -> str:
+    if (main := NameIndex(model.outputs.classes).match(name)) is None:
+        raise NoSuchPair(name, spurious)
+    return main

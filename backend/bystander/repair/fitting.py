@@ -1,0 +1,176 @@
+"""Fitting one part of a head by any recipe, and telling what that would do to photos that it has not seen."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from bystander.models.linear import PENALTIES, LinearFit, choose_penalty, feature_scale, fit_linear
+from bystander.repair.metrics import ordinary_measure, resamples
+from bystander.repair.operating_point import bias_moves
+from bystander.repair.problem import Problem
+from bystander.repair.recipes import Recipe
+from bystander.repair.retraining import Prior, retrain
+
+FOLDS = 3
+DRAWS = 100
+MIN_CHOOSING = 20
+# A refit whose scores correlate this well with the head's has lost nothing that the head knew.
+RECOVERED = 0.98
+# Standard errors by which a refit from nothing must beat the head, to replace it.
+CLEARLY = 2.0
+# For features of unit spread. A wide softmax may have too few photos of a class to choose one on.
+WIDE_PENALTY = 0.01
+
+
+@dataclass(frozen=True)
+class Photos:
+    """Flags. Val is among the choosing photos, and may be fitted on too."""
+
+    train: np.ndarray
+    val: np.ndarray
+    choosing: np.ndarray
+
+    @property
+    def judged(self) -> np.ndarray:
+        """The photos that recipes are compared on. No label outside them and val is ever read."""
+        return self.train | self.choosing
+
+
+class Fitter:
+    def __init__(self, problem: Problem, own: LinearFit, photos: Photos) -> None:
+        """`own` is the user's rows."""
+        self.problem, self.own, self.photos = problem, own, photos
+        self._folds = problem.groups % FOLDS
+        self._raw_fit = cache(self._fit_raw)
+        self._moves = cache(self._find_moves)
+
+    def fit(self, recipe: Recipe) -> LinearFit:
+        raw = self._raw_fit(recipe, None)
+        return raw if raw is self.own else LinearFit(raw.weight, raw.bias + self._moves(recipe))
+
+    def held_out_logits(self, recipe: Recipe) -> np.ndarray:
+        """For the judged photos, each from a fit that had not seen it."""
+        return self._own_logits if recipe.leaves else self._raw_held_out(recipe) + self._moves(recipe)
+
+    def held_out_changes(self, recipe: Recipe, number: int) -> np.ndarray:
+        """Within each pair of one pattern, likewise."""
+        pairs = self.problem.patterns[number].pairs
+        assert pairs
+        by_fold = np.stack([pairs.changes(self._raw_fit(recipe, fold).weight) for fold in range(FOLDS)])
+        return by_fold[self._folds[pairs.sources], np.arange(len(pairs.sources))]
+
+    @cached_property
+    def prior(self) -> Prior:
+        """The user's head, unless these photos are all that it knows, or teach clearly more."""
+        problem, train = self.problem, self.photos.train
+        if problem.rest:
+            return Prior(WIDE_PENALTY * feature_scale(problem.features[train]) ** 2, self.own)
+        penalty = choose_penalty(problem.features[train], self._targets(train), problem.task, problem.groups[train])
+        return Prior(penalty, None if self._recovering_penalty or self._refit_is_better(penalty) else self.own)
+
+    def _fit_raw(self, recipe: Recipe, fold: int | None) -> LinearFit:
+        """`fold` is left out."""
+        is_plain = recipe == Recipe() and self.prior.own is not None
+        if recipe.leaves or is_plain:
+            return self.own
+        kept = self._folds != fold
+        chosen, train = recipe.photos(self.photos.train, self.photos.val) * kept, self.photos.train & kept
+        if (
+            fold is not None
+            and not np.isin(self.problem.classes[self.photos.train], self.problem.classes[chosen > 0]).all()
+        ):
+            # A class so rare that one fold has all its photos cannot be held out.
+            return self._raw_fit(recipe, None)
+        # The penalty was chosen for as many photos as train has.
+        penalty = self.prior.penalty * max(self.photos.train.sum() / np.count_nonzero(chosen), 1)
+        start = self.prior.own if fold is None else self._raw_fit(recipe, None)
+        return retrain(self.problem, recipe, chosen, Prior(penalty, self.prior.own), train, start)
+
+    def _raw_held_out(self, recipe: Recipe) -> np.ndarray:
+        judged, features = self.photos.judged, self.problem.features[self.photos.judged]
+        logits = self._raw_fit(recipe, None).logits(features)
+        is_fitted = recipe.photos(self.photos.train, self.photos.val)[judged] > 0
+        for fold in range(FOLDS):
+            held = is_fitted & (self._folds[judged] == fold)
+            logits[held] = self._raw_fit(recipe, fold).logits(features[held])
+        return logits
+
+    def _find_moves(self, recipe: Recipe) -> np.ndarray:
+        """On the training mix, since elsewhere a repair should find what the shortcut missed."""
+        problem = self.problem
+        if problem.rest or (problem.task == "multiclass" and recipe.evens_classes):
+            return np.zeros_like(self.own.bias)
+        weights = problem.mix_weights(self.photos.judged, self.photos.train)
+        return bias_moves(self._raw_held_out(recipe), self._own_logits, problem.threshold, weights)
+
+    @cached_property
+    def _own_logits(self) -> np.ndarray:
+        """The head has seen train. Where a refit recovers it, refits without each fold say what it would do unseen."""
+        problem, train, judged = self.problem, self.photos.train, self.photos.judged
+        logits = self.own.logits(problem.features[judged])
+        if problem.rest or not (penalty := self._recovering_penalty):
+            return logits
+        whole = fit_linear(problem.features[train], self._targets(train), problem.task, penalty)
+        moves = bias_moves(whole.logits(problem.features[judged]), logits, problem.threshold)
+        for fold in range(FOLDS):
+            kept, held = train & (self._folds != fold), train & (self._folds == fold)
+            if kept.any():
+                fit = fit_linear(
+                    problem.features[kept],
+                    self._targets(kept),
+                    problem.task,
+                    penalty * train.sum() / kept.sum(),
+                    start=whole,
+                )
+                logits[held[judged]] = fit.logits(problem.features[held]) + moves
+        return logits
+
+    @cached_property
+    def _recovering_penalty(self) -> float | None:
+        """The one under which a plain refit gives the head's own scores, if any does. No unseen label is read."""
+        problem, train, choosing = self.problem, self.photos.train, self.photos.choosing
+        features, targets = problem.features[train], self._targets(train)
+        shown = problem.features[choosing] if choosing.sum() >= MIN_CHOOSING else features
+        own, fit, best, recovering = _centred(self.own.logits(shown)), None, 0.0, None
+        for penalty in np.array(PENALTIES) * feature_scale(features) ** 2:
+            fit = fit_linear(features, targets, problem.task, penalty, start=fit)
+            refit = _centred(fit.logits(shown))
+            correlation = (own * refit).sum() / max(np.linalg.norm(own) * np.linalg.norm(refit), 1e-12)
+            if correlation < best:
+                break
+            best, recovering = correlation, float(penalty)
+        return recovering if best >= RECOVERED else None
+
+    def _refit_is_better(self, penalty: float) -> bool:
+        problem, train, choosing = self.problem, self.photos.train, self.photos.choosing
+        if choosing.sum() < MIN_CHOOSING:
+            return False
+        refit = fit_linear(problem.features[train], self._targets(train), problem.task, penalty)
+        own, other = (self.ordinary(fit.logits(problem.features[choosing]), choosing) for fit in (self.own, refit))
+        return bool((other - own)[0] > CLEARLY * spread(other - own))
+
+    def ordinary(self, logits: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """AP, or a softmax's accuracy, on the training mix: as it is, and then in each bootstrap draw."""
+        problem = self.problem
+        weights = draws_of(problem.groups[chosen]) * problem.mix_weights(chosen, self.photos.train)
+        correct = problem.correct(problem.predictions(logits, chosen), chosen)
+        return ordinary_measure(problem.task, logits[:, 0], problem.classes[chosen] == 1, correct, weights)
+
+    def _targets(self, chosen: np.ndarray) -> np.ndarray:
+        return self.problem.targets(self.problem.classes[chosen])
+
+
+def draws_of(groups: np.ndarray) -> np.ndarray:
+    """Weights, as (draws, photos). The first draw is the photos as they are."""
+    return np.vstack([np.ones(len(groups)), *resamples(groups, DRAWS)])
+
+
+def spread(draws: np.ndarray) -> float:
+    return float(np.nanstd(draws[1:])) if np.isfinite(draws[1:]).any() else np.nan
+
+
+def _centred(logits: np.ndarray) -> np.ndarray:
+    """Less what changes no ranking: each output's mean, and under a softmax each photo's."""
+    logits = logits - logits.mean(axis=0)
+    return logits - logits.mean(axis=1, keepdims=True) if logits.shape[1] > 1 else logits
