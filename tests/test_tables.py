@@ -47,7 +47,7 @@ def table(folder, content):
 
 @pytest.mark.parametrize("way", SAVED)
 def test_a_saved_table_reads_as_the_clean_one(tmp_path, way):
-    assert read_label_table(table(tmp_path, SAVED[way])) == ROWS
+    assert read_label_table(table(tmp_path, SAVED[way])).rows == ROWS
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_saved_table_reads_as_the_clean_one(tmp_path, way):
     ],
 )
 def test_each_way_to_write_classes(tmp_path, content, labels):
-    assert [row.labels for row in read_label_table(table(tmp_path, content))] == labels
+    assert [row.labels for row in read_label_table(table(tmp_path, content)).rows] == labels
 
 
 @pytest.mark.parametrize(
@@ -116,5 +116,5 @@ def test_a_group_stays_in_one_made_split(tmp_path):
 def test_any_written_table_reads_back(tmp_path_factory, labels, delimiter, quoting, order):
     rows = [("image", "label"), *((f"a,;{number}.jpg", label) for number, label in enumerate(labels))]
     csv.writer(text := io.StringIO(), delimiter=delimiter, quoting=quoting).writerows(row[::order] for row in rows)
-    found = read_label_table(table(tmp_path_factory.getbasetemp(), text.getvalue()))
+    found = read_label_table(table(tmp_path_factory.getbasetemp(), text.getvalue())).rows
     assert [(row.image, *row.labels) for row in found] == [(name, " ".join(label.split())) for name, label in rows[1:]]

@@ -29,7 +29,7 @@ SPLITS = ("train", "val", "test")
 
 
 def resolve_path(folder: Path, typed: str | Path) -> Path:
-    return Path(os.path.normpath(folder / Path(str(typed).replace("\\", "/")).expanduser()))
+    return Path(os.path.normpath(folder / os.path.expanduser(str(typed).replace("\\", "/"))))  # noqa: PTH111
 
 
 def _from_audit_folder(path: Path, info: ValidationInfo) -> Path:
@@ -40,20 +40,50 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _for_each_channel(value: Any) -> Any:
+    values = [value] if isinstance(value, int | float) else value
+    return values * 3 if isinstance(values, list | tuple) and len(values) == 1 else values
+
+
+ForEachChannel = BeforeValidator(_for_each_channel)
 AuditPath = Annotated[Path, AfterValidator(_from_audit_folder)]
 AnyCase = BeforeValidator(_lower)
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Side = Annotated[int, Field(ge=8, le=2048)]
 Spread = Annotated[float, Field(gt=0)]
 Task = Literal["multilabel", "multiclass"]
-Resize = Literal["pad", "crop", "stretch"]
+Resize = Literal["pad", "crop", "stretch", "border"]
+Channels = Literal["rgb", "bgr", "grey"]
+Scaling = Literal["imagenet", "0..1", "-1..1", "0..255", "caffe"]
+Split = Annotated[Literal["train", "val", "test"], AnyCase]
+Absence = Annotated[Literal["no", "unknown"], AnyCase]
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-class DataConfig(_Table):
+def setting(key: str) -> str:
+    """For a message: a key of audit.toml, with the option of `init` that writes it."""
+    return f"`{key}` (--{key.replace('_', '-')})"
+
+
+class TableOptions(_Table):
+    """How to read a table of labels. What is not set is worked out; an empty name says that there is no such column."""
+
+    image_column: str | None = None
+    label_column: str | None = None
+    class_columns: list[str] | None = None
+    split_column: str | None = None
+    group_column: str | None = None
+    # From the split column's values to the splits.
+    split_names: dict[str, Split] = {}
+    label_separator: Annotated[Literal["space", "comma", "none"] | None, AnyCase] = None
+    minus_one: Absence | None = None
+    blank: Absence | None = None
+
+
+class DataConfig(TableOptions):
     format: Annotated[str, AnyCase]
     path: AuditPath | None = None
     images: AuditPath | None = None
@@ -62,6 +92,10 @@ class DataConfig(_Table):
     test: AuditPath | None = None
     labels: AuditPath | None = None
     captions: list[AuditPath] | AuditPath | None = None
+    # The pixels that objects were drawn on, where EXIF turns a photo and its shape does not tell.
+    annotated_on: Annotated[Literal["upright", "stored"] | None, AnyCase] = None
+    # The level that is white in photos of more than 8 bits.
+    white_level: Annotated[int, Field(ge=1)] | None = None
 
     @property
     def annotates_objects(self) -> bool:
@@ -75,19 +109,24 @@ class DataConfig(_Table):
 class ModelConfig(_Table):
     source: str
     weights: AuditPath | None = None
+    # Where in the file the weights are: a key, a prefix, or both with a dot between.
+    weights_key: str | None = None
     classes: list[str] | AuditPath | None = None
     # From the model's names to the data's. An empty name leaves an output out.
     class_map: dict[str, str] = {}
     head: str | None = None
     task: Annotated[Task | None, AnyCase] = None
     threshold: Fraction | dict[str, Fraction] = 0.5
-    trained_on: list[Annotated[Literal["train", "val", "test"], AnyCase]] | None = None
+    trained_on: list[Split] | None = None
     size: Side | tuple[Side, Side] | None = None
     resize: Annotated[Resize | None, AnyCase] = None
     crop_fraction: Annotated[float, Field(ge=0.5, le=1)] | None = None
-    interpolation: Annotated[Literal["nearest", "bilinear", "bicubic", "lanczos"] | None, AnyCase] = None
-    mean: tuple[float, float, float] | None = None
-    std: tuple[Spread, Spread, Spread] | None = None
+    interpolation: Annotated[Literal["nearest", "bilinear", "bicubic", "lanczos", "box"] | None, AnyCase] = None
+    antialias: bool | None = None
+    channels: Annotated[Channels | None, AnyCase] = None
+    scaling: Annotated[Scaling | None, AnyCase] = None
+    mean: Annotated[tuple[float, float, float] | None, ForEachChannel] = None
+    std: Annotated[tuple[Spread, Spread, Spread] | None, ForEachChannel] = None
     outputs: Annotated[Literal["logits", "probabilities"] | None, AnyCase] = None
 
 

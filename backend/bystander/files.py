@@ -6,8 +6,11 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
+
+from bs4 import UnicodeDammit
 
 from bystander.errors import BystanderError
 
@@ -31,10 +34,9 @@ def first_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    try:
-        return read_bytes(path, limit).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise BystanderError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    content = read_bytes(path, limit)
+    # A byte-order mark comes before these two, which is how UTF-16 is told.
+    return (content and UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup) or ""
 
 
 def read_lines(path: Path) -> list[str]:
@@ -57,6 +59,12 @@ def file_digest(path: Path) -> str:
 
 def digest_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def stable_repr(value: Any) -> str:
+    """Of a dataclass that is in digests. A field with `repr=False` came later, and shows only where it is set."""
+    shown = [each.name for each in fields(value) if each.repr or getattr(value, each.name) != each.default]
+    return f"{type(value).__name__}({', '.join(f'{name}={getattr(value, name)!r}' for name in shown)})"
 
 
 def seed_of(*parts: object) -> int:

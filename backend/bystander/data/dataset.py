@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from bystander.data.masks import MaskSource
 
@@ -28,6 +29,8 @@ class Sample:
     size: tuple[int, int] | None = None
     group: str | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
+    # The classes that the photo is known neither to have nor to lack.
+    unknown: frozenset[str] = frozenset()
 
     @property
     def objects(self) -> frozenset[str]:
@@ -77,6 +80,11 @@ class Dataset:
     splits_were_made: bool
     notes: Notes
     missing: tuple[MissingPhoto, ...] = ()
+    # Sentences for the preflight: how the files were read, where there was a choice, and which were passed over.
+    choices: tuple[str, ...] = ()
+    # What audit.toml or the format says of these two. Otherwise the photos settle them.
+    annotated_on: Literal["upright", "stored"] | None = None
+    white_level: int | None = None
 
     def name_of(self, sample: Sample) -> str:
         return sample.path.relative_to(self.root).as_posix()

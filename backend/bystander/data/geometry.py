@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import sparse
 
 from bystander.config import Resize
 from bystander.data.masks import Mask
 from bystander.data.photos import MAX_PIXELS, decode_photo
+from bystander.data.resizing import resize_by_sampling, resize_like_torch
+from bystander.files import stable_repr
 
 # A photo as the model sees it before normalisation: height by width by RGB.
 Frame: TypeAlias = NDArray[np.uint8]
@@ -32,6 +32,19 @@ class Geometry:
     rounds_down: bool = False
     # Resize as torch does a tensor of bytes, which is up to two grey levels from Pillow. transformers does so.
     like_torch: bool = False
+    # False resizes as OpenCV does: a few pixels are sampled, where Pillow blends all that a frame pixel covers.
+    antialias: bool = field(default=True, repr=False)
+    # For border: the colour around the photo.
+    fill: tuple[int, int, int] = field(default=(0, 0, 0), repr=False)
+    # The data set's white, for photos of more than 8 bits.
+    white_level: int | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        # JSON gives a list.
+        object.__setattr__(self, "fill", tuple(self.fill))
+
+    def __repr__(self) -> str:
+        return stable_repr(self)
 
     @property
     def longest_side(self) -> int:
@@ -39,7 +52,9 @@ class Geometry:
         return round(max(self.width, self.height) / self.crop_fraction)
 
     def read_frame(self, path: Path, digest: str) -> Frame:
-        return self.fit_photo(decode_photo(path, digest, self.longest_side))
+        # Decoding at a reduced size blends pixels too.
+        side = self.longest_side if self.antialias else None
+        return self.fit_photo(decode_photo(path, digest, side, self.white_level))
 
     def fit_photo(self, photo: Image.Image) -> Frame:
         return np.asarray(self._fit(photo, Image.Resampling[self.interpolation.upper()]))
@@ -59,10 +74,12 @@ class Geometry:
             resized = self._resized(size)
             scales, starts = (size[0] / resized[0], size[1] / resized[1]), list(self._crop_corner(resized))
         spans = []
-        for low, high, scale, start in zip(box_xyxy[:2], box_xyxy[2:], scales, starts, strict=True):
+        for low, high, side, scale, start in zip(box_xyxy[:2], box_xyxy[2:], size, scales, starts, strict=True):
             # A frame pixel blends the photo's pixels whose centres lie within this reach of its own.
             reach = max(scale, 1) - 1e-6
             first, last = (low + 0.5 - reach) / scale - start - 0.5, (high - 0.5 + reach) / scale - start - 0.5
+            if self.resize == "border":
+                first, last = max(first, -start), min(last, round(side / scale) - start - 1)
             spans.append(slice(max(math.ceil(first), 0), max(math.floor(last) + 1, 0)))
         return spans[1], spans[0]
 
@@ -73,15 +90,20 @@ class Geometry:
         resized = self._resized(size)
         left, top = self._crop_corner(resized)
         x, y = size[0] / resized[0], size[1] / resized[1]
-        return round(left * x), round(top * y), round((left + self.width) * x), round((top + self.height) * y)
+        right, bottom = round((left + self.width) * x), round((top + self.height) * y)
+        return max(round(left * x), 0), max(round(top * y), 0), min(right, size[0]), min(bottom, size[1])
 
     def _fit(self, image: Image.Image, resample: Image.Resampling) -> Image.Image:
+        is_photo = image.mode == "RGB"
+        resize = resize_by_sampling if is_photo and not self.antialias else Image.Image.resize
         if self.resize == "pad":
-            return self._padded(image).resize((self.width, self.height), resample)
-        resize = _resize_like_torch if self.like_torch and image.mode == "RGB" else Image.Image.resize
+            return resize(self._padded(image), (self.width, self.height), resample)
+        resize = resize_like_torch if is_photo and self.like_torch and self.antialias else resize
         resized = resize(image, self._resized(image.size), resample)
         left, top = self._crop_corner(resized.size)
-        return resized.crop((left, top, left + self.width, top + self.height))
+        frame = Image.new(image.mode, (self.width, self.height), self.fill if is_photo else 0)
+        frame.paste(resized, (-left, -top))
+        return frame
 
     def _canvas(self, size: tuple[int, int]) -> tuple[int, int]:
         return max(size[0], round(size[1] * self.width / self.height)), max(
@@ -103,44 +125,15 @@ class Geometry:
         width, height = (int(side / self.crop_fraction + 1e-6) for side in (self.width, self.height))
         if self.resize == "stretch":
             return width, height
+        if self.resize == "border":
+            ratio = max(size[0] / width, size[1] / height)
+            return max(round(size[0] / ratio), 1), max(round(size[1] / ratio), 1)
         if size[0] * height <= size[1] * width:
             return width, int(width * size[1] / size[0])
         return int(height * size[0] / size[1]), height
 
     def _crop_corner(self, resized: tuple[int, int]) -> tuple[int, int]:
         left, top = (resized[0] - self.width) / 2, (resized[1] - self.height) / 2
-        return (int(left), int(top)) if self.rounds_down else (round(left), round(top))
-
-
-def _resize_like_torch(image: Image.Image, size: tuple[int, int], resample: Image.Resampling) -> Image.Image:
-    """Pillow's two passes, but with weights of 16 bits. The difference moves a probability by up to a point."""
-    if resample not in (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC):
-        return image.resize(size, resample)
-    pixels = np.asarray(image)
-    for side in size:
-        pixels = pixels.swapaxes(0, 1)
-        weights, bits = _short_weights(len(pixels), side, resample == Image.Resampling.BICUBIC)
-        sums = weights @ pixels.reshape(len(pixels), -1)
-        pixels = ((sums + (1 << bits - 1)) >> bits).clip(0, 255).astype(np.uint8).reshape(side, -1, 3)
-    return Image.fromarray(pixels)
-
-
-@lru_cache(maxsize=256)
-def _short_weights(before: int, after: int, is_cubic: bool) -> tuple[sparse.csr_array, int]:
-    """A matrix from one length to the other, in fixed point, and its number of fractional bits."""
-    scale = before / after
-    spread = max(scale, 1)
-    reach = spread * (1 + is_cubic)
-    centres = scale * (np.arange(after)[:, None] + 0.5)
-    taps = np.floor(centres - reach + 0.5).astype(int) + np.arange(int(2 * reach) + 1)
-    x = np.abs(taps + 0.5 - centres) / spread
-    if is_cubic:
-        weights = np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, (((x - 5) * x + 8) * x - 4) * -0.5 * (x < 2))
-    else:
-        weights = (1 - x).clip(0)
-    weights *= (taps >= 0) & (taps < before)
-    weights /= weights.sum(axis=1, keepdims=True)
-    bits = next((each for each in range(22) if weights.max() * 2 ** (each + 1) + 0.5 >= 2**15), 22)
-    whole = np.trunc(weights * 2**bits + np.copysign(0.5, weights)).astype(np.int32)
-    rows, columns = np.nonzero(whole)
-    return sparse.csr_array((whole[rows, columns], (rows, taps[rows, columns])), shape=(after, before)), bits
+        # An odd pixel of border goes to the right or the bottom.
+        left, top = (int(edge) if self.rounds_down or edge < 0 else round(edge) for edge in (left, top))
+        return left, top

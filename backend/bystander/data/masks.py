@@ -1,5 +1,6 @@
 """Object masks, kept in their compact form and decoded on demand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeAlias
@@ -9,13 +10,17 @@ from numpy.typing import NDArray
 from PIL import Image
 from pycocotools import mask as coco_mask
 from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
 
 from bystander.errors import BystanderError
 
 Mask: TypeAlias = NDArray[np.bool_]
 
 VOC_OUTLINE = 255
+VOC_OUTLINE_COLOUR = (224, 224, 192)
 VOC_OUTLINE_WIDTH = 3
+# Where boxes nearly coincide, overlap cannot tell, and VOC's own order is the better guess.
+IN_ORDER_CREDIT = 0.05
 
 
 class MaskSource(Protocol):
@@ -57,19 +62,48 @@ class IndexedPng:
     """One instance of a Pascal VOC SegmentationObject file."""
 
     path: Path
-    index: int
+    # The boxes of all the photo's objects, and this one's place among them.
+    boxes_xyxy: tuple[tuple[float, float, float, float], ...]
+    place: int
 
     def decode(self, width: int, height: int) -> Mask:
+        numbers = _at_size(self._numbers(), width, height)
+        # VOC draws an unlabelled outline over each object's edge, which belongs to the object too.
+        own = numbers == self._own_number(numbers)
+        return ndimage.binary_dilation(own, iterations=VOC_OUTLINE_WIDTH, mask=numbers == VOC_OUTLINE)
+
+    def _numbers(self) -> np.ndarray:
         try:
             with Image.open(self.path) as image:
-                indices = np.asarray(image)
+                if len(image.getbands()) == 1:
+                    return np.asarray(image).astype(np.uint8)
+                pixels = np.asarray(image.convert("RGB"))
         except (OSError, Image.DecompressionBombError) as error:
             raise BystanderError(f"Cannot read the mask {self.path}: {error}. Export it again.") from error
-        if indices.ndim != 2:
-            raise BystanderError(f"{self.path} holds colours, not object numbers. Save it as a palette PNG.")
-        indices = _at_size(indices, width, height)
-        # VOC draws an unlabelled outline over each object's edge, which belongs to the object too.
-        return ndimage.binary_dilation(indices == self.index, iterations=VOC_OUTLINE_WIDTH, mask=indices == VOC_OUTLINE)
+        packed = pixels @ np.array([1 << 16, 1 << 8, 1], dtype=np.int32)
+        colours = np.union1d(packed, [0])
+        if len(colours) > VOC_OUTLINE:
+            raise BystanderError(f"{self.path} has too many colours to be objects. Save it as a palette PNG.")
+        return np.where((pixels == VOC_OUTLINE_COLOUR).all(2), VOC_OUTLINE, colours.searchsorted(packed)).astype(
+            np.uint8
+        )
+
+    def _own_number(self, numbers: np.ndarray) -> int:
+        """By overlap, since some tools number the masks in another order than the boxes. -1 for none."""
+        spans = {number: span for number, span in enumerate(ndimage.find_objects(numbers, VOC_OUTLINE - 1), 1) if span}
+        if not spans:
+            return -1
+        bounds = [(columns.start, rows.start, columns.stop, rows.stop) for rows, columns in spans.values()]
+        overlaps = coco_mask.iou(_as_xywh(self.boxes_xyxy), _as_xywh(bounds), [0 for _ in bounds])
+        in_order = np.arange(1, len(overlaps) + 1)[:, None] == list(spans)
+        fits = np.where(overlaps > 0, overlaps + IN_ORDER_CREDIT * in_order, 0)
+        matched = dict(zip(*linear_sum_assignment(fits, maximize=True), strict=True))
+        found = matched.get(self.place)
+        return -1 if found is None or not fits[self.place, found] else list(spans)[found]
+
+
+def _as_xywh(boxes_xyxy: Sequence[Sequence[float]]) -> np.ndarray:
+    return np.array([(x0, y0, x1 - x0, y1 - y0) for x0, y0, x1, y1 in boxes_xyxy], dtype=float)
 
 
 def _at_size(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

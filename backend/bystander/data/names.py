@@ -18,6 +18,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "", folded(name))
 
 
+def words_in(name: str) -> set[str]:
+    """Those of `seg_train2` and of `SegTrain` are `seg` and `train`."""
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+
+
 class NameIndex:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(names)

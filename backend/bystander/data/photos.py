@@ -4,12 +4,13 @@ import hashlib
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image
 
+from bystander.data.codecs import DICOM_SUFFIXES, HEIC_SUFFIXES, CannotDecode, allow_heic, open_dicom
 from bystander.data.dataset import Sample
 from bystander.errors import BystanderError
 from bystander.files import MB, read_bytes
@@ -32,8 +33,8 @@ TURNS = {
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
 } | QUARTER_TURNS
-# Scanners and medical cameras store 12 bits in a 16-bit file.
-GREY_DEPTHS = (8, 12, 16)
+# Fractions, and 8, 12 and 16 bits: scanners and medical cameras store 12 in a 16-bit file.
+WHITE_LEVELS = (1, 255, 4095, 65535)
 
 
 class UnusablePhoto(BystanderError):
@@ -53,30 +54,66 @@ class Photo:
     size: tuple[int, int]
     # Set where the annotations were drawn on the stored pixels of an EXIF-rotated photo.
     annotation_turn: Image.Transpose | None = None
+    # The photo's EXIF turn, where that leaves its shape as it is. Where it does not, the declared shape tells.
+    unsure_turn: Image.Transpose | None = None
+    shape_tells: bool = False
+    # Whether it has more than 8 bits, and if so, the level that is white in its data set.
+    is_deep: bool = False
+    white_level: int | None = None
+
+    def decode(self, side: int | None = None) -> Image.Image:
+        return decode_photo(self.sample.path, self.digest, side, self.white_level)
 
 
 def inspect_photo(sample: Sample, name: str) -> Photo:
     content = _content(sample.path)
     with _opened(content, sample.path) as image:
-        size, turn = _upright(image)
-    digest = hashlib.sha256(content).hexdigest()
-    if sample.size is None or _same_shape(sample.size, size):
-        return Photo(sample, name, digest, size)
-    if turn is not None and _same_shape(sample.size, size[::-1]):
-        return Photo(sample, name, digest, size, turn)
+        size, turn, is_deep = _upright_size(image), TURNS.get(_orientation(image)), _is_deep(image)
+    photo = Photo(sample, name, hashlib.sha256(content).hexdigest(), size, is_deep=is_deep)
+    if sample.size is None:
+        return photo
+    stored = size[::-1] if turn in QUARTER_TURNS.values() else size
+    fits_upright, fits_stored = _same_shape(sample.size, size), _same_shape(sample.size, stored)
+    if fits_upright and fits_stored:
+        return replace(photo, unsure_turn=turn)
+    if fits_upright or fits_stored:
+        return replace(photo, annotation_turn=turn if fits_stored else None, shape_tells=True)
     raise UnusablePhoto(sample.path, "its shape is not the one in its annotations, so they cannot line up")
 
 
-def upright_size(path: Path) -> tuple[int, int]:
+def photo_size(path: Path, upright: bool = True) -> tuple[int, int]:
     """(1, 1) for an unreadable file, which `inspect_photo` goes on to report."""
     try:
         with _opened(_content(path), path) as image:
-            return _upright(image)[0]
+            size = _upright_size(image)
+            return size if upright or _orientation(image) not in QUARTER_TURNS else size[::-1]
     except UnusablePhoto:
         return 1, 1
 
 
-def decode_photo(path: Path, digest: str, side: int | None = None) -> Image.Image:
+def needed_white_level(path: Path) -> int:
+    """0 for an unreadable file, which decoding goes on to report."""
+    try:
+        with _opened(_content(path), path) as image:
+            return _least_white_level(np.asarray(image))
+    except UnusablePhoto:
+        return 0
+
+
+def looks_like_mask(path: Path) -> bool:
+    """Nearly all of it is in a few flat tones, on black or from a palette."""
+    try:
+        with _opened(_content(path), path) as image:
+            has_palette = image.mode in ("1", "P")
+            tones = np.asarray(image.resize((64, 64), Image.Resampling.NEAREST).convert("L")) // 8
+    except UnusablePhoto:
+        return False
+    counts = np.bincount(tones.ravel())
+    is_flat = np.sort(counts)[-6:].sum() >= 0.97 * tones.size
+    return bool(is_flat and (has_palette or counts[0] or tones.min() == 255 // 8))
+
+
+def decode_photo(path: Path, digest: str, side: int | None = None, white_level: int | None = None) -> Image.Image:
     """Given the `side` that it will be shrunk to, a far larger JPEG is decoded at a reduced size."""
     content = _content(path)
     if hashlib.sha256(content).hexdigest() != digest:
@@ -86,7 +123,7 @@ def decode_photo(path: Path, digest: str, side: int | None = None) -> Image.Imag
             image.draft(None, (DRAFT_MARGIN * side,) * 2)
         # Pillow turns a TIFF as it loads it.
         turn = None if image.format == "TIFF" else TURNS.get(_orientation(image))
-        return _to_rgb(image if turn is None else image.transpose(turn))
+        return _to_rgb(image if turn is None else image.transpose(turn), white_level)
 
 
 def _content(path: Path) -> bytes:
@@ -99,8 +136,11 @@ def _content(path: Path) -> bytes:
 @contextmanager
 def _opened(content: bytes, path: Path) -> Iterator[Image.Image]:
     too_large = UnusablePhoto(path, f"it is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    is_heic, is_dicom = path.suffix.lower() in HEIC_SUFFIXES, path.suffix.lower() in DICOM_SUFFIXES
     try:
-        with Image.open(io.BytesIO(content)) as image:
+        if is_heic:
+            allow_heic()
+        with open_dicom(content, MAX_PIXELS) if is_dicom else Image.open(io.BytesIO(content)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             if max(image.size) > MAX_ASPECT * min(image.size):
@@ -108,8 +148,10 @@ def _opened(content: bytes, path: Path) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError as error:
         raise too_large from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise UnusablePhoto(path, "it is truncated, damaged or not an image") from error
+    except CannotDecode as error:
+        raise UnusablePhoto(path, str(error)) from error
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise UnusablePhoto(path, f"it is truncated, damaged or not {'HEIC' if is_heic else 'an image'}") from error
 
 
 def _orientation(image: Image.Image) -> int:
@@ -118,11 +160,10 @@ def _orientation(image: Image.Image) -> int:
     return image.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
 
 
-def _upright(image: Image.Image) -> tuple[tuple[int, int], Image.Transpose | None]:
-    turn = QUARTER_TURNS.get(_orientation(image))
+def _upright_size(image: Image.Image) -> tuple[int, int]:
     # Pillow reports a TIFF's size already turned.
-    turned = turn is not None and image.format != "TIFF"
-    return (image.size[::-1] if turned else image.size), turn
+    turned = _orientation(image) in QUARTER_TURNS and image.format != "TIFF"
+    return image.size[::-1] if turned else image.size
 
 
 def _same_shape(declared: tuple[int, int], actual: tuple[int, int]) -> bool:
@@ -130,12 +171,21 @@ def _same_shape(declared: tuple[int, int], actual: tuple[int, int]) -> bool:
     return abs(expected_width - actual[0]) <= max(1.5, ASPECT_TOLERANCE * actual[0])
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _least_white_level(levels: np.ndarray) -> int:
+    possible = WHITE_LEVELS if levels.dtype.kind == "f" else WHITE_LEVELS[1:]
+    brightest = np.nan_to_num(levels).max()
+    return next((level for level in possible if brightest <= level), possible[-1])
+
+
+def _to_rgb(image: Image.Image, white_level: int | None) -> Image.Image:
+    if _is_deep(image):
         # A plain conversion clips 16-bit grey to white.
-        levels = np.asarray(image).clip(0, 65535)
-        depth = next(bits for bits in GREY_DEPTHS if int(levels.max()) < 2**bits)
-        image = Image.fromarray((levels >> (depth - 8)).astype(np.uint8))
-    elif image.mode == "F" and np.nanmax(np.asarray(image)) <= 1:
-        image = image.point(lambda level: level * 255 + 0.5)
+        levels = np.nan_to_num(np.asarray(image))
+        white = white_level or _least_white_level(levels)
+        scaled = levels * 255 + 0.5 if white == 1 else levels * np.float32(256 / (white + 1))
+        image = Image.fromarray(scaled.clip(0, 255).astype(np.uint8))
     return image.convert("RGB")

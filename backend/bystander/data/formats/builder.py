@@ -2,22 +2,33 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from bystander.config import FILE_NAME, DataConfig
 from bystander.data.dataset import Dataset, Instance, MissingPhoto, Notes, Sample
 from bystander.data.formats.locate import NO_SPLIT, PhotoIndex
-from bystander.data.photos import MAX_PIXELS, upright_size
+from bystander.data.formats.sheets import TABLE_SUFFIXES
+from bystander.data.names import listing
+from bystander.data.photos import MAX_PIXELS, photo_size
 from bystander.errors import BystanderError
 from bystander.files import seed_of
 
 MADE_SPLIT_PERCENT = {"train": 70, "val": 85, "test": 100}
+# An audit may lie among the data, and what it writes is none of the user's.
+AUDIT_FOLDERS = ("results", "cache", "jobs", "model")
 
 
 class DatasetBuilder:
-    def __init__(self) -> None:
+    def __init__(self, config: DataConfig) -> None:
+        self.annotated_on = config.annotated_on
+        self._white_level = config.white_level
+        # Splits whose files say that they have no objects. Any other with none was never labelled.
+        self.empty_splits: set[str] = set()
         self.notes = Notes()
+        self.choices: list[str] = []
         self.files: list[Path] = []
         self.samples: list[Sample] = []
         self._indexes: dict[Path, PhotoIndex] = {}
@@ -30,7 +41,7 @@ class DatasetBuilder:
             self._indexes[root] = PhotoIndex(root)
         return self._indexes[root]
 
-    def photos_named(self, name: str, split: str) -> list[Path]:
+    def photos_named(self, name: str, split: str | None = None) -> list[Path]:
         """Among all the folders that have been looked in."""
         return list({path: None for index in self._indexes.values() for path in index.matches(name, split)})
 
@@ -55,7 +66,7 @@ class DatasetBuilder:
     ) -> None:
         """Add a photo whose classes are its objects. A size of zero means that none was declared."""
         if min(size) <= 0:
-            size = upright_size(path)
+            size = self.size_of(path)
         if size[0] * size[1] > MAX_PIXELS:
             raise BystanderError(
                 f"{path.name} is declared as {size[0]} by {size[1]} pixels, over the limit of "
@@ -63,6 +74,14 @@ class DatasetBuilder:
             )
         kept = tuple(clipped for each in instances if (clipped := self._clipped(each, size, path)))
         self.add(Sample(path, split, frozenset(each.name for each in kept), kept, size, group))
+
+    def size_of(self, photo: Path) -> tuple[int, int]:
+        """For annotations that declare none."""
+        return photo_size(photo, upright=self.annotated_on != "stored")
+
+    def leave_out(self, photo: Path, cause: str, name: str | None = None) -> None:
+        self._listed.add(photo)
+        self.notes.add(cause, name or photo.name)
 
     def add(self, sample: Sample) -> None:
         self._listed.add(sample.path)
@@ -80,6 +99,7 @@ class DatasetBuilder:
 
     def build(self, source: Path) -> Dataset:
         self.require_photos(source)
+        self._drop_unlabelled_splits()
         for path in sorted({path for index in self._indexes.values() for path in index.paths} - self._listed):
             self.notes.add("Photos left out: the annotations do not list them", path.name)
         root = Path(os.path.commonpath({sample.path.parent for sample in self.samples}))
@@ -101,7 +121,34 @@ class DatasetBuilder:
             splits_were_made=splits_were_made,
             notes=self.notes,
             missing=tuple(self._missing),
+            choices=(*self.choices, *self._files_not_read()),
+            annotated_on=self.annotated_on,
+            white_level=self._white_level,
         )
+
+    def _drop_unlabelled_splits(self) -> None:
+        """Test labels are often withheld, and such photos must not be scored as having no class."""
+        labelled = {sample.split for sample in self.samples if sample.labels}
+        kept = labelled | self.empty_splits
+        for sample in self.samples:
+            if labelled and sample.split not in kept:
+                self.notes.add("Photos left out: their split has no labels at all", sample.path.name)
+        self.samples = [sample for sample in self.samples if not labelled or sample.split in kept]
+
+    def _files_not_read(self) -> list[str]:
+        others = {path for index in self._indexes.values() for path in index.other_files} - set(self.files)
+        audits = [path.parent for path in others if path.name == FILE_NAME]
+        own = {audit / name for audit in audits for name in AUDIT_FOLDERS}
+        unread = sorted(path for path in others if own.isdisjoint(path.parents) and not path.name.startswith("audit."))
+        tables = [path.name for path in unread if path.suffix.lower() in TABLE_SUFFIXES]
+        kinds = Counter(
+            path.suffix.lower() or "no suffix" for path in unread if path.suffix.lower() not in TABLE_SUFFIXES
+        )
+        sentences = [f"Tables passed over: {listing(tables)}."] if tables else []
+        if kinds:
+            counts = listing(f"{kind} ({count:,})" for kind, count in kinds.most_common())
+            sentences.append(f"Other files that were not read, {kinds.total():,} in all: {counts}.")
+        return sentences
 
     def require_photos(self, source: Path) -> None:
         if len(self._not_found) > len(self.samples):

@@ -66,7 +66,8 @@ def _key(identifier: Any) -> str:
 
 
 def _read_file(document: Any, path: Path, split: str, root: Path, builder: DatasetBuilder) -> None:
-    names = {_key(category["id"]): str(category["name"]).strip() for category in document["categories"]}
+    names = {_key(category["id"]): category["name"] for category in document["categories"]}
+    names = {key: "" if name is None else str(name).strip() for key, name in names.items()}
     images: dict[str, dict] = {}
     for image in document["images"]:
         first = images.setdefault(_key(image["id"]), image)
@@ -76,10 +77,13 @@ def _read_file(document: Any, path: Path, split: str, root: Path, builder: Datas
                 "so their objects cannot be told apart. Give each image its own id."
             )
     instances: dict[str, list[Instance]] = {key: [] for key in images}
-    for annotation in document["annotations"]:
+    # The file of a split whose labels are withheld may lack the list.
+    for annotation in (document.get("annotations") or []) if split in ("val", "test") else document["annotations"]:
         image_key, category_key = _key(annotation["image_id"]), _key(annotation["category_id"])
         if category_key not in names:
             raise BystanderError(f"{path}: category {category_key} is used but not in `categories`. Add it.")
+        if not names[category_key]:
+            raise BystanderError(f"{path}: category {category_key} is used, and has no name. Give it one.")
         if image_key not in images:
             builder.notes.add("Objects dropped: their image is not listed", image_key)
             continue

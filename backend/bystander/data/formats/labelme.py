@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from bystander.config import DataConfig
 from bystander.data.dataset import Instance, Notes
 from bystander.data.formats.builder import DatasetBuilder
 from bystander.data.formats.locate import NO_SPLIT, files_under, split_named_in
-from bystander.data.masks import Polygons, RunLengths
-from bystander.data.photos import MAX_PIXELS, upright_size
+from bystander.data.masks import Polygons, RunLengths, bounds_xyxy
+from bystander.data.photos import MAX_PIXELS
 from bystander.errors import BystanderError
 from bystander.files import read_json
 
 NOT_OBJECTS = ("__ignore__", "_background_")
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, OSError, Image.DecompressionBombError)
+STROKES = ("line", "linestrip", "point", "points")
+STROKE_WIDTH = 10
 CIRCLE = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 
 
@@ -50,7 +52,7 @@ def _read_file(document: dict, path: Path, split: str, root: Path, builder: Data
     if photo is None:
         return
     size = int(document.get("imageWidth") or 0), int(document.get("imageHeight") or 0)
-    size = size if min(size) > 0 else upright_size(photo)
+    size = size if min(size) > 0 else builder.size_of(photo)
     shapes = [shape for shape in document["shapes"] if shape["label"] not in NOT_OBJECTS]
     found = (_instance(shape, size, path.name, builder.notes) for shape in shapes)
     builder.add_objects(photo, split, size, filter(None, found))
@@ -58,10 +60,15 @@ def _read_file(document: dict, path: Path, split: str, root: Path, builder: Data
 
 def _instance(shape: dict, size: tuple[int, int], file_name: str, notes: Notes) -> Instance | None:
     kind, points = shape.get("shape_type") or "polygon", np.array(shape["points"], dtype=float).reshape(-1, 2)
+    name = "" if shape["label"] is None else str(shape["label"]).strip()
+    if not name:
+        raise ValueError("it has no label")
+    if kind in STROKES and size[0] * size[1] <= MAX_PIXELS and (stroke := _stroke(points, kind, size)).any():
+        return Instance(name, bounds_xyxy(stroke), RunLengths.of(stroke))
     if kind == "circle":
         points = points[0] + np.linalg.norm(points[1] - points[0]) * np.stack([np.cos(CIRCLE), np.sin(CIRCLE)], 1)
     elif kind not in ("polygon", "rectangle", "oriented_rectangle", "mask") or len(points) < 2:
-        notes.add("Objects dropped: points and lines have no area", file_name)
+        notes.add("Objects dropped: their shape is unknown, or has no area inside the photo", file_name)
         return None
     x0, y0, x1, y1 = np.concatenate([points.min(axis=0), points.max(axis=0)]).tolist()
     mask: Polygons | RunLengths | None = None
@@ -71,4 +78,17 @@ def _instance(shape: dict, size: tuple[int, int], file_name: str, notes: Notes) 
         mask = RunLengths.of(np.asarray(whole) > 0)
     elif kind != "rectangle" and len(points) >= 3:
         mask = Polygons((points.astype(np.float32).ravel(),))
-    return Instance(str(shape["label"]).strip(), (x0, y0, x1, y1), mask)
+    return Instance(name, (x0, y0, x1, y1), mask)
+
+
+def _stroke(points: np.ndarray, kind: str, size: tuple[int, int]) -> np.ndarray:
+    """Lines and points get the width that Labelme gives them in its own masks."""
+    canvas = Image.new("1", size)
+    pen, reach = ImageDraw.Draw(canvas), 2 * max(size)
+    places = [(x, y) for x, y in np.nan_to_num(points).clip(-reach, reach).tolist()]
+    if kind.startswith("line") and len(places) > 1:
+        pen.line(places, fill=1, width=STROKE_WIDTH)
+    else:
+        for place in places:
+            pen.circle(place, STROKE_WIDTH / 2, fill=1)
+    return np.asarray(canvas)

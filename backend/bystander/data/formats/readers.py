@@ -32,10 +32,10 @@ def read_dataset(config: DataConfig) -> Dataset:
     for key, path in sources.items():
         if not path.exists():
             raise BystanderError(f"{path} does not exist. Check `{key}` under [data] in audit.toml.")
-    builder = DatasetBuilder()
+    builder = DatasetBuilder(config)
     READERS[config.format](config, builder)
     source = next(iter(sources.values()))
     if config.labels:
         builder.require_photos(source)
-        apply_labels(config.labels, builder)
+        apply_labels(config.labels, config, builder)
     return builder.build(config.labels or source)

@@ -88,14 +88,20 @@ def _read_file(
     has_masks = mask_path.is_file()
     if has_masks:
         builder.files.append(mask_path)
-    instances = []
-    for number, element in enumerate(document.findall("object"), start=1):
-        x0, y0, x1, y1 = (float(_text(element, f"bndbox/{edge}")) for edge in ("xmin", "ymin", "xmax", "ymax"))
-        mask = IndexedPng(mask_path, number) if has_masks else None
-        # VOC counts pixels from 1 and includes both ends.
-        instances.append(Instance(_text(element, "name"), (x0 - 1, y0 - 1, x1, y1), mask))
+    elements = document.findall("object")
+    boxes = tuple(map(_box, elements))
+    instances = [
+        Instance(_text(element, "name"), boxes[place], IndexedPng(mask_path, boxes, place) if has_masks else None)
+        for place, element in enumerate(elements)
+    ]
     width, height = (int(float(document.findtext(f"size/{side}") or 0)) for side in ("width", "height"))
     builder.add_objects(photo, split, (width, height), instances)
+
+
+def _box(element: ElementTree.Element) -> tuple[float, float, float, float]:
+    x0, y0, x1, y1 = (float(_text(element, f"bndbox/{edge}")) for edge in ("xmin", "ymin", "xmax", "ymax"))
+    # VOC counts pixels from 1 and includes both ends.
+    return x0 - 1, y0 - 1, x1, y1
 
 
 def _text(element: ElementTree.Element, tag: str) -> str:

@@ -1,58 +1,86 @@
 """YOLO boxes and polygons, with the YAML file that names their classes and splits."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import yaml
 
-from bystander.config import DataConfig
+from bystander.config import SPLITS, DataConfig, resolve_path
 from bystander.data.dataset import Instance
 from bystander.data.formats.builder import DatasetBuilder
-from bystander.data.formats.locate import SPLIT_WORDS
+from bystander.data.formats.locate import SPLIT_WORDS, folder_holding
 from bystander.data.masks import Polygons
-from bystander.data.photos import upright_size
 from bystander.errors import BystanderError
 from bystander.files import MB, read_lines, read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
 # Boxes may stick out of the photo, but numbers beyond this are pixels.
 MAX_FRACTION = 3
+MAX_CLASSES = 100_000
+NOTHING = ("", "null", "~")
+
+Settings: TypeAlias = dict[str, object]
 
 
 def read_yolo(config: DataConfig, builder: DatasetBuilder) -> None:
     path = find_yaml(config.path) if config.path else None
     if path is None:
         raise BystanderError("YOLO data needs its YAML file, with `names`. Set `path` under [data] to that file.")
-    settings, root = read_yaml(path), config.images or path.parent
-    names = _names(settings.get("names"), path)
+    settings = read_yaml(path)
+    root, names = config.images or data_folder(settings, path), _names(settings, path)
     builder.files.append(path)
     builder.index(root)
-    base = settings["path"] if isinstance(settings.get("path"), str) else ""
-    seen, labelled = set(), False
-    for split in ("train", "val", "test"):
-        entries = [settings[word] for word, meaning in SPLIT_WORDS.items() if meaning == split and word in settings]
-        for photo in (photo for entry in entries for photo in _photos(entry, base, split, root, path, builder)):
+    if _base(settings) and not os.path.isdir(resolve_path(path.parent, _base(settings))):  # noqa: PTH112
+        builder.choices.append(f"The `path` in {path.name} leads nowhere, so the photos were looked for in {root}.")
+    # Fractions fit a photo either way up, and Ultralytics turns it upright.
+    builder.annotated_on = config.annotated_on or "upright"
+    seen, labelled = set(), set()
+    for split in SPLITS:
+        for photo in _photos(settings, split, root, path, builder):
             # Data with one split often lists it as both train and val.
             if photo not in seen:
                 seen.add(photo)
-                size, labels = upright_size(photo), _label_file(photo, root)
-                labelled = labelled or labels is not None
-                builder.files += [labels] if labels else []
-                instances = _instances(labels, names, size, "kpt_shape" in settings) if labels else []
+                size, labels, instances = builder.size_of(photo), _label_file(photo, root), []
+                if labels:
+                    labelled.add(split)
+                    builder.files.append(labels)
+                    instances = _instances(labels, names, size, "kpt_shape" in settings)
                 builder.add_objects(photo, split, size, instances)
     if seen and not labelled:
         raise BystanderError(f"No photo that {path} lists has a label file. Put them in `labels` beside `images`.")
+    # Exporters write empty files for a test split whose labels are withheld.
+    builder.empty_splits = labelled - {"test"}
+
+
+def describes_data(settings: Settings) -> bool:
+    return "names" in settings or ("nc" in settings and "train" in settings)
+
+
+def data_folder(settings: Settings, yaml_path: Path) -> Path:
+    """Where the YAML file's paths lead. Those of another machine lead nowhere, and then it is the file's own folder."""
+    places = [
+        place if place.is_dir() else place.parent
+        for split in SPLITS
+        for typed in _entries(settings, split, yaml_path)
+        if (place := _as_written(settings, typed, yaml_path))
+    ]
+    common = None if all(place.is_relative_to(yaml_path.parent) for place in places) else folder_holding(places)
+    if common is None:
+        return yaml_path.parent
+    # The labels lie beside `images`.
+    return next((each.parent for each in (common, common.parent) if each.name.lower() == "images"), common)
 
 
 def find_yaml(path: Path) -> Path | None:
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     found = [each for each in files if each.suffix.lower() in YAML_SUFFIXES and not each.name.startswith(".")]
-    return found[0] if len(found) == 1 else next((each for each in found if "names" in read_yaml(each)), None)
+    return found[0] if len(found) == 1 else next((each for each in found if describes_data(read_yaml(each))), None)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> Settings:
     try:
         # Every value stays text, so that a class called `no` or `007` keeps its name.
         document = yaml.load(read_text(path, MB), yaml.BaseLoader)
@@ -62,20 +90,45 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in document.items()} if isinstance(document, dict) else {}
 
 
-def _names(listed: Any, path: Path) -> dict[int, str]:
+def _names(settings: Settings, path: Path) -> dict[int, str]:
+    listed, count = settings.get("names"), settings.get("nc")
+    if not listed and isinstance(count, str) and count.isdecimal() and 0 < float(count) <= MAX_CLASSES:
+        # As Ultralytics names them.
+        return {number: f"class_{number}" for number in range(int(count))}
     pairs = list(listed.items() if isinstance(listed, dict) else enumerate(listed) if isinstance(listed, list) else ())
     if not pairs or not all(str(number).isdecimal() and isinstance(name, str) and name for number, name in pairs):
         raise BystanderError(f"{path} needs `names`: a list of classes, or a table from numbers to classes.")
     return {int(number): " ".join(name.split()) for number, name in pairs}
 
 
-def _photos(entry: Any, base: str, split: str, root: Path, yaml_path: Path, builder: DatasetBuilder) -> Iterator[Path]:
-    for typed in entry if isinstance(entry, list) else [entry]:
-        if not isinstance(typed, str):
-            raise BystanderError(f"{yaml_path}: `{split}` must be a path, or a list of paths.")
-        if typed in ("", "null", "~"):
-            continue
-        place = _under(root, PureWindowsPath(base, typed)) or _under(root, PureWindowsPath(typed))
+def _entries(settings: Settings, split: str, yaml_path: Path) -> Iterator[str]:
+    for entry in (settings[word] for word, meaning in SPLIT_WORDS.items() if meaning == split and word in settings):
+        for typed in entry if isinstance(entry, list) else [entry]:
+            if not isinstance(typed, str):
+                raise BystanderError(f"{yaml_path}: `{split}` must be a path, or a list of paths.")
+            if typed not in NOTHING:
+                yield typed
+
+
+def _base(settings: Settings) -> str:
+    base = settings.get("path")
+    return base if isinstance(base, str) and base not in NOTHING else ""
+
+
+def _as_written(settings: Settings, typed: str, yaml_path: Path) -> Path | None:
+    base = _base(settings)
+    # Roboflow writes `../train/images` for a folder that lies beside the file.
+    if not base and typed.startswith("../") and resolve_path(yaml_path.parent, typed[3:]).exists():
+        return None
+    place = resolve_path(resolve_path(yaml_path.parent, base), typed)
+    return place if os.path.exists(place) else None  # noqa: PTH110 - Path.exists raises for a name that is too long
+
+
+def _photos(settings: Settings, split: str, root: Path, yaml_path: Path, builder: DatasetBuilder) -> Iterator[Path]:
+    for typed in _entries(settings, split, yaml_path):
+        place = _as_written(settings, typed, yaml_path)
+        if place is None or not place.is_relative_to(root):
+            place = _under(root, PureWindowsPath(_base(settings), typed)) or _under(root, PureWindowsPath(typed))
         if place is None and split == "test":
             builder.notes.add("Splits left out: the YAML file names them, and they are not there", typed)
         elif place is None:

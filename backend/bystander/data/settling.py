@@ -1,0 +1,88 @@
+"""What only the data set as a whole can tell of a photo: the scale of its greys, and which way up it was annotated."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from bystander.config import setting
+from bystander.data.dataset import Dataset
+from bystander.data.photos import WHITE_LEVELS, Photo, UnusablePhoto, needed_white_level
+
+PHOTOS_COMPARED = 50
+COMPARING_SIDE = 256
+# How much better outlines must follow the photos' edges one way than the other.
+CLEARLY = 1.5
+UNSURE = (
+    "Photos left out: EXIF turns them, and their objects may have been drawn before or after that. "
+    f"Set {setting('annotated_on')} to stored or upright"
+)
+
+
+def on_one_scale(photos: list[Photo], dataset: Dataset) -> list[Photo]:
+    """Photos of more than 8 bits all get the least white level that holds every one of them."""
+    level = dataset.white_level or 0
+    for photo in photos:
+        if photo.is_deep and not dataset.white_level and level < max(WHITE_LEVELS):
+            level = max(level, needed_white_level(photo.sample.path))
+    return [replace(photo, white_level=level or None) if photo.is_deep else photo for photo in photos]
+
+
+def lined_up(photos: list[Photo], dataset: Dataset) -> list[Photo]:
+    """A half turn, a flip, and any turn of a square leave a photo's shape as it was, so the shape cannot tell."""
+    unsure = [photo for photo in photos if photo.unsure_turn is not None and photo.sample.instances]
+    if not unsure:
+        return photos
+    drawn_on = dataset.annotated_on or _by_shapes(photos) or _by_edges(unsure)
+    if drawn_on is None:
+        for photo in unsure:
+            dataset.notes.add(UNSURE, photo.name)
+        left_out = set(unsure)
+        return [photo for photo in photos if photo not in left_out]
+    for photo in unsure:
+        dataset.notes.add(
+            f"Photos that EXIF turns, whose objects are taken as drawn on the {drawn_on} pixels", photo.name
+        )
+    turned = set(unsure) if drawn_on == "stored" else set()
+    return [replace(photo, annotation_turn=photo.unsure_turn) if photo in turned else photo for photo in photos]
+
+
+def _by_shapes(photos: Sequence[Photo]) -> str | None:
+    """One tool annotated them all, and the photos whose shape a turn changes show what it did."""
+    told = {"upright" if photo.annotation_turn is None else "stored" for photo in photos if photo.shape_tells}
+    return told.pop() if len(told) == 1 else None
+
+
+def _by_edges(photos: Sequence[Photo]) -> str | None:
+    upright, stored = np.sum([_edge_strengths(photo) for photo in islice(photos, PHOTOS_COMPARED)], axis=0)
+    return (
+        "stored"
+        if stored > CLEARLY * upright
+        else "upright"
+        if upright >= CLEARLY * stored or upright == stored
+        else None
+    )
+
+
+def _edge_strengths(photo: Photo) -> tuple[float, float]:
+    """How much the photo changes along its objects' outlines: as they are, and turned with it."""
+    assert photo.unsure_turn is not None
+    try:
+        picture = photo.decode(COMPARING_SIDE)
+    except UnusablePhoto:
+        return 0, 0
+    square, size = (COMPARING_SIDE, COMPARING_SIDE), photo.sample.size or photo.size
+    pixels = np.asarray(picture.resize(square), dtype=float)
+    edges = ndimage.gaussian_gradient_magnitude(pixels, 1, axes=(0, 1)).sum(axis=2)
+    drawn = Image.new("1", size)
+    for each in photo.sample.instances:
+        if each.mask:
+            drawn.paste(1, mask=Image.fromarray(each.mask.decode(*size)))
+        else:
+            ImageDraw.Draw(drawn).rectangle(each.box_xyxy, fill=1)
+    masks = (np.asarray(way.resize(square)) for way in (drawn, drawn.transpose(photo.unsure_turn)))
+    upright, stored = (float(edges[mask ^ ndimage.binary_erosion(mask, border_value=1)].sum()) for mask in masks)
+    return upright, stored
