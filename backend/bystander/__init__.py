@@ -43,15 +43,16 @@ def init(
     force: bool = False,
     **settings: Any,
 ) -> "Audit":
-    """Write audit.toml and open it. `model` is a source or an nn.Module; `settings` are further keys of [model]."""
-    from bystander.config import IN_MEMORY
+    """Write audit.toml and open it. `model` is a source or an nn.Module; `settings` are keys of [data] or [model]."""
+    from bystander.config import IN_MEMORY, DataConfig
     from bystander.onboarding.creating import create_audit
 
     is_module = model is not None and not isinstance(model, str)
     for key in ("weights", "classes"):
         if isinstance(settings.get(key), str):
             settings[key] = Path(settings[key])
+    reading = {key: settings.pop(key) for key in DataConfig.model_fields if key in settings}
     table = None if model is None else {"source": IN_MEMORY if is_module else model} | settings
     paths = {key: value and Path(value) for key, value in {"path": data, "labels": labels, "images": images}.items()}
-    create_audit(Path(path), paths, table, force)
+    create_audit(Path(path), paths | reading, table, force)
     return open(path, device=device, model=model if is_module else None, transform=transform)

@@ -45,6 +45,18 @@ def _for_each_channel(value: Any) -> Any:
     return values * 3 if isinstance(values, list | tuple) and len(values) == 1 else values
 
 
+def _parted(value: Any) -> Any:
+    """A list may be typed as `a,b`."""
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _paired(value: Any) -> Any:
+    """A table may be typed as `a=b,c=d`."""
+    if not isinstance(value, str):
+        return value
+    return {key.strip(): meaning for key, _, meaning in (part.partition("=") for part in _parted(value))}
+
+
 ForEachChannel = BeforeValidator(_for_each_channel)
 AuditPath = Annotated[Path, AfterValidator(_from_audit_folder)]
 AnyCase = BeforeValidator(_lower)
@@ -73,11 +85,11 @@ class TableOptions(_Table):
 
     image_column: str | None = None
     label_column: str | None = None
-    class_columns: list[str] | None = None
+    class_columns: Annotated[list[str] | None, BeforeValidator(_parted)] = None
     split_column: str | None = None
     group_column: str | None = None
     # From the split column's values to the splits.
-    split_names: dict[str, Split] = {}
+    split_names: Annotated[dict[str, Split], BeforeValidator(_paired)] = {}
     label_separator: Annotated[Literal["space", "comma", "none"] | None, AnyCase] = None
     minus_one: Absence | None = None
     blank: Absence | None = None

@@ -4,6 +4,7 @@ import streamlit as st
 
 import bystander
 from bystander_app.session import shelf
+from bystander_app.widgets.overrides import data_overrides, model_overrides
 from bystander_app.widgets.text import literal
 
 KINDS = {
@@ -21,6 +22,7 @@ EXAMPLES = {
     "clip": "ViT-B-32-quickgelu/openai, if left empty",
     "onnx": "The path of the .onnx file",
 }
+TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 TRAINED_ON = {"Unknown": None, "The train split": ["train"], "Train and val": ["train", "val"], "None of this data": []}
 
 
@@ -36,25 +38,29 @@ with data_column:
     name = st.text_input("Name of the audit")
     paths = {
         "path": path_choice(
-            "Data", (".json", ".csv", ".yaml", ".yml"), "COCO, VOC, YOLO, Labelme, class folders or a CSV", True
+            "Data", (".json", ".yaml", ".yml", *TABLES), "COCO, VOC, YOLO, Labelme, class folders or a table", True
         ),
-        "labels": path_choice("Labels", (".csv", ".tsv"), "Optional: a CSV of classes, where they are not the objects"),
+        "labels": path_choice("Labels", TABLES, "Optional: a table of classes, where they are not the objects"),
     }
+    with st.expander("If the data is misread"):
+        paths["images"] = path_choice("Images", (), "The photos' folder, where it is elsewhere", True)
+        settings = data_overrides()
 with model_column:
     st.subheader("Model", anchor=False)
     kind, model = st.selectbox("Kind", list(KINDS), format_func=KINDS.__getitem__), ""
-    settings: dict[str, object] = {}
     if kind:
         model = st.text_input("Model name", placeholder=EXAMPLES[kind])
         paths["weights"] = path_choice(
             "Weights", (".safetensors", ".pt", ".pth", ".ckpt", ".bin"), "Optional: your checkpoint"
         )
-        paths["classes"] = path_choice("Classes", (".txt",), "Optional: a text file, in the order of the outputs")
-        settings = {
+        paths["classes"] = path_choice("Classes", (".txt", ".json"), "Optional: a list, in the order of the outputs")
+        settings |= {
             "trained_on": TRAINED_ON[st.selectbox("Trained on", list(TRAINED_ON))],
             "task": st.segmented_control("Task", ["multiclass", "multilabel"], help="Worked out if you choose none."),
             "resize": st.segmented_control("Resizing", ["pad", "crop", "stretch"], help="The model's own, if none."),
         }
+        with st.expander("If the model is misread"):
+            settings |= model_overrides()
 if st.button("Make it and check it", type="primary", icon=":material/play_arrow:"):
     folder = shelf().create(name.strip(), paths, kind, model, settings)
     bystander.open(folder).jobs.start("preflight")

@@ -48,6 +48,18 @@ class Audit:
         self.jobs.run("preflight", progress)
         return Preflight(self._folder.preflights.all()[0])
 
+    def photos(self, *, progress: Progress = silent) -> pd.DataFrame:
+        """A row for each photo that was read: `path`, `labels`, `split`, `split_drawn`, `group` and each attribute."""
+        return self.jobs.run("photos", progress)
+
+    def predictions(self, *, progress: Progress = silent) -> pd.DataFrame:
+        """`path`, and the model's probability for each class."""
+        return self.jobs.run("predict", progress)
+
+    def export_predictions(self, out: Place, *, overwrite: bool = False, progress: Progress = silent) -> Path:
+        """Write `predictions()` as CSV."""
+        return write_new(_path(out), as_csv(self.predictions(progress=progress)).encode(), overwrite)
+
     def train(
         self,
         backbone: str | None = None,

@@ -27,7 +27,7 @@ def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -
         else:
             from bystander.models.checkpoint import read_checkpoint
 
-            read_checkpoint(source).save(temporary)
+            read_checkpoint(source, config.model.weights_key if config.model else None).save(temporary)
     for name in repair.summary.companions if is_folder else ():
         write_new(out.with_name(name), source.with_name(name).read_bytes(), overwrite)
     return out

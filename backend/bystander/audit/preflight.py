@@ -6,6 +6,7 @@ import pandas as pd
 
 from bystander.audit import wording
 from bystander.data.names import listing
+from bystander.data.synsets import shown
 from bystander.onboarding.results import SHEET_FILE, PreflightSummary
 from bystander.store.results import Result
 
@@ -24,13 +25,14 @@ class Preflight:
         if self.summary.model:
             table["model output"] = ["; ".join(self.summary.mapping.get(name, ["(none)"])) for name in table.index]
             table = table.iloc[(~table.index.isin(self.summary.mapping)).argsort(kind="stable")]
-        return table.reset_index(names="class")
+        return table.rename(index=shown).reset_index(names="class")
 
     def sentences(self) -> list[str]:
         summary = self.summary
         data, model, geometry = summary.data, summary.model, summary.geometry
         splits = ", ".join(f"{count:,} {split}" for split, count in data.splits.items())
         lines = [f"Read as {data.format}: {splits}. Kinds of annotated object: {len(data.objects):,}."]
+        lines += data.choices
         if data.splits_were_made:
             lines.append("The data had no splits, so Bystander drew them.")
         if data.checked < sum(data.splits.values()):
@@ -39,6 +41,7 @@ class Preflight:
         if model is None or summary.accuracy is None:
             return [*lines, "There is no model yet."]
         lines.append(f"The model is {model.task}, at {geometry.width} by {geometry.height} ({geometry.resize}).")
+        lines += summary.choices
         for names, words in (
             (model.unmatched_outputs, "Outputs that match no class"),
             (model.unmatched_classes, "Classes with no output"),

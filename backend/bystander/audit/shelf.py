@@ -1,13 +1,12 @@
 """A folder of audits, and the limits on what a browser may make of one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from bystander.config import FILE_NAME
+from bystander.config import FILE_NAME, DataConfig
 from bystander.errors import BystanderError
 from bystander.onboarding.creating import create_audit
 
@@ -59,18 +58,21 @@ class Shelf:
         return path
 
     def create(
-        self, name: str, paths: dict[str, str | None], kind: str | None, model: str, settings: dict[str, Any]
+        self, name: str, paths: Mapping[str, str | None], kind: str | None, model: str, settings: Mapping[str, object]
     ) -> Path:
-        """`paths` may hold the data's `path` and `labels`, and the model's `weights` and `classes`."""
+        """`paths` may hold the data's `path`, `labels` and `images`, and the model's `weights` and `classes`.
+
+        `settings` are other keys of [data] and [model].
+        """
         if not AUDIT_NAME.fullmatch(name) or (self.folder / name).exists():
             raise BystanderError("Give the audit a new name of letters, digits, spaces and dashes.")
         found = {key: self.allowed(typed) for key, typed in paths.items() if typed}
         if "path" not in found:
             raise BystanderError("Choose the data.")
-        data = {key: found.pop(key, None) for key in ("path", "labels")}
-        create_audit(
-            self.folder / name, data, {"source": self._source(kind, model)} | found | settings if kind else None
-        )
+        stated = {**settings, **found}
+        data = {key: stated.pop(key) for key in DataConfig.model_fields if key in stated}
+        table = {"source": self._source(kind, model), **stated} if kind else None
+        create_audit(self.folder / name, data, table, check_path=self.allowed)
         return self.folder / name
 
     def _source(self, kind: str, name: str) -> str:

@@ -47,7 +47,10 @@ class Answered(ResultView[S]):
         own = self._answers[self._answers["label"] == label].set_index("photo").reindex(pool.index)
         has, detected = own["has"].eq(True), own["detected"].eq(True)
         answers = pool.assign(correct=has == detected, detected=detected, probability=own["probability"])
-        return answers.assign(predicted=self._predicted.reindex(pool.index))[has == (side == MISSES)]
+        belongs = has == (side == MISSES)
+        if "unknown" in own:
+            belongs &= own["unknown"].ne(True)
+        return answers.assign(predicted=self._predicted.reindex(pool.index))[belongs]
 
     def measure(self, label: str, side: str, photos: Sequence[str]) -> SliceFigures:
         cohort = self.cohort(label, side)

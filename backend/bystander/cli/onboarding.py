@@ -1,4 +1,4 @@
-"""`init`, `preflight` and `train`."""
+"""`init`, `preflight`, `predict` and `train`."""
 
 import sys
 from pathlib import Path
@@ -8,27 +8,47 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Device, name_pairs
+from bystander.cli.options import AsJson, AuditPath, Device, Overwrite, name_pairs
 from bystander.errors import BystanderError
 
 CLASSES_SHOWN = 30
 TRAINED_ON_HELP = "The splits that the model has seen, such as train or train,val; or none, or unknown."
 
 
+def _guess(words: str) -> Any:
+    return typer.Option(help=words, rich_help_panel="Where a guess is wrong")
+
+
 def init(
     audit: Annotated[Path, typer.Argument(metavar="AUDIT", help="The folder to make.")],
-    data: Annotated[Path, typer.Option(help="A folder or file of COCO, VOC, YOLO, Labelme, class folders or CSV.")],
+    data: Annotated[Path, typer.Option(help="COCO, VOC, YOLO, Labelme, class folders or a table.")],
     model: Annotated[str | None, typer.Option(help="timm:, torchvision:, hf:, clip:, onnx: or python:.")] = None,
     weights: Annotated[Path | None, typer.Option(help="Your checkpoint.")] = None,
-    classes: Annotated[str | None, typer.Option(help="A text file, or a,b,c, in the order of the outputs.")] = None,
+    classes: Annotated[
+        str | None, typer.Option(help="A text or JSON file, or a,b,c, in the order of the outputs.")
+    ] = None,
     mapped: Annotated[list[str] | None, typer.Option("--map", metavar="OUTPUT=CLASS", help="Repeatable.")] = None,
     task: Annotated[str | None, typer.Option(help="multilabel or multiclass.")] = None,
     trained_on: Annotated[str | None, typer.Option(help=TRAINED_ON_HELP)] = None,
     size: Annotated[int | None, typer.Option(help="The side of the model's input.")] = None,
-    resize: Annotated[str | None, typer.Option(help="pad, crop or stretch.")] = None,
-    labels: Annotated[Path | None, typer.Option(help="A CSV of classes, where they are not the objects.")] = None,
+    resize: Annotated[str | None, typer.Option(help="pad, crop, stretch or border.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="A table of classes, where they are not the objects.")] = None,
     images: Annotated[Path | None, typer.Option(help="The photos' folder, where it is elsewhere.")] = None,
     data_format: Annotated[str | None, typer.Option("--format", help="Where it is not recognised.")] = None,
+    image_column: Annotated[str | None, _guess("The table's column of photos.")] = None,
+    label_column: Annotated[str | None, _guess("The table's column of classes.")] = None,
+    class_columns: Annotated[str | None, _guess("Or its columns of yes and no, as a,b,c.")] = None,
+    split_column: Annotated[str | None, _guess("Its column of splits; '' for none.")] = None,
+    split_names: Annotated[str | None, _guess("What that column's values mean, as 1=train,0=test.")] = None,
+    group_column: Annotated[str | None, _guess("Its column of photos that stay together; '' for none.")] = None,
+    label_separator: Annotated[str | None, _guess("What parts several classes: space, comma or none.")] = None,
+    minus_one: Annotated[str | None, _guess("What a label of -1 means: no or unknown.")] = None,
+    blank: Annotated[str | None, _guess("What an empty label means: no or unknown.")] = None,
+    annotated_on: Annotated[str | None, _guess("Where EXIF turns a photo: stored or upright.")] = None,
+    white_level: Annotated[int | None, _guess("White in photos of more than 8 bits, such as 4095.")] = None,
+    weights_key: Annotated[str | None, _guess("The checkpoint's key or prefix, such as state_dict.")] = None,
+    scaling: Annotated[str | None, _guess("imagenet, 0..1, -1..1, 0..255 or caffe.")] = None,
+    channels: Annotated[str | None, _guess("rgb, bgr or grey.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace audit.toml, keeping a copy.")] = False,
     device: Device = None,
     as_json: AsJson = False,
@@ -42,12 +62,30 @@ def init(
         "class_map": dict(name_pairs(mapped, "--map", "OUTPUT=CLASS")),
     }
     settings |= {"task": task, "size": size, "resize": resize}
+    settings |= {"weights_key": weights_key, "scaling": scaling, "channels": channels}
     if model is None and any(settings.values()):
         raise BystanderError("Those options describe a model. Name it with --model, as in --model timm:resnet18.")
     if model and trained_on is None and sys.stdin.isatty():
         trained_on = typer.prompt(f"What was the model trained on? {TRAINED_ON_HELP}", "unknown", err=True)
     table = {"source": model, "trained_on": _splits(trained_on)} | settings if model else None
-    create_audit(audit, {"path": data, "labels": labels, "images": images, "format": data_format}, table, force)
+    reading = {
+        "path": data,
+        "labels": labels,
+        "images": images,
+        "format": data_format,
+        "image_column": image_column,
+        "label_column": label_column,
+        "class_columns": class_columns,
+        "split_column": split_column,
+        "split_names": split_names,
+        "group_column": group_column,
+        "label_separator": label_separator,
+        "minus_one": minus_one,
+        "blank": blank,
+        "annotated_on": annotated_on,
+        "white_level": white_level,
+    }
+    create_audit(audit, reading, table, force)
     preflight(audit, device, as_json)
 
 
@@ -82,6 +120,26 @@ def preflight(audit: AuditPath, device: Device = None, as_json: AsJson = False) 
     if not as_json:
         verb = "train" if not found.summary.model else "scan" if found.summary.data.objects else "slice"
         terminal.say(f"Next: {terminal.command(verb, audit)}")
+
+
+def predict(
+    audit: AuditPath,
+    out: Annotated[Path | None, typer.Option(help="Write the CSV to this file, and not to stdout.")] = None,
+    overwrite: Overwrite = False,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give the model's probability of each class for every photo, as CSV."""
+    from bystander.audit.spreadsheets import as_csv
+
+    opened = bystander.open(audit, device=device)
+    if out:
+        with terminal.progress_bar() as progress:
+            written = opened.export_predictions(out, overwrite=overwrite, progress=progress)
+        return terminal.print_json({"predictions": str(written)}) if as_json else terminal.say(f"Wrote {written}.")
+    with terminal.progress_bar() as progress:
+        predictions = opened.predictions(progress=progress)
+    return terminal.print_json(predictions) if as_json else terminal.say(as_csv(predictions).rstrip("\n"))
 
 
 def train(

@@ -61,6 +61,11 @@ class Photo:
     is_deep: bool = False
     white_level: int | None = None
 
+    @property
+    def pixels_key(self) -> str:
+        """For a cache of what was computed from the decoded photo."""
+        return f"{self.digest} {self.white_level}" if self.white_level else self.digest
+
     def decode(self, side: int | None = None) -> Image.Image:
         return decode_photo(self.sample.path, self.digest, side, self.white_level)
 

@@ -11,6 +11,7 @@ from scipy import ndimage
 from bystander.config import setting
 from bystander.data.dataset import Dataset
 from bystander.data.photos import WHITE_LEVELS, Photo, UnusablePhoto, needed_white_level
+from bystander.errors import BystanderError
 
 PHOTOS_COMPARED = 50
 COMPARING_SIDE = 256
@@ -40,6 +41,8 @@ def lined_up(photos: list[Photo], dataset: Dataset) -> list[Photo]:
     if drawn_on is None:
         for photo in unsure:
             dataset.notes.add(UNSURE, photo.name)
+        if 2 * len(unsure) > len(photos):
+            raise BystanderError(f"{UNSURE}. That is {len(unsure):,} of {len(photos):,}, such as {unsure[0].name}.")
         left_out = set(unsure)
         return [photo for photo in photos if photo not in left_out]
     for photo in unsure:

@@ -77,4 +77,6 @@ class Features:
 
     def _key(self, picture: Picture, precision: torch.dtype) -> bytes:
         edit = picture.edit and (RENDERER_VERSION, picture.edit.to_text())
-        return blob_key(self.runner.classifier.features_digest, str(precision), picture.photo, edit)
+        white = self._frames.geometry.white_level
+        photo = f"{picture.photo} {white}" if white else picture.photo
+        return blob_key(self.runner.classifier.features_digest, str(precision), photo, edit)

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,9 @@ class Frames:
 
     def __init__(self, photos: Sequence[Photo], geometry: Geometry, scratch: Path | None = None) -> None:
         """With no `scratch` folder nothing is kept, which suits a single pass over the photos."""
-        self.geometry = geometry
+        self.geometry = replace(
+            geometry, white_level=max((each.white_level or 0 for each in photos), default=0) or None
+        )
         self._photos, self._scratch = photos, scratch
         self._refitted: dict[Geometry, Frames] = {}
         self._paths = {photo.digest: photo.sample.path for photo in photos}
@@ -51,6 +54,7 @@ class Frames:
 
     def fitted_to(self, geometry: Geometry) -> "Frames":
         """The same photos for another model. They are closed with these."""
+        geometry = replace(geometry, white_level=self.geometry.white_level)
         if geometry != self.geometry and geometry not in self._refitted:
             self._refitted[geometry] = Frames(self._photos, geometry, self._scratch)
         return self._refitted.get(geometry, self)

@@ -24,6 +24,8 @@ class Job:
 JOBS = {
     "demo": Job("Demo", Options, "bystander.onboarding.jobs:demo"),
     "preflight": Job("Preflight", Options, "bystander.onboarding.jobs:preflight"),
+    "photos": Job("Listing photos", Options, "bystander.onboarding.jobs:photos"),
+    "predict": Job("Predictions", Options, "bystander.onboarding.jobs:predict"),
     "train": Job("Training", TrainOptions, "bystander.onboarding.jobs:train"),
     "scan": Job("Scan", ScanOptions, "bystander.patterns.jobs:scan"),
     "slice": Job("Slicing", SliceOptions, "bystander.slices.jobs:slice_model"),

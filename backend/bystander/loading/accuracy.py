@@ -21,13 +21,15 @@ def measure_accuracy(
         answers.probability[chosen],
         answers.detected[chosen],
     )
+    known = model.known_labels[answered][chosen]
+    lacking = known & ~labels
     classes = [
         ClassAccuracy(
             name=name,
             images=int(truth.sum()),
-            ap=float(average_precision_score(truth, probability[:, column])),
+            ap=float(average_precision_score(truth[known[:, column]], probability[known[:, column], column])),
             recall=float(detected[truth, column].mean()),
-            false_alarm_rate=None if truth.all() else float(detected[~truth, column].mean()),
+            false_alarm_rate=float(detected[lacking[:, column], column].mean()) if lacking[:, column].any() else None,
         )
         for column, (name, truth) in enumerate(zip(model.outputs.classes, labels.T, strict=True))
         if truth.any()
@@ -35,7 +37,9 @@ def measure_accuracy(
     labelled = labels.any(axis=1)
     top_right = np.where(labelled, (labels & detected).any(axis=1), ~detected.any(axis=1))
     # A softmax's one spare output means "none of these". With none or many, a photo of no class has no right answer.
-    scored = labelled if model.task == "multiclass" and model.outputs.spare_outputs != 1 else np.ones_like(labelled)
+    scored = (
+        labelled if model.task == "multiclass" and model.outputs.spare_outputs != 1 else labelled | known.any(axis=1)
+    )
     return Accuracy(
         on_unseen=unseen,
         images=int(scored.sum()),

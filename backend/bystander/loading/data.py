@@ -69,6 +69,9 @@ class LoadedData:
     def has_label(self, name: str) -> np.ndarray:
         return np.array([name in photo.sample.labels for photo in self.photos])
 
+    def knows_label(self, name: str) -> np.ndarray:
+        return np.array([name not in photo.sample.unknown for photo in self.photos])
+
     def has_object(self, name: str) -> np.ndarray:
         return np.array([name in photo.sample.objects for photo in self.photos])
 

@@ -9,7 +9,7 @@ from PIL import Image
 from bystander.data.dataset import Instance
 from bystander.data.made import FROM_BOXES, MadeRun, box_key
 from bystander.data.masks import RunLengths, bounds_xyxy
-from bystander.data.photos import Photo
+from bystander.data.photos import QUARTER_TURNS, Photo
 from bystander.loading.data import MadeObjects
 from bystander.store.made import MadeMasks
 
@@ -42,8 +42,9 @@ def _instance(photo: Photo, row: Any) -> Instance:
     width, height = photo.sample.size or photo.size
     if (turn := photo.annotation_turn) is None:
         return Instance(row.name, (row.x0 * width, row.y0 * height, row.x1 * width, row.y1 * height), mask)
-    upright = Image.fromarray(mask.decode(height, width)) if mask else Image.new("1", (height, width))
+    across, down = (height, width) if turn in QUARTER_TURNS.values() else (width, height)
+    upright = Image.fromarray(mask.decode(across, down)) if mask else Image.new("1", (across, down))
     if mask is None:
-        upright.paste(1, (int(row.x0 * height), int(row.y0 * width), int(row.x1 * height) + 1, int(row.y1 * width) + 1))
+        upright.paste(1, (int(row.x0 * across), int(row.y0 * down), int(row.x1 * across) + 1, int(row.y1 * down) + 1))
     pixels = np.asarray(upright.transpose(UNDOING.get(turn, turn)))
     return Instance(row.name, bounds_xyxy(pixels), RunLengths.of(pixels) if mask else None)

@@ -20,7 +20,13 @@ from bystander.loading.data import LoadedData, name_matrix
 from bystander.models.answers import Answers
 from bystander.models.chance import ADVICE, is_at_chance
 from bystander.models.classifier import Classifier
-from bystander.models.outputs import OutputMap, looks_like_probabilities, match_outputs, probabilities_as_logits
+from bystander.models.outputs import (
+    OutputMap,
+    looks_like_probabilities,
+    match_outputs,
+    probabilities_as_logits,
+    task_of_outputs,
+)
 from bystander.progress import Progress
 
 OUTPUT_SAMPLE = 256
@@ -70,7 +76,14 @@ class LoadedModel:
     def task(self) -> Task:
         if len(self.classifier.classes) == 1:
             return "multilabel"
-        return self.classifier.task or task_of(self.data.dataset)
+        return self.classifier.task or self._task_of_outputs() or task_of(self.data.dataset)
+
+    def _task_of_outputs(self) -> Task | None:
+        """With no head, the model's last step shows in its outputs."""
+        if self.classifier.head:
+            return None
+        task = task_of_outputs(self._sample_outputs)
+        return None if self.config.outputs == "logits" and task == "multilabel" else task
 
     @cached_property
     def outputs(self) -> OutputMap:
@@ -94,6 +107,11 @@ class LoadedModel:
         """As (photos, the classes that the model predicts)."""
         return name_matrix(self.outputs.classes, [photo.sample.labels for photo in self.data.photos])
 
+    @cached_property
+    def known_labels(self) -> np.ndarray:
+        """As `labels`. False where a photo is known neither to have the class nor to lack it; `labels` is too."""
+        return ~name_matrix(self.outputs.classes, [photo.sample.unknown for photo in self.data.photos])
+
     def original_logits(self, chosen: np.ndarray | None = None) -> np.ndarray:
         return self.logits(self.features.of(self.data.originals(chosen), "Running the model", self.progress))
 
@@ -101,10 +119,10 @@ class LoadedModel:
         return self.outputs.answers(self.original_logits(chosen))
 
     def require_better_than_chance(self, answers: Answers, chosen: np.ndarray | None = None) -> None:
-        labels = self.labels if chosen is None else self.labels[chosen]
+        rows = slice(None) if chosen is None else chosen
         # One answer for every photo is no mix-up of classes, and what changes it is still worth finding.
         varies = np.ptp(answers.probability, axis=0).max() > 0 and not answers.detected.all()
-        if varies and is_at_chance(labels, answers):
+        if varies and is_at_chance(self.labels[rows], answers, self.known_labels[rows]):
             raise BystanderError(ADVICE)
 
     def logits(self, features: np.ndarray) -> np.ndarray:
@@ -116,9 +134,13 @@ class LoadedModel:
     def _gives_probabilities(self) -> bool:
         if self.config.outputs:
             return self.config.outputs == "probabilities"
-        return looks_like_probabilities(self.features.of(self.data.originals()[:OUTPUT_SAMPLE]))
+        return looks_like_probabilities(self._sample_outputs)
+
+    @cached_property
+    def _sample_outputs(self) -> np.ndarray:
+        return self.features.of(self.data.originals()[:OUTPUT_SAMPLE])
 
 
 def task_of(dataset: Dataset) -> Task:
-    one_each = len(dataset.classes) > 1 and all(len(sample.labels) == 1 for sample in dataset.samples)
+    one_each = len(dataset.classes) > 1 and all(len(each.labels) == 1 and not each.unknown for each in dataset.samples)
     return "multiclass" if one_each else "multilabel"

@@ -7,6 +7,7 @@ from bystander.config import IN_MEMORY, ModelConfig
 from bystander.data.dataset import Dataset
 from bystander.data.formats.readers import read_dataset
 from bystander.data.geometry import Geometry
+from bystander.data.settling import lined_up, on_one_scale
 from bystander.files import file_digest
 from bystander.inference.cluster import cluster_engine
 from bystander.inference.devices import choose_device
@@ -18,6 +19,7 @@ from bystander.loading.data import LoadedData
 from bystander.loading.intake import decodable_photos, inspect_photos
 from bystander.loading.made_masks import with_made_masks
 from bystander.loading.model import LoadedModel
+from bystander.loading.scaling import with_best_scaling
 from bystander.models.classifier import Classifier
 from bystander.models.sources.loaders import load_classifier
 
@@ -33,7 +35,7 @@ def read_annotations(context: JobContext) -> Dataset:
 def load_data(context: JobContext, dataset: Dataset | None = None, geometry: Geometry = WHOLE_PHOTO) -> LoadedData:
     folder, dataset = context.folder, dataset or read_annotations(context)
     file_digests = {path: file_digest(path) for path in dataset.files}
-    photos = inspect_photos(dataset, context.progress)
+    photos = lined_up(on_one_scale(inspect_photos(dataset, context.progress), dataset), dataset)
     frames = context.resources.enter_context(closing(Frames(photos, geometry, folder.cache_path)))
     photos = decodable_photos(photos, dataset, frames, folder.thumbnails, context.progress)
     photos, made = with_made_masks(photos, folder.made)
@@ -60,5 +62,8 @@ def line_up(
     file_digests = {path: file_digest(path) for path in classifier.files}
     runner = Runner(classifier, choose_device(context.device))
     data = load_data(context, dataset, classifier.preprocessing.geometry)
+    if classifier.scaling_is_guess:
+        classifier = with_best_scaling(LoadedModel.of(data, config, classifier, Engine(runner), file_digests))
+        runner = Runner(classifier, runner.device)
     engine = context.resources.enter_context(cluster_engine(runner, ray)) if ray else Engine(runner)
     return LoadedModel.of(data, config, classifier, engine, file_digests)

@@ -7,6 +7,7 @@ from pathlib import Path
 from bystander.config import load_config
 from bystander.errors import BystanderError
 from bystander.loading.model import LoadedModel
+from bystander.loading.scaling import with_best_scaling
 from bystander.models.checkpoint import read_checkpoint
 from bystander.models.classifier import Network
 from bystander.models.sources.loaders import assemble, load_classifier
@@ -15,7 +16,8 @@ from bystander.models.sources.loaders import assemble, load_classifier
 def with_weights(model: LoadedModel, weights: Path) -> LoadedModel:
     """The audited architecture and settings under another checkpoint, taken to be trained on the same splits."""
     audited, module = model.classifier, copy.deepcopy(model.classifier.module)
-    read_checkpoint(weights).load_into(module, weights)
+    checkpoint, key = read_checkpoint(weights), model.config.weights_key
+    checkpoint.load_into(module, weights, key if checkpoint.offers(module, key) else None)
     network = Network(module, audited.preprocessing, audited.identity, task=audited.task, files=(weights,))
     classifier = replace(
         assemble(network, model.config, audited.classes),
@@ -28,4 +30,5 @@ def with_weights(model: LoadedModel, weights: Path) -> LoadedModel:
 def model_of_audit(model: LoadedModel, folder: Path) -> LoadedModel:
     if (config := load_config(folder).model) is None:
         raise BystanderError(f"The audit {folder} has no [model] to compare with.")
-    return model.with_classifier(load_classifier(config, folder, model.data.dataset.classes), config)
+    other = model.with_classifier(load_classifier(config, folder, model.data.dataset.classes), config)
+    return other.with_classifier(with_best_scaling(other)) if other.classifier.scaling_is_guess else other

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from bystander.blobs import blob_key
-from bystander.data.photos import Photo, decode_photo
+from bystander.data.photos import Photo
 from bystander.files import seed_of
 from bystander.inference.frames import CHUNK, THREADS
 from bystander.loading.data import LoadedData
@@ -49,13 +49,15 @@ def superpixels_of(data: LoadedData, stage: str) -> Iterator[tuple[Photo, Superp
 
     def computed(photo: Photo) -> bytes:
         buffer = io.BytesIO()
-        np.savez_compressed(buffer, **vars(Superpixels.of(decode_photo(photo.sample.path, photo.digest, SIDE))))
+        np.savez_compressed(buffer, **vars(Superpixels.of(photo.decode(SIDE))))
         return buffer.getvalue()
 
     cache, photos = data.cache, sorted(data.photos, key=lambda photo: seed_of("colour", photo.digest))
     with ThreadPoolExecutor(THREADS) as pool:
         for part in chunks(photos, CHUNK, stage, data.progress):
-            keys = {photo: blob_key("superpixels", SIDE, SUPERPIXELS, ROUGHNESS_WEIGHT, photo.digest) for photo in part}
+            keys = {
+                photo: blob_key("superpixels", SIDE, SUPERPIXELS, ROUGHNESS_WEIGHT, photo.pixels_key) for photo in part
+            }
             known = cache.get(list(keys.values()))
             missing = [photo for photo in part if keys[photo] not in known]
             cache.put(new := dict(zip(map(keys.__getitem__, missing), pool.map(computed, missing), strict=True)))

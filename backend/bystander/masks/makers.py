@@ -11,7 +11,7 @@ from PIL import Image
 
 from bystander.blobs import Blobs, blob_key
 from bystander.data.masks import RunLengths
-from bystander.data.photos import Photo, decode_photo
+from bystander.data.photos import Photo
 from bystander.inference.devices import half_precision_of
 from bystander.masks.results import MadeMask
 from bystander.models.helpers.detection import DETECTOR, SEGMENTER, Detector, Segmenter
@@ -35,7 +35,7 @@ class MaskMakers:
         return Segmenter(self._device, half_precision_of(self._device))
 
     def find(self, photo: Photo, names: Sequence[str], threshold: float) -> list[MadeMask]:
-        keys = [blob_key(DETECTOR, photo.digest, name) for name in names]
+        keys = [blob_key(DETECTOR, photo.pixels_key, name) for name in names]
         cached = self._cache.get(keys)
         if len(cached) < len(keys):
             found = self._detector.boxes(_decoded(photo), names)
@@ -53,7 +53,7 @@ class MaskMakers:
         boxes = [[made.x0, made.y0, made.x1, made.y1] for made in found]
         if not boxes:
             return []
-        key = blob_key(SEGMENTER, photo.digest, boxes)
+        key = blob_key(SEGMENTER, photo.pixels_key, boxes)
         if (content := self._cache.get([key]).get(key)) is None:
             masks = self._segmenter.masks(_decoded(photo), np.array(boxes))
             content = json.dumps([asdict(RunLengths.of(mask)) if mask.any() else {} for mask in masks]).encode()
@@ -63,6 +63,6 @@ class MaskMakers:
 
 
 def _decoded(photo: Photo) -> Image.Image:
-    image = decode_photo(photo.sample.path, photo.digest, MAX_SIDE)
+    image = photo.decode(MAX_SIDE)
     image.thumbnail((MAX_SIDE, MAX_SIDE))
     return image

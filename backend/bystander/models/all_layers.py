@@ -22,10 +22,10 @@ def tune_all_layers(
         raise BystanderError(f"Training all layers needs {HELD_BACK_EVERY} photos or more. Train the head alone.")
     held = np.isin(groups, units[::HELD_BACK_EVERY])
     checks = examples.part(held)
-    known = ~np.isnan(checks.targets).any(axis=0)
+    known = ~np.isnan(checks.targets).all(axis=0)
 
     def error(logits: np.ndarray) -> float:
-        found = decision_error(logits[:, known], checks.targets[:, known] > 0, task)
+        found = decision_error(logits[:, known], np.sign(checks.targets[:, known]), task)
         return found / len(logits) if task == "multiclass" else found
 
     tuner = FineTuner(start, task, device)

@@ -1,130 +1,141 @@
-"""Weight files: read without unpickling, loaded strictly, and written back in the user's own layout."""
+"""Weight files: loaded strictly, and written back in the user's own layout."""
 
-import pickle
-import re
-import struct
-import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import nn
 
+from bystander.config import setting
 from bystander.data.names import listing
 from bystander.errors import BystanderError
+from bystander.models.plain_data import HOW_TO_EXPORT, damaged, load_plain
+from bystander.models.weight_keys import Match, Tensors, matches_of, other_names, takes_grey, tensors_in
 
-WRAPPER_KEYS = ("state_dict", "model_state_dict", "model", "net")
-WRAPPER_PREFIXES = ("module.", "_orig_mod.", "model.")
-# An attribute that a loader may give a module: from the keys that its library saves to the module's own.
-SAVED_KEYS = "bystander_saved_keys"
+# Where a file has several sets of weights, timm loads the first of these.
+EMA_KEYS = ("state_dict_ema", "model_ema")
+TIMM_KEYS = (*EMA_KEYS, "state_dict", "model")
+MAX_NESTING = 3
 SAFETENSORS = ".safetensors"
 TORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".bin")
-UNREADABLE = (
-    pickle.UnpicklingError,
-    SafetensorError,
-    struct.error,
-    RuntimeError,
-    OSError,
-    EOFError,
-    LookupError,
-    ValueError,
-)
-HOW_TO_EXPORT = (
-    "Where you trust the file, load the model in your own code and save plain weights with "
-    "`safetensors.torch.save_model(model, 'model.safetensors')`."
-)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    tensors: dict[str, torch.Tensor]
+    # The file's likeliest state dict.
+    tensors: Tensors
     metadata: dict[str, str]
     # The whole of a torch.save file, which holds `tensors` itself.
-    whole: Any = None
+    whole: object = None
 
     @classmethod
     def of(cls, module: nn.Module, metadata: dict[str, str]) -> "Checkpoint":
         return cls({key: tensor.cpu() for key, tensor in module.state_dict().items()}, metadata)
 
-    def load_into(self, module: nn.Module, path: Path) -> None:
-        expected = module.state_dict()
-        tensors = {own: self.tensors[key] for own, key in self._keys_for(module).items()}
-        # Batch norm's step counter plays no part in inference, and older files lack it.
-        tensors = {key: each for key, each in expected.items() if key.endswith("num_batches_tracked")} | tensors
-        problems = {
-            "Missing": [key for key in expected if key not in tensors],
-            "Extra": [key for key in tensors if key not in expected],
-            "Of another shape": [
-                f"{key} ({list(tensor.shape)} in the file, {list(expected[key].shape)} in the model)"
-                for key, tensor in tensors.items()
-                if key in expected and tensor.shape != expected[key].shape
-            ],
-        }
-        if found := [f"{kind}: {listing(keys, 3)}." for kind, keys in problems.items() if keys]:
-            raise BystanderError(
-                f"The weights in {path} do not fit the model. {' '.join(found)} "
-                "Check `source`, `classes` and `weights` in audit.toml."
-            )
-        module.load_state_dict(tensors, strict=True)
+    def load_into(self, module: nn.Module, path: Path, key: str | None = None) -> list[str]:
+        """`key` chooses among several sets of weights. Gives sentences on what was chosen."""
+        matches = self._matches(module)
+        chosen = _choose(matches, path, key)
+        expected, tensors = module.state_dict(), chosen.tensors()
+        for own, tensor in tensors.items():
+            if takes_grey(tensor, expected[own]):
+                layer = module.get_submodule(own.rpartition(".")[0])
+                layer.weight = nn.Parameter(torch.zeros(tensor.shape))
+                vars(layer)["in_channels"] = 1
+        module.load_state_dict(module.state_dict() | tensors, strict=True)
+        others = [repr(each.name) for each in matches if not each.problems and each is not chosen]
+        passed_over = f", and not those under {listing(others)}" if others else ""
+        said = [f"The weights are those under {chosen.name!r}{passed_over}."] if chosen.name else []
+        if chosen.moved_head:
+            said.append(f"The head is {chosen.moved_head!r} in the file. What stands beside it is taken for dropout.")
+        return said
+
+    def offers(self, module: nn.Module, key: str | None) -> bool:
+        return bool(key and _named(self._matches(module), key))
 
     def take_changes(self, original: nn.Module, changed: nn.Module) -> None:
         """Write in what differs between two modules, and round `changed` to the file's precision to match."""
-        keys, before = self._keys_for(original), original.state_dict()
-        for own, tensor in changed.state_dict().items():
-            if own in keys and not torch.equal(tensor, before[own]):
-                stored = self.tensors[keys[own]] = tensor.to(self.tensors[keys[own]].dtype).clone()
-                tensor.copy_(stored)
+        before, after = original.state_dict(), changed.state_dict()
+        fitting = [match for match in self._matches(original) if not match.problems]
+        audited = [match for match in fitting if match.holds(before)] or fitting[:1]
+        changes = [own for own in audited[0].keys if not torch.equal(after[own], before[own])]
+        for own in changes:
+            after[own].copy_(after[own].to(audited[0].stored[audited[0].keys[own]].dtype))
+        final = before | {name: after[own] for own in changes for name in other_names(before, own)}
+        # Scripts differ in whether they load the averaged weights or the last ones, and both must give the repair.
+        is_averaged = any(match.key in EMA_KEYS for match in audited)
+        for match in fitting:
+            if match in audited or (is_averaged and match.key in TIMM_KEYS):
+                for own, key in match.keys.items():
+                    if not torch.equal(stored := final[own].to(match.stored[key].dtype), match.stored[key]):
+                        match.stored[key] = stored.clone()
 
     def save(self, path: Path) -> None:
         if path.suffix.lower() in TORCH_SUFFIXES:
             torch.save(self.whole or self.tensors, path)
         else:
             # Copies, since safetensors refuses shared or strided memory.
-            copies = {key: tensor.contiguous().clone() for key, tensor in self.tensors.items()}
+            copies = {key: tensor.contiguous().clone() for key, tensor in tensors_in(self.tensors).items()}
             save_file(copies, path, self.metadata or None)
 
-    def _keys_for(self, module: nn.Module) -> dict[str, str]:
-        """From the module's keys to the file's, which training wrappers may have prefixed."""
-        expected = set(module.state_dict())
-        keys = {key: key for key in self.tensors}
-        while not expected & set(keys):
-            prefix = next((each for each in WRAPPER_PREFIXES if any(key.startswith(each) for key in keys)), "")
-            if not prefix:
-                break
-            # What stands beside the wrapped model, such as a loss's class weights, is not part of it.
-            keys = {own.removeprefix(prefix): key for own, key in keys.items() if own.startswith(prefix)}
-        renamed = getattr(module, SAVED_KEYS, {})
-        return {renamed.get(own, own): key for own, key in keys.items()}
+    def _matches(self, module: nn.Module) -> list[Match]:
+        return matches_of(module, dict(_state_dicts(self.whole)) or {"": self.tensors})
 
 
-def read_checkpoint(path: Path) -> Checkpoint:
+def read_checkpoint(path: Path, key: str | None = None) -> Checkpoint:
+    """`key` only says which state dict `tensors` is."""
     if not path.is_file():
         raise BystanderError(f"The weights file {path} does not exist. Check `weights` in audit.toml.")
-    try:
-        if path.suffix.lower() == SAFETENSORS:
+    if path.suffix.lower() == SAFETENSORS:
+        try:
             with safe_open(path, framework="pt") as file:
-                keys = file.keys()
-                return Checkpoint({key: file.get_tensor(key).clone() for key in keys}, file.metadata() or {})
-        whole = torch.load(path, map_location="cpu", weights_only=True)
-    except UNREADABLE as error:
-        if refused := _pickled_objects(path) or re.findall(r"GLOBAL ([\w.]+)", str(error)):
-            raise BystanderError(
-                f"{path} holds pickled objects ({listing(refused, 3)}), which could run code and are "
-                f"never loaded. {HOW_TO_EXPORT}"
-            ) from error
-        raise BystanderError(f"{path} is damaged, or is not a file of plain weights. {HOW_TO_EXPORT}") from error
-    wrapped = [whole.get(key) for key in WRAPPER_KEYS] if isinstance(whole, dict) else []
-    for tensors in (*wrapped, whole):
-        if isinstance(tensors, dict) and tensors and all(map(torch.is_tensor, tensors.values())):
-            return Checkpoint(tensors, {}, whole)
-    raise BystanderError(f"{path} holds no state dict. {HOW_TO_EXPORT}")
+                names = file.keys()
+                return Checkpoint({name: file.get_tensor(name).clone() for name in names}, file.metadata() or {})
+        except (SafetensorError, OSError) as error:
+            raise damaged(path) from error
+    whole = load_plain(path)
+    if not (found := dict(_state_dicts(whole))):
+        raise BystanderError(f"{path} holds no state dict. {HOW_TO_EXPORT}")
+    wanted = [name for name in found if f"{key}.".startswith(f"{name}.")] + [
+        each for each in TIMM_KEYS if each in found
+    ]
+    return Checkpoint(found[wanted[0]] if wanted else max(found.values(), key=len), {}, whole)
 
 
-def _pickled_objects(path: Path) -> list[str]:
-    try:
-        return sorted(torch.serialization.get_unsafe_globals_in_checkpoint(path))
-    except (ValueError, RuntimeError, OSError, pickle.UnpicklingError, zipfile.BadZipFile):
-        return []
+def _state_dicts(value: object, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, Tensors]]:
+    if not isinstance(value, dict) or len(keys) > MAX_NESTING or not all(isinstance(key, str) for key in value):
+        return
+    if 2 * len(tensors_in(value)) > len(value):
+        yield ".".join(keys), value
+    for key, inner in value.items():
+        yield from _state_dicts(inner, (*keys, key))
+
+
+def _named(matches: list[Match], key: str) -> list[Match]:
+    return [each for each in matches if key.removesuffix(".") in (each.name, each.key, each.prefix.removesuffix("."))]
+
+
+def _choose(matches: list[Match], path: Path, key: str | None) -> Match:
+    wanted = _named(matches, key) if key else matches
+    if not wanted:
+        names = listing(repr(each.name) for each in matches)
+        raise BystanderError(f"{path} has no weights under {key!r}, which `weights_key` names. It has {names}.")
+    if not (fitting := [each for each in wanted if not each.problems]):
+        raise BystanderError(
+            f"The weights in {path} do not fit the model. {' '.join(wanted[0].problems)} Check `source`, `classes` "
+            "and `weights` in audit.toml. A model with layers of your own needs a `python:` source."
+        )
+    first = next((name for name in TIMM_KEYS if any(each.key == name for each in fitting)), None)
+    chosen, *rivals = [each for each in fitting if first in (None, each.key)]
+    if differing := [each for each in rivals if not each.holds(chosen.tensors())]:
+        names = listing(repr(each.name) for each in (chosen, *differing))
+        raise BystanderError(f"{path} holds several sets of weights: {names}. Choose with {setting('weights_key')}.")
+    if not key and (beside := chosen.layers_beside(fitting)):
+        raise BystanderError(
+            f"{path} has the model under {chosen.name!r}, and further layers beside it: {listing(beside, 3)}. "
+            f"Build the whole with a `python:` source, or leave those out with {setting('weights_key')}."
+        )
+    return chosen

@@ -1,7 +1,8 @@
 """The one shape that every model source is loaded into."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -9,18 +10,35 @@ import numpy as np
 import torch
 from torch import nn
 
-from bystander.config import Task
+from bystander.config import Channels, Task
 from bystander.data.geometry import Geometry
-from bystander.files import digest_of
+from bystander.files import digest_of, stable_repr
 
 Rgb = tuple[float, float, float]
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def for_each_channel(values: Sequence[float]) -> Rgb:
+    """From one value or three."""
+    red, green, blue = (*values, *values, *values)[:3]
+    return red, green, blue
 
 
 @dataclass(frozen=True)
 class Preprocessing:
     geometry: Geometry
-    mean: Rgb = (0.485, 0.456, 0.406)
-    std: Rgb = (0.229, 0.224, 0.225)
+    # In the model's order of channels.
+    mean: Rgb = IMAGENET_MEAN
+    std: Rgb = IMAGENET_STD
+    channels: Channels = field(default="rgb", repr=False)
+
+    def __repr__(self) -> str:
+        return stable_repr(self)
+
+    @property
+    def mean_and_std(self) -> tuple[Sequence[float], Sequence[float]]:
+        """A value for each channel that the model takes. For one, timm too averages the three."""
+        return ([sum(self.mean) / 3], [sum(self.std) / 3]) if self.channels == "grey" else (self.mean, self.std)
 
 
 @dataclass(frozen=True)
@@ -55,6 +73,8 @@ class Network:
     # For a model that lives in a folder: its weights, and the files that an export needs beside them.
     own_weights: Path | None = None
     companions: tuple[Path, ...] = ()
+    # True where nothing says how the photos' levels are to be scaled.
+    scaling_is_guess: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,6 +103,9 @@ class Classifier:
     trained_by_bystander: bool = False
     weights: Path | None = None
     companions: tuple[Path, ...] = ()
+    scaling_is_guess: bool = False
+    # Sentences for the preflight: how the model was read, where there was a choice.
+    choices: tuple[str, ...] = ()
 
     @cached_property
     def features_digest(self) -> str:

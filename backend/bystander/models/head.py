@@ -2,22 +2,37 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import nn
 
+from bystander.config import Task
 from bystander.data.names import listing
 from bystander.errors import BystanderError
 from bystander.models.classifier import Head, Preprocessing
+from bystander.models.outputs import task_of_outputs
 
-# What a model may do to its head's logits before it returns them.
-FINAL_STEPS: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (
-    lambda logits: logits,
-    torch.sigmoid,
-    lambda logits: logits.softmax(-1),
-    lambda logits: logits.log_softmax(-1),
+# What a model may do to its head's logits before it returns them, and the task that this shows it was built for.
+FINAL_STEPS: tuple[tuple[Callable[[torch.Tensor], torch.Tensor], Task | None], ...] = (
+    (lambda logits: logits, None),
+    (torch.sigmoid, "multilabel"),
+    (lambda logits: logits.softmax(-1), "multiclass"),
+    (lambda logits: logits.log_softmax(-1), "multiclass"),
 )
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a model ends."""
+
+    # The linear layer whose outputs it returns, if there is one.
+    head: Head | None
+    outputs: int
+    # Known where a softmax or a sigmoid follows that layer.
+    task: Task | None = None
 
 
 def scores_of(module: nn.Module, batch: torch.Tensor) -> torch.Tensor:
@@ -39,39 +54,63 @@ def scores_of(module: nn.Module, batch: torch.Tensor) -> torch.Tensor:
 
 
 def probe_batch(preprocessing: Preprocessing) -> torch.Tensor:
-    shape = (2, 3, preprocessing.geometry.height, preprocessing.geometry.width)
+    channels = 1 if preprocessing.channels == "grey" else 3
+    shape = (2, channels, preprocessing.geometry.height, preprocessing.geometry.width)
     return torch.randn(shape, generator=torch.Generator().manual_seed(0))
 
 
-def find_head(module: nn.Module, preprocessing: Preprocessing, named: str | None = None) -> tuple[Head | None, int]:
-    """The linear layer whose outputs the model returns, if there is one, and the number of outputs."""
-    calls: list[tuple[str, torch.Tensor]] = []
+@torch.no_grad()
+def find_ending(module: nn.Module, preprocessing: Preprocessing, named: str | None = None) -> Ending:
+    calls: list[tuple[str, torch.Tensor, torch.Tensor]] = []
 
     def recorder(name: str) -> Callable[..., None]:
-        return lambda layer, inputs, output: calls.append((name, output.clone()))
+        return lambda layer, inputs, output: calls.append((name, inputs[0], output.clone())) if inputs else None
 
-    linears = {name: layer for name, layer in module.named_modules() if type(layer) is nn.Linear}
+    linears = {name: layer for name, layer in module.named_modules() if isinstance(layer, nn.Linear)}
     if named is not None and named not in linears:
         raise BystanderError(
             f"The model has no linear layer called {named!r}. Its last ones are {listing(list(linears)[::-1])}. "
             "Check `head` in audit.toml."
         )
-    hooks = [layer.register_forward_hook(recorder(name)) for name, layer in linears.items() if named in (None, name)]
-    try:
-        with torch.no_grad():
-            scores = scores_of(module, probe_batch(preprocessing))
-    finally:
-        for hook in hooks:
-            hook.remove()
-    times = Counter(name for name, _ in calls)
-    for name, logits in reversed(calls):
-        if times[name] > 1 or logits.numel() != scores.numel():
+    batch = probe_batch(preprocessing)
+    with ExitStack() as hooks:
+        for name in [named] if named else linears:
+            hooks.enter_context(linears[name].register_forward_hook(recorder(name)))
+        scores = scores_of(module, batch)
+    times = Counter(name for name, _, _ in calls)
+    for name, features, logits in reversed(calls):
+        layer = linears[name]
+        if times[name] > 1 or logits.numel() != scores.numel() or not _acts_as_linear(layer, features, logits):
             continue
-        # A named layer is taken at the user's word: what follows it, such as a temperature, is left out.
-        if named or any(torch.allclose(step(logits.reshape_as(scores)), scores) for step in FINAL_STEPS):
-            layer = linears[name]
+        tasks = [task for step, task in FINAL_STEPS if torch.allclose(step(logits.reshape_as(scores)), scores)]
+        if not tasks and named:
+            # What follows a named layer, such as a temperature, is left out at the user's word.
+            _require_sole_path(module, layer, name, batch, scores)
+            tasks = [task_of_outputs(scores.numpy())]
+        if tasks:
             bias = None if layer.bias is None else layer.bias.detach().numpy().copy()
-            return Head(name, layer.weight.detach().numpy().copy(), bias), scores.shape[1]
+            return Ending(Head(name, layer.weight.detach().numpy().copy(), bias), scores.shape[1], tasks[0])
     if named:
         raise BystanderError(f"The layer {named!r} does not give one score for each class. Check `head` in audit.toml.")
-    return None, scores.shape[1]
+    return Ending(None, scores.shape[1])
+
+
+def _acts_as_linear(layer: nn.Linear, features: torch.Tensor, logits: torch.Tensor) -> bool:
+    """A subclass may do more than its weights say, as one that normalises or adds an adapter does."""
+    if type(layer) is nn.Linear:
+        return True
+    fits = features.shape[-1] == layer.weight.shape[1] and features.shape[:-1] == logits.shape[:-1]
+    return fits and torch.allclose(nn.functional.linear(features, layer.weight, layer.bias), logits, 1e-4, 1e-6)
+
+
+def _require_sole_path(
+    module: nn.Module, layer: nn.Module, name: str, batch: torch.Tensor, scores: torch.Tensor
+) -> None:
+    """Given the same logits for both pictures, a model that goes by that layer alone answers both alike."""
+    with layer.register_forward_hook(lambda _, inputs, output: output[:1].expand_as(output).clone()):
+        alike = scores_of(module, batch)
+    if (alike[1] - alike[0]).norm() > 0.01 * (scores[1] - scores[0]).norm() + 1e-6 * scores.norm():
+        raise BystanderError(
+            f"The layer {name!r} gives only a part of the model's answer, as one of a distilled model's two heads "
+            "does. Remove `head` from audit.toml: the whole model is then audited, though it cannot be repaired."
+        )

@@ -11,6 +11,8 @@ from bystander.models.classifier import Preprocessing
 
 # Frames, or the same as one uint8 tensor that may be on the device already.
 Pixels: TypeAlias = Sequence[Frame] | torch.Tensor
+# How Pillow, torchvision and OpenCV weigh the colours in a grey.
+LUMA = (0.299, 0.587, 0.114)
 
 
 def on_device(pixels: Pixels | np.ndarray, device: torch.device) -> torch.Tensor:
@@ -24,9 +26,10 @@ def on_device(pixels: Pixels | np.ndarray, device: torch.device) -> torch.Tensor
 def normalised(pixels: Pixels, preprocessing: Preprocessing, device: torch.device) -> torch.Tensor:
     """The model's input, channels-last."""
     batch = on_device(pixels, device).float()
+    if preprocessing.channels == "bgr":
+        batch = batch.flip(-1)
+    elif preprocessing.channels == "grey":
+        batch = (batch * torch.tensor(LUMA, device=device)).sum(-1, keepdim=True)
     # Tiled to the length of a row, since arithmetic over an axis of three values is not vectorised.
-    mean, std = (
-        torch.tensor(values, device=device).repeat(batch.shape[2], 1)
-        for values in (preprocessing.mean, preprocessing.std)
-    )
+    mean, std = (torch.tensor(values, device=device).repeat(batch.shape[2], 1) for values in preprocessing.mean_and_std)
     return batch.div_(255).sub_(mean).div_(std).permute(0, 3, 1, 2)

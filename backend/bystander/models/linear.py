@@ -41,7 +41,7 @@ def fit_linear(
 ) -> LinearFit:
     """Minimise the weighted mean log loss plus penalty/2 times the squared weights. The bias is free.
 
-    `offsets` are added to the logits while fitting, and are no part of the result.
+    `offsets` are added to the logits while fitting, and are no part of the result. A target of NaN is unknown.
     """
     shares = (np.full(len(features), 1.0) if weights is None else weights)[:, None].astype(np.float32)
     shares /= shares.sum()
@@ -62,7 +62,7 @@ def fit_linear(
     if start is not None:
         theta = np.column_stack([start.weight * scale, start.bias + start.weight @ centre])
     elif task == "multilabel" and offsets is None:
-        prevalence = np.clip((targets * shares).sum(axis=0), 1e-4, 1 - 1e-4)
+        prevalence = np.clip(np.nansum(targets * shares, axis=0), 1e-4, 1 - 1e-4)
         theta[:, -1] = np.log(prevalence / (1 - prevalence))
     result = minimize(objective, theta.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 300, "ftol": 1e-7})
     theta = result.x.reshape(theta.shape)
@@ -78,8 +78,8 @@ def decision_error(logits: np.ndarray, targets: np.ndarray, task: Task) -> float
     """One less the mean F1 at 0.5. Log loss alone favours a head that never detects a rare class."""
     if task == "multiclass":
         return log_loss(logits, targets, task)
-    detected = answers_of(logits, task).detected
-    hits, both = (detected & targets).sum(axis=0), detected.sum(axis=0) + targets.sum(axis=0)
+    detected, present = answers_of(logits, task).detected & ~np.isnan(targets), targets == 1
+    hits, both = (detected & present).sum(axis=0), detected.sum(axis=0) + present.sum(axis=0)
     return 1 - float((2 * hits / np.maximum(both, 1)).mean())
 
 
@@ -112,8 +112,10 @@ def choose_penalty(
 
 
 def loss_and_slope(logits: np.ndarray, targets: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
-    """The loss of each entry, and its slope in the logit."""
+    """The loss of each entry, and its slope in the logit. Under a sigmoid, an unknown target has neither."""
     if task == "multilabel":
-        return np.logaddexp(0, logits) - targets * logits, expit(logits) - targets
+        losses, slopes = np.logaddexp(0, logits) - targets * logits, expit(logits) - targets
+        unknown = np.isnan(targets)
+        return (np.where(unknown, 0, losses), np.where(unknown, 0, slopes)) if unknown.any() else (losses, slopes)
     log_shares = log_softmax(logits, axis=1)
     return -log_shares * targets, np.exp(log_shares) - targets

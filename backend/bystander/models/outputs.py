@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from bystander.config import ModelConfig, Task
 from bystander.data.names import NameIndex, listing, plain
+from bystander.data.synsets import synsets_of, words_for
 from bystander.errors import BystanderError
 from bystander.models.answers import DEFAULT_THRESHOLD, Answers, answers_of, pooled
 
@@ -78,8 +79,9 @@ def match_outputs(
     known = NameIndex([*classes, *objects])
     mapped = _mapped_outputs(outputs, config.class_map, known)
     columns: dict[str, list[int]] = {}
-    for column, output in enumerate(outputs):
-        if name := mapped.get(column, next(filter(None, map(known.match, _synonyms(output))), None)):
+    for column, (output, synset) in enumerate(zip(outputs, synsets_of(outputs, classes), strict=True)):
+        spellings = [*_synonyms(output), synset or words_for(output)]
+        if name := mapped.get(column, next(filter(None, map(known.match, spellings)), None)):
             columns.setdefault(name, []).append(column)
     matched = tuple(name for name in classes if name in columns)
     if not matched:
@@ -131,6 +133,16 @@ def _thresholds(
 
 def looks_like_probabilities(outputs: np.ndarray) -> bool:
     return bool(outputs.min() >= 0 and outputs.max() <= 1)
+
+
+def task_of_outputs(outputs: np.ndarray) -> Task | None:
+    """What a softmax or a sigmoid at a model's end shows it was built for. None for logits."""
+    if outputs.shape[1] > 1 and outputs.max() <= 0 and np.allclose(np.exp(outputs).sum(axis=1), 1, atol=1e-3):
+        return "multiclass"
+    if not looks_like_probabilities(outputs):
+        return None
+    # A quantised softmax sums only roughly to 1.
+    return "multiclass" if np.allclose(outputs.sum(axis=1), 1, atol=0.05) else "multilabel"
 
 
 def probabilities_as_logits(probabilities: np.ndarray, task: Task) -> np.ndarray:

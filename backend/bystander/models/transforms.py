@@ -5,73 +5,123 @@ Masks must follow the photo's geometry, so a transform cannot simply be called: 
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import compress
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
 
+from bystander.config import Channels
 from bystander.data.geometry import Geometry
 from bystander.errors import BystanderError
-from bystander.models.classifier import Preprocessing
+from bystander.models.classifier import Preprocessing, for_each_channel
+from bystander.models.inputs import LUMA
 
-INTERPOLATIONS = ("bilinear", "bicubic", "lanczos", "nearest")
+INTERPOLATIONS = ("bilinear", "bicubic", "lanczos", "nearest", "box")
 TEST_SHAPES = ((403, 301), (290, 377), (351, 240))
 MAX_MEAN_ERROR = 1.5
+# Noise that is shrunk this much stays rough only where it is not antialiased.
+SHARP_SCALE = 4.3
+MAX_ROUGHNESS_RATIO = 1.4
+
+Transform: TypeAlias = Callable[[Image.Image], Any]
 
 
-def preprocessing_of(transform: Callable[[Image.Image], Any]) -> Preprocessing:
-    """`transform` takes a PIL image and gives an array of (3, height, width)."""
+def preprocessing_of(transform: Transform) -> Preprocessing:
+    """`transform` takes a PIL image and gives an array of (channels, height, width)."""
+    black, white, red = (_run(transform, np.full((256, 256, 3), level)) for level in (0, 255, (255, 0, 0)))
+    height, width, count = black.shape
+    low, high, reds = (frame[height // 2, width // 2] for frame in (black, white, red))
+    span = high - low
+    if span.all():
+        channels: Channels = "grey" if count == 1 else "bgr" if ((reds - low) / span).argmax() == 2 else "rgb"
 
-    def run(pixels: np.ndarray) -> np.ndarray:
-        try:
-            output = np.asarray(transform(Image.fromarray(pixels.astype(np.uint8))), dtype=np.float64)
-            return output.reshape(3, *output.shape[-2:]).transpose(1, 2, 0)
-        except (TypeError, ValueError, RuntimeError, LookupError, AttributeError) as error:
-            raise BystanderError(
-                f"The transform must turn a PIL image into a tensor of three channels: {error}"
-            ) from error
+        def frame_of(pixels: np.ndarray) -> np.ndarray:
+            levels = (_run(transform, pixels) - low) / span * 255
+            return levels[..., ::-1] if channels == "bgr" else levels
 
-    black, white = (run(np.full((256, 256, 3), level)) for level in (0, 255))
-    height, width, _ = black.shape
-    low, span = black[height // 2, width // 2], (white - black)[height // 2, width // 2]
-    rng = np.random.default_rng(0)
-
-    def trial(size: tuple[int, int]) -> tuple[Image.Image, np.ndarray]:
-        photo = Image.fromarray(rng.integers(0, 256, (60, 60, 3), dtype=np.uint8)).resize(size)
-        return photo, (run(np.asarray(photo)) - low) / np.where(span, span, 1) * 255
-
-    trials = [trial(size) for size in TEST_SHAPES]
-
-    def error(geometry: Geometry, most: int | None = None) -> float:
-        return float(np.mean([np.abs(geometry.fit_photo(photo) - frame).mean() for photo, frame in trials[:most]]))
-
-    if all(frame.shape == black.shape for _, frame in trials) and span.all():
-        ramp = run(np.broadcast_to(np.arange(256)[None, :, None], (256, 256, 3)))[height // 2, :, 0]
-        kept = float((ramp[-1] - ramp[0]) / span[0])
-        rough = sorted(_shapes(width, height, kept), key=lambda geometry: error(geometry, 1))[:2]
-        best = min((fine for geometry in rough for fine in _refinements(geometry)), key=error)
-        # The two ways of rounding a crop's corner differ for one shape in four, so one of these tells them apart.
-        trials += [trial((best.longest_side + extra, best.longest_side)) for extra in range(4)]
-        best = min((replace(best, rounds_down=down) for down in (False, True)), key=error)
-        best = min((best, replace(best, like_torch=True)), key=error)
-        if error(best) <= MAX_MEAN_ERROR:
-            mean, std = ((values[0], values[1], values[2]) for values in np.round([-low / span, 1 / span], 6).tolist())
-            return Preprocessing(best, mean, std)
+        if geometry := _geometry_of(frame_of, width, height):
+            mean, std = (for_each_channel(values) for values in np.round([-low / span, 1 / span], 6).tolist())
+            return Preprocessing(geometry, mean, std, channels)
     raise BystanderError(
         "The model's transform does more than resize, pad or centre-crop to one size and normalise, so masks cannot "
         "follow it. Give its evaluation transform, and move any other step into the model."
     )
 
 
-def _shapes(width: int, height: int, kept: float) -> Iterator[Geometry]:
-    yield Geometry(width, height, "pad")
-    about = round(width / min(max(kept, 0.4), 1.0))
-    for side in range(max(about - 4, width), about + 5):
-        yield Geometry(width, height, "crop", width / side)
-        yield Geometry(width, height, "stretch", width / side)
+def _run(transform: Transform, pixels: np.ndarray) -> np.ndarray:
+    try:
+        output = np.asarray(transform(Image.fromarray(pixels.astype(np.uint8))), dtype=np.float64)
+        count = 1 if output.size == output.shape[-2] * output.shape[-1] else 3
+        return output.reshape(count, *output.shape[-2:]).transpose(1, 2, 0)
+    except (TypeError, ValueError, RuntimeError, LookupError, AttributeError) as error:
+        raise BystanderError(
+            f"The transform must turn a PIL image into a tensor of one channel or three: {error}"
+        ) from error
 
 
-def _refinements(geometry: Geometry) -> Iterator[Geometry]:
-    for interpolation in INTERPOLATIONS:
-        for rounds_down in (False, True):
-            yield replace(geometry, interpolation=interpolation, rounds_down=rounds_down)
+def _geometry_of(frame_of: Callable[[np.ndarray], np.ndarray], width: int, height: int) -> Geometry | None:
+    """`frame_of` gives the transform's result in the photo's own levels."""
+    rng = np.random.default_rng(0)
+
+    def trial(size: tuple[int, int]) -> tuple[Image.Image, np.ndarray]:
+        photo = Image.fromarray(rng.integers(0, 256, (60, 60, 3), dtype=np.uint8)).resize(size)
+        return photo, frame_of(np.asarray(photo))
+
+    def error(geometry: Geometry, most: int | None = None) -> float:
+        return float(np.mean([np.abs(_as(frame, geometry, photo) - frame).mean() for photo, frame in trials[:most]]))
+
+    trials = [trial(size) for size in TEST_SHAPES]
+    if any(frame.shape[:2] != (height, width) for _, frame in trials):
+        return None
+    ramp = frame_of(np.broadcast_to(np.arange(256)[None, :, None], (256, 256, 3)))[height // 2, :, 0]
+    kept = min(max(float(ramp[-1] - ramp[0]) / 255, 0.4), 1.0)
+    filters = _filters(frame_of, Geometry(width, height, "stretch", kept))
+    corner = for_each_channel(frame_of(np.full((64, 512, 3), 255))[0, 0].round().tolist())
+    shapes = _shapes(filters[0], (int(corner[0]), int(corner[1]), int(corner[2])))
+    refined = (
+        replace(shape, interpolation=each.interpolation, antialias=each.antialias, rounds_down=down)
+        for shape in sorted(shapes, key=lambda geometry: error(geometry, 1))[:2]
+        for each in filters
+        for down in (False, True)
+    )
+    best = min(refined, key=error)
+    # The two ways of rounding a crop's corner differ for one shape in four, so one of these tells them apart.
+    trials += [trial((best.longest_side + extra, best.longest_side)) for extra in range(4)]
+    best = min((replace(best, rounds_down=down) for down in (False, True)), key=error)
+    best = min((best, replace(best, like_torch=True)), key=error)
+    return best if error(best) <= MAX_MEAN_ERROR else None
+
+
+def _as(frame: np.ndarray, geometry: Geometry, photo: Image.Image) -> np.ndarray:
+    """Our own fit of a photo, in as many channels as `frame` has."""
+    ours = geometry.fit_photo(photo)
+    return ours if frame.shape[2] == 3 else (ours @ LUMA)[..., None]
+
+
+def _filters(frame_of: Callable[[np.ndarray], np.ndarray], plain: Geometry) -> list[Geometry]:
+    """The ways of resizing that leave a large, sharp photo about as rough as the transform does."""
+    side = round(SHARP_SCALE * plain.longest_side)
+    noise = np.random.default_rng(0).integers(0, 256, (side, side, 3), dtype=np.uint8)
+    photo, frame = Image.fromarray(noise), frame_of(noise)
+    ways = [replace(plain, interpolation=name, antialias=flag) for flag in (True, False) for name in INTERPOLATIONS]
+    ratios = [_roughness(frame) / _roughness(_as(frame, way, photo)) for way in ways]
+    fitting = (1 / MAX_ROUGHNESS_RATIO < ratio < MAX_ROUGHNESS_RATIO for ratio in ratios)
+    return list(compress(ways, fitting)) or ways
+
+
+def _roughness(frame: np.ndarray) -> float:
+    middle = frame[len(frame) // 4 : -len(frame) // 4].astype(float)
+    return float(np.abs(np.diff(middle, axis=0)).mean())
+
+
+def _shapes(plain: Geometry, corner: tuple[int, int, int]) -> Iterator[Geometry]:
+    """`corner` is the colour in the corner of a wide, white photo's frame."""
+    yield replace(plain, resize="pad", crop_fraction=1.0)
+    about = round(plain.width / plain.crop_fraction)
+    for side in range(max(about - 4, plain.width), about + 5):
+        shape = replace(plain, crop_fraction=plain.width / side)
+        yield replace(shape, resize="crop")
+        yield shape
+        if 0 < sum(corner) < 3 * 255:
+            yield replace(shape, resize="border", fill=corner)

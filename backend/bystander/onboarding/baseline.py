@@ -20,7 +20,17 @@ from bystander.models.sources.loaders import TRAINED_BY
 from bystander.slices.amplify import balancing_weights
 
 DEFAULT_BACKBONE = "timm:resnet18.tv_in1k"
-PREPROCESSING_KEYS = {"size", "resize", "crop_fraction", "interpolation", "mean", "std"}
+PREPROCESSING_KEYS = {
+    "size",
+    "resize",
+    "crop_fraction",
+    "interpolation",
+    "antialias",
+    "channels",
+    "scaling",
+    "mean",
+    "std",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,8 @@ def train_baseline(model: LoadedModel, penalty: float | None, fine_tune: bool) -
     data, labels, task = model.data, model.labels, model.task
     fitting, pictures = _training_photos(model, labels), data.originals()
     features = model.features.of(pictures, "Running the backbone", model.progress)
-    inputs, targets = features[fitting], labels[fitting]
+    stated = np.where(model.known_labels, labels, np.nan) if task == "multilabel" else labels
+    inputs, targets = features[fitting], stated[fitting]
     if penalty is None:
         penalty = choose_penalty(inputs, targets, task, data.groups[fitting], decision_error, model.progress)
     model.progress("Fitting the head", 0, 0)
@@ -46,7 +57,7 @@ def train_baseline(model: LoadedModel, penalty: float | None, fine_tune: bool) -
     trained = with_head(model.classifier, fit.weight, fit.bias)
     if not fine_tune:
         return Trained(trained, penalty, fit.logits(features))
-    examples = TrainingSet(lambda at: data.frames(pictures[at].photo), labels.astype(float))
+    examples = TrainingSet(lambda at: data.frames(pictures[at].photo), stated.astype(float))
     trained = tune_all_layers(trained, task, examples.part(fitting), data.groups[fitting], model.device, model.progress)
     return Trained(trained, penalty, FineTuner(trained, task, model.device).logits(examples, "Scoring", model.progress))
 

@@ -1,7 +1,7 @@
 """Writing a new audit.toml."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,25 @@ from bystander.errors import BystanderError
 from bystander.files import read_text, write_text
 
 
-def create_audit(folder: Path, data: Mapping[str, Any], model: Mapping[str, Any] | None, force: bool = False) -> None:
-    """`data` has the `path` to recognise, and any other keys of [data]. Paths are the caller's, from where it runs."""
+def create_audit(
+    folder: Path,
+    data: Mapping[str, Any],
+    model: Mapping[str, Any] | None,
+    force: bool = False,
+    check_path: Callable[[str], object] = str,
+) -> None:
+    """`data` has the `path` to recognise, and any other keys of [data]. Paths are the caller's, from where it runs.
+
+    `check_path` may refuse a folder of photos that the data's own files lead to.
+    """
     folder = folder.expanduser().absolute()
     given = {key: value for key, value in data.items() if value is not None}
     path = Path(given.pop("path")).expanduser().absolute()
-    tables = {"data": ({"path": path} if "format" in given else recognise(path)) | given}
+    written = {key: _written(value, folder) for key, value in given.items()}
+    found = recognise(path, parse_config({"data": {"format": ""} | written}, folder).data)
+    if "images" in found:
+        check_path(str(found["images"]))
+    tables = {"data": found | given}
     if model:
         stated = {key: value for key, value in model.items() if value is not None and value != {}}
         tables["model"] = stated | {"source": _anchored(stated["source"])}

@@ -1,6 +1,8 @@
-"""The preflight, the baseline and the demo, as jobs."""
+"""The preflight, the tables of photos and predictions, the baseline and the demo, as jobs."""
 
 from dataclasses import replace
+
+import pandas as pd
 
 from bystander.config import ModelConfig, load_config, replace_model_table
 from bystander.data.dataset import Dataset
@@ -10,6 +12,7 @@ from bystander.loading.model import LoadedModel
 from bystander.loading.opening import line_up, load_data, load_model, read_annotations
 from bystander.loading.provenance import describe_model
 from bystander.models.chance import ADVICE, is_at_chance
+from bystander.models.scalings import scaling_sentence
 from bystander.models.sources.loaders import load_backbone
 from bystander.onboarding.baseline import baseline_table, save_baseline, train_baseline
 from bystander.onboarding.demo.coco import fetch_coco
@@ -17,6 +20,7 @@ from bystander.onboarding.demo.scenes import write_scenes
 from bystander.onboarding.options import TrainOptions
 from bystander.onboarding.preflight import checked_part, count_data, estimate_seconds, photo_sheet, photos_to_answer
 from bystander.onboarding.results import SHEET_FILE, Baseline, PreflightSummary
+from bystander.onboarding.tables import photo_table, prediction_table
 from bystander.patterns.jobs import scan
 from bystander.patterns.options import ScanOptions
 from bystander.records import Options
@@ -33,7 +37,7 @@ def preflight(context: JobContext, _: Options) -> None:
     summary = PreflightSummary(
         settings=settings_of(context.config, context.folder.path),
         geometry=data.frames.geometry,
-        data=count_data(dataset, context.config.data.format),
+        data=count_data(dataset, data),
         model=None,
         problem=None,
     )
@@ -51,9 +55,18 @@ def _with_model(summary: PreflightSummary, model: LoadedModel, whole: Dataset) -
         "accuracy": measure_accuracy(model, answers, chosen),
         "device": model.features.engine.description,
         "seconds": estimate_seconds(model, whole),
-        "problem": ADVICE if is_at_chance(model.labels[chosen], answers) else None,
+        "problem": ADVICE if is_at_chance(model.labels[chosen], answers, model.known_labels[chosen]) else None,
+        "choices": [*model.classifier.choices, scaling_sentence(model.classifier.preprocessing)],
     }
     return summary.model_copy(update=tried)
+
+
+def photos(context: JobContext, _: Options) -> pd.DataFrame:
+    return photo_table(load_data(context))
+
+
+def predict(context: JobContext, _: Options) -> pd.DataFrame:
+    return prediction_table(load_model(context))
 
 
 def train(context: JobContext, options: TrainOptions) -> Baseline:

@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from bystander.config import SPLITS
+from bystander.config import SPLITS, setting
 from bystander.data.dataset import Dataset
 from bystander.data.photos import Photo
 from bystander.edits.layout import Layout
 from bystander.edits.overlay import overlaid
 from bystander.files import seed_of
 from bystander.inference.frames import Frames
+from bystander.loading.data import LoadedData
 from bystander.loading.model import LoadedModel
 from bystander.loading.results import Note
 from bystander.onboarding.results import DataCounts
@@ -32,18 +33,28 @@ def checked_part(dataset: Dataset) -> Dataset:
     return replace(dataset, samples=tuple(in_order[:CHECKED_PHOTOS]))
 
 
-def count_data(dataset: Dataset, data_format: str) -> DataCounts:
+def count_data(dataset: Dataset, data: LoadedData) -> DataCounts:
     splits = Counter(sample.split for sample in dataset.samples)
     labels = Counter((name, sample.split) for sample in dataset.samples for name in sample.labels)
     return DataCounts(
-        format=data_format,
+        format=data.config.format,
         splits={split: splits[split] for split in SPLITS if splits[split]},
         splits_were_made=dataset.splits_were_made,
         classes={name: {split: labels[name, split] for split in SPLITS if splits[split]} for name in dataset.classes},
         objects=list(dataset.objects),
         checked=min(CHECKED_PHOTOS, len(dataset.samples)),
         notes=[Note(**note) for note in dataset.notes.as_records()],
+        choices=_data_choices(dataset, data),
     )
+
+
+def _data_choices(dataset: Dataset, data: LoadedData) -> list[str]:
+    said = list(dataset.choices)
+    if unknown := sum(len(sample.unknown) for sample in dataset.samples):
+        said.append(f"Labels that are unknown, and count neither as yes nor as no: {unknown:,}.")
+    if white := data.frames.geometry.white_level:
+        said.append(f"In photos of more than 8 bits, white is {white:,}. To change that, set {setting('white_level')}.")
+    return said
 
 
 def photo_sheet(photos: list[Photo], frames: Frames) -> Image.Image:

@@ -19,6 +19,8 @@ class DataCounts(Record):
     # How many of the photos were opened.
     checked: int
     notes: list[Note]
+    # How the files were read, and which were passed over, as sentences.
+    choices: list[str] = []
 
 
 class PreflightSummary(Summary):
@@ -35,6 +37,8 @@ class PreflightSummary(Summary):
     device: str | None = None
     # An estimate for a scan.
     seconds: float | None = None
+    # How the model was read, as sentences.
+    choices: list[str] = []
 
 
 class Baseline(Record):

@@ -44,7 +44,15 @@ class Selection:
     @classmethod
     def of(cls, model: LoadedModel, answers: Answers, background: bool) -> "Selection":
         causes = causes_of(model.data, background)
-        survey = Survey(model.data, model.outputs.classes, causes, model.labels, answers.detected, model.exposure)
+        survey = Survey(
+            model.data,
+            model.outputs.classes,
+            causes,
+            model.labels,
+            model.known_labels,
+            answers.detected,
+            model.exposure,
+        )
         return cls(survey, model.outputs)
 
     def knows(self, test: PairTest) -> bool:

@@ -8,12 +8,13 @@ MAX_SHARE_OF_CHANCE = 0.25
 
 
 def split_table(
-    labels: np.ndarray, detected: np.ndarray, present: np.ndarray, absent: np.ndarray
+    labels: np.ndarray, detected: np.ndarray, present: np.ndarray, absent: np.ndarray, known: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
-    """Each value is (Mains, objects). The first two are (photos, Mains), and the others (photos, objects)."""
+    """Gives (Mains, objects). The first two are (photos, Mains), as is `known`; the others (photos, objects)."""
     table = {}
     right = labels == detected
-    cells = [(has_main, has_object) for has_main in (labels, ~labels) for has_object in (present, absent)]
+    lacking = ~labels if known is None else ~labels & known
+    cells = [(has_main, has_object) for has_main in (labels, lacking) for has_object in (present, absent)]
     with np.errstate(invalid="ignore", divide="ignore"):
         for name, (has_main, has_object) in zip(SPLIT_NAMES, cells, strict=True):
             counts = table[f"{name}_images"] = _together(has_main, has_object)

@@ -44,6 +44,8 @@ class Pair:
     main: str
     cause: Cause
     has_main: np.ndarray
+    # A photo that neither has Main nor lacks it is unknown.
+    lacks_main: np.ndarray
     # Where the model sees Main.
     detected: np.ndarray
 
@@ -55,6 +57,7 @@ class Survey:
     causes: Sequence[Cause]
     # As (photos, classes).
     labels: np.ndarray
+    known: np.ndarray
     detected: np.ndarray
     exposure: Exposure
 
@@ -73,7 +76,7 @@ class Survey:
         """The four splits' counts and accuracies, on all photos, on the unseen ones and on train."""
         present = np.column_stack([cause.present for cause in self.causes])
         absent = np.column_stack([cause.absent for cause in self.causes])
-        arrays = self.labels, self.detected, present, absent
+        arrays = self.labels, self.detected, present, absent, self.known
         splits = split_table(*arrays)
         for prefix, chosen in (("unseen", self.exposure.unseen), ("train", self.exposure.fitting)):
             part = split_table(*(flags[chosen] for flags in arrays))
@@ -82,7 +85,8 @@ class Survey:
 
     def pair(self, main: str, spurious: str) -> Pair:
         row, column = self.places[main, spurious]
-        return Pair(self.data, main, self.causes[column], self.labels[:, row], self.detected[:, row])
+        has, lacks = self.labels[:, row], self.known[:, row] & ~self.labels[:, row]
+        return Pair(self.data, main, self.causes[column], has, lacks, self.detected[:, row])
 
     def pairs_of_kind(self, kinds: Sequence[str]) -> list[tuple[str, str]]:
         return [pair for pair, (_, column) in self.places.items() if self.causes[column].kind in kinds]

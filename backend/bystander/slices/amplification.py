@@ -42,7 +42,7 @@ def amplify(model: LoadedModel, embedder: Embedder, wanted: np.ndarray, epochs: 
         else embedder.photos(chosen)
         for chosen in (training, wanted)
     )
-    found = amplify_head(fitted, model.labels[training], model.task, progress)
+    found = amplify_head(fitted, model.labels[training], model.task, progress, known=model.known_labels[training])
     tensors = {f"{head.name}.{key}": torch.tensor(value) for key, value in vars(found.model).items()} if head else {}
     return Amplification(probabilities(found.model.logits(asked), model.task), tensors, found.decay, found.sigma)
 
@@ -56,9 +56,8 @@ def _all_layers(model: LoadedModel, training: np.ndarray, wanted: np.ndarray, ep
 
     def examples_of(chosen: np.ndarray) -> TrainingSet:
         pictures, labels = model.data.originals(chosen), model.labels[chosen]
-        return TrainingSet(
-            lambda at: model.data.frames(pictures[at].photo), labels.astype(float), balancing_weights(labels)
-        )
+        targets = np.where(model.known_labels[chosen], labels, np.nan)
+        return TrainingSet(lambda at: model.data.frames(pictures[at].photo), targets, balancing_weights(labels))
 
     def checkpoints(decay: float) -> Iterator[tuple[Classifier, np.ndarray]]:
         tuner, examples = FineTuner(start, model.task, device), examples_of(training)
@@ -68,7 +67,7 @@ def _all_layers(model: LoadedModel, training: np.ndarray, wanted: np.ndarray, ep
             tuner.train_epoch(examples, optimiser, stage, progress)
             yield tuner.snapshot(), tuner.logits(examples, f"{stage}: checking", progress)
 
-    found = sweep(checkpoints, model.labels[training], model.task)
+    found = sweep(checkpoints, model.labels[training], model.task, known=model.known_labels[training])
     logits = FineTuner(found.model, model.task, device).logits(
         examples_of(wanted), "Running the amplified model", progress
     )

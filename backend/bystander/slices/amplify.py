@@ -50,15 +50,17 @@ def sweep(
     labels: np.ndarray,
     task: Task,
     progress: Progress = silent,
+    known: np.ndarray | None = None,
 ) -> Amplified[Model]:
     """`checkpoints` trains under one decay, and gives each model on the way with its logits for `labels`."""
+    lacking = ~labels if known is None else ~labels & known
 
     def accuracy(checkpoint: tuple[Model, np.ndarray]) -> float:
         detected = answers_of(checkpoint[1], task).detected
         if task == "multiclass":
             return labels[detected].mean()
         # Saying no to everything would win on plain accuracy.
-        return (detected[labels].mean() + (~detected)[~labels].sum() / max((~labels).sum(), 1)) / 2
+        return (detected[labels].mean() + (~detected)[lacking].sum() / max(lacking.sum(), 1)) / 2
 
     found = []
     for decay in tracked(DECAYS, "Amplifying shortcuts", progress):
@@ -68,9 +70,15 @@ def sweep(
 
 
 def amplify_head(
-    features: np.ndarray, labels: np.ndarray, task: Task, progress: Progress = silent, seed: int = 0
+    features: np.ndarray,
+    labels: np.ndarray,
+    task: Task,
+    progress: Progress = silent,
+    seed: int = 0,
+    known: np.ndarray | None = None,
 ) -> Amplified[LinearFit]:
-    """`labels` is (photos, classes)."""
+    """`labels` is (photos, classes), as is `known`."""
+    known = np.ones_like(labels) if known is None else known
     centre, scale = features.mean(axis=0), feature_scale(features)
     scored = np.random.default_rng(seed).permutation(len(features))[:MAX_SCORED]
     shares = balancing_weights(labels)
@@ -86,11 +94,11 @@ def amplify_head(
                 inputs = np.hstack([(features[batch] - centre) / scale, np.ones((BATCH_SIZE, 1), np.float32)])
                 slopes = loss_and_slope(inputs @ theta.T, labels[batch], task)[1]
                 if task == "multilabel":
-                    slopes *= 0.5 / np.where(labels[batch], drawn_with, 1 - drawn_with)
+                    slopes *= 0.5 * known[batch] / np.where(labels[batch], drawn_with, 1 - drawn_with)
                 velocity = MOMENTUM * velocity + slopes.T @ inputs / BATCH_SIZE + decay * theta
                 theta = theta - rate * velocity
             weight = theta[:, :-1] / scale
             fit = LinearFit(weight, theta[:, -1] - weight @ centre)
             yield fit, fit.logits(features[scored])
 
-    return sweep(checkpoints, labels[scored], task, progress)
+    return sweep(checkpoints, labels[scored], task, progress, known[scored])

@@ -38,6 +38,7 @@ def attribute_of(
     defining = ~exposure.confirming if found or exposure.scoring.all() else ~exposure.scoring
     if found:
         cohort = exposure.slicing & (model.data.has_label(found.label) == (found.side == MISSES))
+        cohort &= model.data.knows_label(found.label)
         member = np.isin(digests, found.photos)
         if (cohort & member).any() and (cohort & ~member).any():
             direction += unit(embeddings[cohort & member].mean(axis=0) - embeddings[cohort & ~member].mean(axis=0))

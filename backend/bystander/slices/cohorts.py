@@ -31,6 +31,8 @@ class Pool:
     groups: np.ndarray
     classes: Sequence[str]
     task: Task
+    # As `labels`. None where every label is known.
+    known: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class Cohort:
 def cohorts_of(pool: Pool) -> Iterator[Cohort]:
     for column in range(len(pool.classes)):
         for side in (MISSES, FALSE_ALARMS) if pool.task == "multilabel" else (MISSES,):
-            rows = np.flatnonzero(pool.labels[:, column] == (side == MISSES))
+            belongs = pool.labels[:, column] == (side == MISSES)
+            rows = np.flatnonzero(belongs if pool.known is None else belongs & pool.known[:, column])
             held_out = pool.held_out[rows]
             if len(rows) < MIN_PHOTOS_TO_DIVIDE or (~held_out).sum() < MIN_PHOTOS:
                 held_out = np.zeros(len(rows), dtype=bool)

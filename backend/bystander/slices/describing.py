@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import torch
 
-from bystander.data.photos import decode_photo
 from bystander.loading.model import LoadedModel
 from bystander.models.classifier import Classifier
 from bystander.models.fine_tuning import with_head
@@ -20,9 +19,9 @@ CAPTION_SIDE = 512
 def sentence_captions(model: LoadedModel, digests: Sequence[str]) -> Iterator[dict[str, str]]:
     """A few at a time, by digest."""
     model.progress("Loading the captioner", 0, 0)
-    captioner, paths = Captioner(model.device), {photo.digest: photo.sample.path for photo in model.data.photos}
+    captioner, photos = Captioner(model.device), {photo.digest: photo for photo in model.data.photos}
     for part in chunks(digests, CAPTIONS_AT_ONCE, "Writing captions", model.progress):
-        texts = captioner.captions([decode_photo(paths[digest], digest, CAPTION_SIDE) for digest in part])
+        texts = captioner.captions([photos[digest].decode(CAPTION_SIDE) for digest in part])
         yield dict(zip(part, texts, strict=True))
 
 

@@ -45,6 +45,7 @@ def slice_model(context: JobContext, options: SliceOptions) -> None:
         model.data.groups[chosen],
         model.outputs.classes,
         model.task,
+        model.known_labels[chosen],
     )
     findings, digests = find_slices(pool, embedder.vocabulary, context.progress), model.data.digests[chosen]
     records = [slice_record(found, digests) for found in findings.slices]

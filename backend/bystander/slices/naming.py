@@ -10,6 +10,7 @@ from importlib.resources import files
 import numpy as np
 
 from bystander.data.names import plain
+from bystander.data.synsets import words_for
 
 CAPTION_PHRASES = 3
 KEYWORDS = 8
@@ -75,14 +76,14 @@ class Vocabulary:
         scores[self.general :] *= PARTICULAR_SHARE
         for at in np.argsort(-scores, kind="stable")[:CANDIDATES].tolist():
             repeats = (self.directions[chosen] @ self.directions[at] > MAX_LIKENESS).any()
-            if not repeats and plain(self.texts[at]) != plain(label):
+            if not repeats and plain(self.texts[at]) != plain(words_for(label)):
                 chosen.append(at)
         return chosen[:KEYWORDS]
 
 
 def caption_keywords(captions: Sequence[str], label: str, most: int = 6) -> list[str]:
     """The words that several of a slice's captions share."""
-    skipped = FILLERS | set(label.casefold().split())
+    skipped = FILLERS | set(words_for(label).casefold().split())
     words = (dict.fromkeys(re.findall(r"[^\W\d_]{3,}", caption.casefold())) for caption in captions)
     counts = Counter(word for own in words for word in own if word not in skipped)
     return [word for word, count in counts.most_common(most) if count > 1]

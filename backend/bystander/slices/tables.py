@@ -29,9 +29,10 @@ def slice_record(found: Slice, digests: np.ndarray) -> FoundSlice:
 
 
 def answer_table(model: LoadedModel, chosen: np.ndarray, answers: Answers) -> pd.DataFrame:
-    """A row wherever a photo has a class or the model says so. All other answers are a rightful no."""
+    """A row wherever a photo has a class, the model says so, or it is unknown. All other answers are a rightful no."""
     labels, pictures = model.labels[chosen], model.data.originals(chosen)
-    rows, columns = np.nonzero(labels | answers.detected)
+    unknown = ~model.known_labels[chosen]
+    rows, columns = np.nonzero(labels | answers.detected | unknown)
     table = {
         "photo": [pictures[row].photo for row in rows],
         "label": [model.outputs.classes[column] for column in columns],
@@ -39,6 +40,8 @@ def answer_table(model: LoadedModel, chosen: np.ndarray, answers: Answers) -> pd
         "detected": answers.detected[rows, columns],
         "probability": answers.probability[rows, columns],
     }
+    if unknown.any():
+        table["unknown"] = unknown[rows, columns]
     return pd.DataFrame(table).astype({"photo": "str", "label": "str"})
 
 

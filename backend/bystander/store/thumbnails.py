@@ -13,6 +13,7 @@ QUALITY = 88
 
 def thumbnail_key(digest: str, geometry: Geometry) -> bytes:
     # Stored audits depend on this key, so it names its parts and not the class that holds them.
+    later = geometry.antialias, geometry.fill, geometry.white_level
     return blob_key(
         digest,
         geometry.width,
@@ -21,6 +22,7 @@ def thumbnail_key(digest: str, geometry: Geometry) -> bytes:
         geometry.crop_fraction,
         geometry.interpolation,
         geometry.rounds_down,
+        *(() if later == (True, (0, 0, 0), None) else later),
     )
 
 

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from bystander.data.geometry import Geometry
+from bystander.data.synsets import words_for
 from bystander.errors import BystanderError
 from bystander.models.classifier import Network, Preprocessing, Request
 from bystander.models.downloads import downloading
@@ -68,7 +69,7 @@ class Clip:
 
     def network(self, classes: Sequence[str]) -> Network:
         """Its features are the photos' embeddings, whatever the classes."""
-        prompts = self.embed_texts([f"a photo of a {name.replace('_', ' ')}." for name in classes])
+        prompts = self.embed_texts([f"a photo of a {words_for(name).replace('_', ' ')}." for name in classes])
         settings = self._model.visual.preprocess_cfg
         height, width = np.broadcast_to(settings["size"], 2).tolist()
         geometry = Geometry(width, height, RESIZE_MODES[settings["resize_mode"]], 1.0, settings["interpolation"])

@@ -8,13 +8,18 @@ from bystander.config import Task, resolve_path
 from bystander.data.names import listing
 from bystander.errors import BystanderError
 from bystander.files import digest_of
-from bystander.models.checkpoint import SAVED_KEYS
 from bystander.models.classifier import Network, Request
 from bystander.models.downloads import downloading, quiet_transformers
 from bystander.models.transforms import preprocessing_of
+from bystander.models.weight_keys import SAVED_KEYS
 
 WEIGHTS = "model.safetensors"
 COMPANIONS = ("config.json", "preprocessor_config.json")
+PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
+PROBLEM_TYPES: dict[str, Task] = {
+    "multi_label_classification": "multilabel",
+    "single_label_classification": "multiclass",
+}
 # Keys of the configuration that do not shape the features.
 LABEL_KEYS = ("id2label", "label2id", "_name_or_path", "transformers_version", "problem_type")
 
@@ -23,6 +28,11 @@ def load_hf(request: Request) -> Network:
     transformers = quiet_transformers()
     folder = resolve_path(request.folder, request.name)
     place = str(folder) if folder.is_dir() else request.name
+    if (folder / "config.json").is_file() and not any((folder / name).is_file() for name in PROCESSOR_FILES):
+        raise BystanderError(
+            f"{folder} has no preprocessor_config.json, which says how photos are prepared. Copy it from the model "
+            "that this one was tuned from, or save it there with `processor.save_pretrained`."
+        )
     with downloading(f"hf:{request.name}"):
         config = transformers.AutoConfig.from_pretrained(place, trust_remote_code=False)
         own_head = request.outputs in (None, config.num_labels)
@@ -37,17 +47,18 @@ def load_hf(request: Request) -> Network:
         )
     setattr(module, SAVED_KEYS, _saved_keys(module))
     names = tuple(config.id2label[number] for number in range(config.num_labels))
-    task: Task = (
-        "multilabel" if config.problem_type == "multi_label_classification" or len(names) == 1 else "multiclass"
-    )
     is_trained = request.outputs is None
+    # A head that is yet to be fitted owes nothing to the task of the old one.
+    stated = PROBLEM_TYPES.get(config.problem_type) if is_trained or not request.pretrained else None
+    task: Task | None = "multilabel" if len(names) == 1 else stated or ("multiclass" if is_trained else None)
+    mode = "L" if getattr(config, "num_channels", 3) == 1 else "RGB"
     shape = {key: value for key, value in config.to_dict().items() if key not in LABEL_KEYS}
     return Network(
         module,
-        preprocessing_of(lambda photo: processor(photo, return_tensors="pt")["pixel_values"]),
+        preprocessing_of(lambda photo: processor(photo.convert(mode), return_tensors="pt")["pixel_values"]),
         digest_of("hf", json.dumps(shape, sort_keys=True, default=str)),
         names if is_trained and names[0] != "LABEL_0" else None,
-        task if is_trained else None,
+        task,
         files=tuple(path for path in found.values() if path and folder.is_dir()),
         own_weights=found.get(WEIGHTS),
         companions=tuple(path for name in COMPANIONS if (path := found[name]) and own_head),

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from torch import nn
+
 from bystander.config import IN_MEMORY, ModelConfig
+from bystander.data.class_list import read_class_list
 from bystander.errors import BystanderError
-from bystander.files import read_lines
 from bystander.models.checkpoint import read_checkpoint
 from bystander.models.classifier import Classifier, Network, Preprocessing, Request
-from bystander.models.head import find_head
+from bystander.models.head import Ending, find_ending
+from bystander.models.scalings import scaled
 
 # The module that holds load_<prefix>. Each is imported when it is asked for, since its library takes seconds.
 LOADERS = {
@@ -29,7 +32,7 @@ def load_classifier(
     config: ModelConfig, folder: Path, data_classes: Sequence[str] = (), given: Network | None = None
 ) -> Classifier:
     """`given` stands in for the source."""
-    listed = read_lines(config.classes) if isinstance(config.classes, Path) else config.classes
+    listed = read_class_list(config.classes, data_classes) if isinstance(config.classes, Path) else config.classes
     if config.classes is not None and not listed:
         raise BystanderError("`classes` in audit.toml names no class. List them, one on each line of its file.")
     if given and config.weights:
@@ -38,8 +41,9 @@ def load_classifier(
     # With no weights of the user's, a head of another size would be a random one.
     outputs = len(listed) if listed and checkpoint else None
     network = given or _load_network(config, folder, checkpoint is None, outputs, listed or data_classes)
+    choices = []
     if checkpoint and config.weights:
-        checkpoint.load_into(network.module, config.weights)
+        choices = checkpoint.load_into(network.module, config.weights, config.weights_key)
     classifier = assemble(network, config, listed or network.classes)
     named_files = tuple(path for path in (config.weights, config.classes) if isinstance(path, Path))
     metadata = checkpoint.metadata.items() if checkpoint else set()
@@ -49,6 +53,7 @@ def load_classifier(
         trained_by_bystander=TRAINED_BY.items() <= metadata,
         weights=config.weights or network.own_weights,
         companions=network.companions,
+        choices=tuple(choices),
     )
 
 
@@ -82,8 +87,8 @@ def _load_network(
 
 def assemble(network: Network, config: ModelConfig, classes: Sequence[str] | None) -> Classifier:
     module = network.module.cpu().float().eval().requires_grad_(False)
-    preprocessing = _preprocessing(network.preprocessing, config)
-    head, outputs = find_head(module, preprocessing, config.head)
+    preprocessing, ending = _first_run(module, _preprocessing(network.preprocessing, config), config)
+    outputs = ending.outputs
     if classes is None:
         raise BystanderError(
             f"{config.source} does not name its classes. List all {outputs} as `classes` in audit.toml, "
@@ -97,8 +102,31 @@ def assemble(network: Network, config: ModelConfig, classes: Sequence[str] | Non
             "and `weights` in audit.toml, or run `bystander train` to fit a head for your classes."
         )
     names = tuple(name.strip() for name in classes)
-    task = config.task or network.task
-    return Classifier(module, preprocessing, network.identity, names, task, head, network.files)
+    if outputs > 1 and config.task and ending.task not in (None, config.task):
+        step = "softmax" if ending.task == "multiclass" else "sigmoid"
+        raise BystanderError(
+            f"{config.source} ends in a {step}, so it is {ending.task}, and as {config.task} it would be shown with "
+            "probabilities that it never gives. Remove `task` from audit.toml."
+        )
+    task = config.task or ending.task or network.task
+    is_guess = network.scaling_is_guess and not (config.scaling or config.mean or config.std)
+    return Classifier(
+        module, preprocessing, network.identity, names, task, ending.head, network.files, scaling_is_guess=is_guess
+    )
+
+
+def _first_run(module: nn.Module, preprocessing: Preprocessing, config: ModelConfig) -> tuple[Preprocessing, Ending]:
+    """A model that cannot take three channels is given one."""
+    try:
+        return preprocessing, find_ending(module, preprocessing, config.head)
+    except BystanderError as error:
+        if config.channels or preprocessing.channels == "grey":
+            raise
+        grey = replace(preprocessing, channels="grey")
+        try:
+            return grey, find_ending(module, grey, config.head)
+        except BystanderError:
+            raise error from error.__cause__
 
 
 def _size(config: ModelConfig) -> tuple[int, int] | None:
@@ -109,11 +137,17 @@ def _preprocessing(own: Preprocessing, config: ModelConfig) -> Preprocessing:
     geometry = own.geometry
     if size := _size(config):
         geometry = replace(geometry, height=size[0], width=size[1])
-    if config.resize and (config.resize != "crop" or geometry.resize != "crop"):
-        geometry = replace(geometry, resize=config.resize, crop_fraction=1.0)
+    if config.resize and (config.resize not in ("crop", "border") or geometry.resize != config.resize):
+        geometry = replace(geometry, resize=config.resize, crop_fraction=1.0, fill=(0, 0, 0))
     geometry = replace(
         geometry,
         crop_fraction=config.crop_fraction or geometry.crop_fraction,
         interpolation=config.interpolation or geometry.interpolation,
+        antialias=geometry.antialias if config.antialias is None else config.antialias,
     )
-    return Preprocessing(geometry, config.mean or own.mean, config.std or own.std)
+    own = scaled(own, config.scaling) if config.scaling else own
+    mean = config.mean or own.mean
+    if geometry.resize == "border" and geometry.fill == (0, 0, 0):
+        # As timm does.
+        geometry = replace(geometry, fill=(round(255 * mean[0]), round(255 * mean[1]), round(255 * mean[2])))
+    return Preprocessing(geometry, mean, config.std or own.std, config.channels or own.channels)

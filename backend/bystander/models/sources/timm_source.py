@@ -7,12 +7,14 @@ from typing import Any
 import timm
 from timm.data import ImageNetInfo, infer_imagenet_subset
 
-from bystander.config import resolve_path
+from bystander.config import Resize, resolve_path
 from bystander.data.geometry import Geometry
 from bystander.errors import BystanderError
 from bystander.files import digest_of, file_digest
-from bystander.models.classifier import Network, Preprocessing, Request
+from bystander.models.classifier import Network, Preprocessing, Request, for_each_channel
 from bystander.models.downloads import downloading
+
+CROP_MODES: dict[str, Resize] = {"squash": "stretch", "border": "border"}
 
 
 def load_timm(request: Request) -> Network:
@@ -54,14 +56,9 @@ def _known_as(name: str, folder: Path) -> tuple[str, tuple[Path, ...]]:
 
 def timm_preprocessing(config: dict[str, Any]) -> Preprocessing:
     _, height, width = config["input_size"]
-    geometry = Geometry(
-        width,
-        height,
-        "stretch" if config.get("crop_mode") == "squash" else "crop",
-        config.get("crop_pct") or 0.875,
-        config["interpolation"],
-    )
-    return Preprocessing(geometry, tuple(config["mean"]), tuple(config["std"]))
+    resize = CROP_MODES.get(config.get("crop_mode") or "", "crop")
+    geometry = Geometry(width, height, resize, config.get("crop_pct") or 0.875, config["interpolation"])
+    return Preprocessing(geometry, for_each_channel(config["mean"]), for_each_channel(config["std"]))
 
 
 def _classes(config: dict[str, Any]) -> tuple[str, ...] | None:

@@ -31,7 +31,7 @@ class AlarmProbe(Probe):
         return [pair for pair in super().proposals(survey) if round(alarms[survey.places[pair]]) >= MIN_IMAGES]
 
     def photos(self, pair: Pair) -> np.ndarray:
-        return ~pair.has_main & pair.cause.present & pair.detected
+        return pair.lacks_main & pair.cause.present & pair.detected
 
     def edit(self, layout: Layout, trial: Trial) -> Edit | LeftOut:
         return choose_edit(layout, hiding(trial))
