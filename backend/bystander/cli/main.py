@@ -10,8 +10,15 @@ from bystander.cli import masks, onboarding, patterns, release, repair, serving,
 from bystander.errors import BystanderError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [serving.demo, onboarding.init, onboarding.preflight, onboarding.train, serving.serve, serving.worker],
-    "Compare with your own code": [onboarding.predict],
+    "Start": [
+        serving.demo,
+        onboarding.init,
+        onboarding.preflight,
+        onboarding.predict,
+        onboarding.train,
+        serving.serve,
+        serving.worker,
+    ],
     "Find and judge": [patterns.scan, patterns.patterns, slices.slice_, slices.slices, slices.ask, patterns.label],
     "Make masks": [masks.find, masks.colours, masks.refine, masks.objects],
     "Repair": [repair.mitigate, repair.export],

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from bystander.data.names import NameIndex
@@ -54,8 +55,10 @@ def _of_lines(lines: list[str], known: NameIndex) -> list[str]:
     # The data may have classes such as `0 - No DR`.
     for pattern in () if any(map(known.match, lines)) else NUMBERED:
         found = [match for line in lines if (match := pattern.fullmatch(line))]
-        if len(found) == len(lines) == len({match["name"] for match in found}) > 1:
-            return _in_order((match["number"], match["name"]) for match in found)
+        # Names such as `1 euro` and `2 euro` need their numbers.
+        if len(found) == len(lines) < 2 * len({match["name"] for match in found}):
+            with suppress(ValueError):
+                return _in_order((match["number"], match["name"]) for match in found)
     return lines
 
 

@@ -25,7 +25,7 @@ def tune_all_layers(
     known = ~np.isnan(checks.targets).all(axis=0)
 
     def error(logits: np.ndarray) -> float:
-        found = decision_error(logits[:, known], np.sign(checks.targets[:, known]), task)
+        found = decision_error(logits[:, known], checks.targets[:, known], task)
         return found / len(logits) if task == "multiclass" else found
 
     tuner = FineTuner(start, task, device)

@@ -64,14 +64,14 @@ class Checkpoint:
         changes = [own for own in audited[0].keys if not torch.equal(after[own], before[own])]
         for own in changes:
             after[own].copy_(after[own].to(audited[0].stored[audited[0].keys[own]].dtype))
-        final = before | {name: after[own] for own in changes for name in other_names(before, own)}
+        written = {name: after[own] for own in changes for name in other_names(before, own)}
+        for match in audited:
+            match.write(written)
         # Scripts differ in whether they load the averaged weights or the last ones, and both must give the repair.
-        is_averaged = any(match.key in EMA_KEYS for match in audited)
-        for match in fitting:
-            if match in audited or (is_averaged and match.key in TIMM_KEYS):
-                for own, key in match.keys.items():
-                    if not torch.equal(stored := final[own].to(match.stored[key].dtype), match.stored[key]):
-                        match.stored[key] = stored.clone()
+        if any(match.key in EMA_KEYS for match in audited):
+            for match in fitting:
+                if match.key in TIMM_KEYS and match not in audited:
+                    match.write(before | written)
 
     def save(self, path: Path) -> None:
         if path.suffix.lower() in TORCH_SUFFIXES:

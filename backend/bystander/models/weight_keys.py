@@ -41,6 +41,12 @@ class Match:
     def tensors(self) -> Tensors:
         return {own: self.stored[key] for own, key in self.keys.items()}
 
+    def write(self, tensors: Mapping[str, torch.Tensor]) -> None:
+        """Into the file's own dict, at its precision."""
+        for own, key in self.keys.items():
+            if own in tensors:
+                self.stored[key] = tensors[own].to(self.stored[key].dtype).clone()
+
     def holds(self, tensors: Mapping[str, torch.Tensor]) -> bool:
         pairs = ((tensor, tensors[own]) for own, tensor in self.tensors().items() if own in tensors)
         return all(torch.equal(ours.float(), theirs.float()) for ours, theirs in pairs)

@@ -104,10 +104,14 @@ class DatasetBuilder:
             self.notes.add("Photos left out: the annotations do not list them", path.name)
         root = Path(os.path.commonpath({sample.path.parent for sample in self.samples}))
         splits_were_made = all(sample.split == NO_SPLIT for sample in self.samples)
-        samples = []
+        names, samples = Counter(sample.path.name for sample in self.samples), []
+        class_count = len({label for sample in self.samples for label in sample.labels})
         for sample in self.samples:
             if splits_were_made:
-                samples.append(replace(sample, split=_made_split(sample.group or sample.path.name)))
+                # Each class may have its own `1.jpg`, but where all are `view1.jpg` they would fall in one split.
+                is_common = names[sample.path.name] > max(class_count, 2)
+                name = sample.path.relative_to(root).as_posix() if is_common else sample.path.name
+                samples.append(replace(sample, split=_made_split(sample.group or name)))
             elif sample.split == NO_SPLIT:
                 self.notes.add("Photos left out: they are in no split", sample.path.name)
             else:

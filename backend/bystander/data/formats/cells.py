@@ -44,20 +44,15 @@ def is_one_hot(columns: Sequence[Column]) -> bool:
 
 
 def tick_meanings(sheet: Sheet, ticks: Sequence[Column], options: TableOptions) -> dict[str, bool | None]:
-    """For each value, and the blank. None is unknown.
-
-    No is written in one way: as 0, or else as -1, or else as a blank. What is left of those means unknown.
-    """
-    flags = {value: flag_of(value) for column in ticks for value in column.values}
+    """For each value, and the blank. None is unknown."""
+    words = {"yes": "yes", "no": "no", "minus one": options.minus_one}
+    said: dict[str, str | None] = {"": options.blank}
     for column in ticks:
-        if stray := next((value for value in column.values if flags[value] is None), None):
-            raise BystanderError(f"{sheet.line_of(column, stray)}: {stray!r} is no yes or no for {column.name!r}.")
-    used = set(flags.values())
-    minus_one = options.minus_one or ("unknown" if "no" in used else "no")
-    blank = options.blank or ("no" if used == {"yes"} else "unknown")
-    meanings = {"yes": True, "no": False, "unknown": None}
-    said = {value: minus_one if flag == "minus one" else str(flag) for value, flag in flags.items()} | {"": blank}
-    return {value: meanings[word] for value, word in said.items()}
+        for value in column.values:
+            if (flag := flag_of(value)) is None:
+                raise BystanderError(f"{sheet.line_of(column, value)}: {value!r} is no yes or no for {column.name!r}.")
+            said[value] = words[flag]
+    return {value: word == "yes" if word in ("yes", "no") else None for value, word in said.items()}
 
 
 def label_separator(sheet: Sheet, column: Column) -> str | None:
@@ -86,10 +81,14 @@ def label_separator(sheet: Sheet, column: Column) -> str | None:
     return None
 
 
-def label_meanings(column: Column, separator: str | None, options: TableOptions) -> dict[str, frozenset[str] | None]:
+def label_meanings(sheet: Sheet, column: Column, options: TableOptions) -> dict[str, frozenset[str] | None]:
     """The classes for each value, and the blank. None is unknown."""
-    parts = {value: _parts(value, separator) for value in column.values}
+    parts = {value: _parts(value, options.label_separator) for value in column.values}
     spelt = _spellings(parts, column)
+    if set(spelt) == {"0", "1"} and min(map(len, parts.values())) > 1:
+        raise BystanderError(
+            f"{sheet.path}: {column.name!r} holds rows of ones and zeros, and no names. Give each class its own column."
+        )
     meanings: dict[str, frozenset[str] | None] = {"": frozenset() if options.blank == "no" else None}
     # Where classes are numbered from 0, -1 stands for a withheld label.
     withholds = options.minus_one == "unknown" or (not options.minus_one and ("0" in spelt or set(spelt) == {"-1"}))

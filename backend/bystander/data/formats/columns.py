@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from bystander.config import TableOptions, setting
 from bystander.data.formats.cells import flag_of, is_flags, is_one_hot
-from bystander.data.formats.locate import SPLIT_WORDS, has_photo_suffix, speaks_of_masks
+from bystander.data.formats.locate import MASK_WORDS, SPLIT_WORDS, has_photo_suffix
 from bystander.data.formats.sheets import Column, Sheet
 from bystander.data.names import NameIndex, listing, plain, words_in
 from bystander.errors import BystanderError
@@ -37,16 +37,12 @@ class LabelsUnclear(BystanderError):
 @dataclass(frozen=True)
 class Columns:
     image: Column
-    # One of these two is set: the column that names the classes, or a column of yes and no for each.
+    # The column that names the classes, or a column of yes and no for each. With neither, the folders do.
     label: Column | None
     ticks: list[Column]
     split: Column | None
     group: Column | None
     attributes: list[Column]
-
-    @property
-    def label_is_named(self) -> bool:
-        return bool(self.label and plain(self.label.name) in LABEL_NAMES.split())
 
     def in_words(self) -> str:
         ticks = f"a class for each of {listing(repr(each.name) for each in self.ticks)}"
@@ -67,33 +63,37 @@ def choose_columns(sheet: Sheet, find: Finder, options: TableOptions) -> Columns
     group = _stated(sheet, options.group_column, "group_column")
     rest = [each for each in sheet.columns if each.name or not sheet.has_header]
     rest = _without(rest, image, label, split, group, *ticks)
-    if not (label or ticks):
+    must_guess = options.label_column is None and not ticks
+    if must_guess:
         label = _named_label(rest)
     # With no column of classes, a column of yes and no is a class whatever it is called.
     rest = _without(rest, label)
-    parts = rest if label or ticks else [each for each in rest if not is_flags(each) or plain(each.name) == "split"]
+    parts = (
+        rest
+        if label or not must_guess
+        else [each for each in rest if not is_flags(each) or plain(each.name) == "split"]
+    )
     if options.split_column is None:
         split = _called(parts, SPLIT_NAMES) or next(filter(_holds_splits, rest), None)
     if options.group_column is None:
         group = _called(parts, GROUP_NAMES)
     rest = _without(rest, split, group)
-    if not (label or ticks) and sheet.lines:
+    if must_guess and not label and sheet.lines:
         label, ticks = _labels_by_content(sheet, rest, [find(cell) for cell in image.cells[:ROWS_TRIED]])
     return Columns(image, label, ticks, split, group, [each for each in _without(rest, label, *ticks) if each.name])
 
 
 def has_labels_of(sheet: Sheet, other: Columns) -> bool:
     """False for a table that has the other's columns but for the classes, as a competition's test table does."""
-    names = {plain(column.name) for column in sheet.columns}
     wanted = {plain(column.name) for column in (other.label, *other.ticks) if column}
-    return bool(names & (wanted | set(LABEL_NAMES.split()) if other.label_is_named else wanted))
+    return not wanted or any(plain(column.name) in {*wanted, *LABEL_NAMES.split()} for column in sheet.columns)
 
 
 def image_column(sheet: Sheet, find: Finder, options: TableOptions) -> Column:
     if stated := _stated(sheet, options.image_column, "image_column"):
         return stated
     step = len(sheet.lines) // ROWS_TRIED + 1
-    columns = [each for each in sheet.columns if not speaks_of_masks(each.name)]
+    columns = [each for each in sheet.columns if not MASK_WORDS & words_in(each.name)]
     photos = {each: [tuple(find(cell)) if cell else () for cell in each.cells[::step]] for each in columns}
     counts = {each: len(set(photos[each]) - {()}) for each in columns}
     found = [each for each in columns if counts[each] and 2 * counts[each] >= max(counts.values())]

@@ -1,12 +1,14 @@
 """What the folders above a photo say of its split and its class, and which pictures are masks and no photos."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
-from bystander.data.formats.locate import NO_SPLIT, SPLIT_WORDS, speaks_of_masks, split_named_in
+from bystander.data.formats.locate import MASK_WORDS, NO_SPLIT, SPLIT_WORDS, split_named_in
 from bystander.data.names import words_in
 from bystander.data.photos import looks_like_mask
 
@@ -16,8 +18,9 @@ Trail: TypeAlias = tuple[str, ...]
 # Folders that are named so only hold photos, and say nothing of what those show.
 STORAGE_WORDS = {"images", "image", "imgs", "img", "photos", "pictures", "data", "dataset", "jpeg", "jpg", "png", "all"}
 STORAGE_WORDS |= {"part", "batch", "fold", "patient", "study", "unknown", "unlabeled", "unlabelled"}
-LABEL_FOLDERS = {"label", "labels", "annotation", "annotations"}
+LABEL_WORDS = {"label", "labels", "anno", "annotation", "annotations"}
 PICTURES_LOOKED_AT = 5
+NO_CLASS_FOLDER = "Photos left out: they are in no class's folder"
 
 
 @dataclass(frozen=True)
@@ -59,21 +62,25 @@ def class_folders(places: Mapping[Path, Place]) -> list[str]:
     return [] if len(names) < 2 or is_store or all(map(_is_storage, names)) else names
 
 
-def masks_among(pictures: Iterable[Path], root: Path) -> set[Path]:
-    """Those that are called masks and look it. A class may be called `mask` too."""
-    called: dict[tuple[Path, bool], list[Path]] = {}
-    by_folder: dict[Path, bool] = {}
+def masks_among(pictures: Sequence[Path], root: Path) -> set[Path]:
+    """Those that are named as masks are, and look it. A class may be called `mask` too."""
+
+    @cache
+    def is_mask_folder(folder: Path) -> bool:
+        return any(_is_mask_name(name) and not split_named_in(name) for name in folder.relative_to(root).parts)
+
+    stems = Counter((path.parent, path.stem) for path in pictures)
+    suspects: dict[tuple[Path, bool], list[Path]] = {}
     for path in pictures:
-        if (folder := path.parent) not in by_folder:
-            names = folder.relative_to(root).parts
-            by_folder[folder] = any(
-                name.lower() in LABEL_FOLDERS or (speaks_of_masks(name) and not split_named_in(name)) for name in names
-            )
-        if (by_name := speaks_of_masks(path.stem)) or by_folder[folder]:
-            called.setdefault((folder, by_name), []).append(path)
-    return {
-        path for alike in called.values() if all(map(looks_like_mask, alike[:PICTURES_LOOKED_AT])) for path in alike
-    }
+        is_twin = path.suffix.lower() == ".png" and stems[path.parent, path.stem] > 1
+        if (by_name := is_twin or _is_mask_name(path.stem)) or is_mask_folder(path.parent):
+            suspects.setdefault((path.parent, by_name), []).append(path)
+    masks = (alike for alike in suspects.values() if all(map(looks_like_mask, alike[:PICTURES_LOOKED_AT])))
+    return set().union(*masks)
+
+
+def _is_mask_name(name: str) -> bool:
+    return not words_in(name).isdisjoint(MASK_WORDS | LABEL_WORDS)
 
 
 def _tops(trails: Mapping[Path, Trail]) -> set[str]:

@@ -7,7 +7,7 @@ from bystander.config import DataConfig, TableOptions
 from bystander.data.dataset import Sample
 from bystander.data.formats.builder import DatasetBuilder
 from bystander.data.formats.columns import image_column
-from bystander.data.formats.folder_layout import folder_layout, masks_among
+from bystander.data.formats.folder_layout import NO_CLASS_FOLDER, folder_layout, masks_among
 from bystander.data.formats.header import read_sheet, tables_in
 from bystander.data.formats.locate import NO_SPLIT, PhotoIndex, split_named_in
 from bystander.errors import BystanderError
@@ -29,7 +29,7 @@ def read_folders(config: DataConfig, builder: DatasetBuilder) -> None:
             if label := place.label or listed.get(path):
                 builder.add(Sample(path, place.split, frozenset({label})))
             else:
-                builder.leave_out(path, "Photos left out: they are in no class's folder", str(path.relative_to(root)))
+                builder.leave_out(path, NO_CLASS_FOLDER, str(path.relative_to(root)))
 
 
 def no_classes_but_masks(root: Path) -> BystanderError:

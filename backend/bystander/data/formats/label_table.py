@@ -31,8 +31,17 @@ class LabelTable:
     # One for each image of each split. Rows that repeat an image add to its classes.
     rows: list[Row]
     columns: Columns
-    # How it was read, as a sentence.
-    choice: str
+    # How it was read, in words.
+    choices: str
+    # The options with what its content settled filled in.
+    settled: TableOptions
+
+    def options_for(self, other: Sheet) -> TableOptions:
+        """Another split's table is smaller, and its content alone might be read in another way."""
+        label = self.columns.label
+        if label and label.name and any(column.name == label.name for column in other.columns):
+            return self.settled.model_copy(update={"label_column": label.name})
+        return self.settled
 
 
 def read_label_table(path: Path, find: Finder = lambda name: (), options: TableOptions = GUESS_ALL) -> LabelTable:
@@ -44,7 +53,7 @@ def label_table_of(sheet: Sheet, find: Finder, options: TableOptions) -> LabelTa
     for column in filter(None, (columns.image, columns.label, columns.split, columns.group)):
         if broken := next((value for value in column.values if "\n" in value), None):
             raise misaligned(sheet.line_of(column, broken))
-    said = [columns.in_words()]
+    said, options = [columns.in_words()], _settled(sheet, columns, options)
     classes = _named(sheet, columns.label, options, said) if columns.label else _ticked(sheet, columns, options, said)
     splits = _splits(sheet, columns.split, options, said) if columns.split else [NO_SPLIT for _ in sheet.lines]
     rows: dict[tuple[str, str], Row] = {}
@@ -56,7 +65,18 @@ def label_table_of(sheet: Sheet, find: Finder, options: TableOptions) -> LabelTa
             row = replace(earlier, labels=earlier.labels | (labels or NOTHING), unknown=unknown)
         if image:
             rows[image, split] = row
-    return LabelTable(list(rows.values()), columns, f"{sheet.path.name}: {'; '.join(said)}.")
+    return LabelTable(list(rows.values()), columns, "; ".join(said), options)
+
+
+def _settled(sheet: Sheet, columns: Columns, options: TableOptions) -> TableOptions:
+    if columns.label:
+        separator = options.label_separator or label_separator(sheet, columns.label)
+        return options.model_copy(update={"label_separator": separator})
+    # No is written in one way: as 0, or else as -1, or else as a blank. What is left of those means unknown.
+    used = {flag_of(value) for column in columns.ticks for value in column.values}
+    minus_one = options.minus_one or ("unknown" if "no" in used else "no")
+    blank = options.blank or ("no" if used == {"yes"} else "unknown")
+    return options.model_copy(update={"minus_one": minus_one, "blank": blank})
 
 
 # For each row: its classes, and those that are unknown.
@@ -64,8 +84,7 @@ Classes = list[tuple[frozenset[str] | None, frozenset[str]]]
 
 
 def _named(sheet: Sheet, column: Column, options: TableOptions, said: list[str]) -> Classes:
-    separator = options.label_separator or label_separator(sheet, column)
-    meanings = label_meanings(column, separator, options)
+    meanings, separator = label_meanings(sheet, column, options), options.label_separator
     if separator in ("space", "comma"):
         said.append(f"a {separator} parts several classes")
     if any(whole(value) == "-1" and labels is None for value, labels in meanings.items()):

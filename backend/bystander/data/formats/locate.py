@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from bystander.data.codecs import DICOM_SUFFIXES, HEIC_SUFFIXES
-from bystander.data.names import folded, words_in
+from bystander.data.names import folded
 from bystander.errors import BystanderError
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".ppm", ".pgm"}
@@ -34,10 +34,6 @@ def split_named_in(name: str) -> str | None:
     """The split that a name such as `valid` or `instances_train2017` speaks of."""
     words = re.findall(r"[a-z]+", name.lower())
     return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), None)
-
-
-def speaks_of_masks(name: str) -> bool:
-    return bool(MASK_WORDS & words_in(name))
 
 
 def has_photo_suffix(name: str) -> bool:

@@ -44,7 +44,7 @@ def _companions(kind: str, path: Path, stated: DataConfig) -> dict[str, Path | l
     if kind == "yolo" and (settings := find_yaml(path)):
         folder = stated.images or data_folder(read_yaml(settings), settings)
         return {"path": settings} if folder == settings.parent else {"path": settings, "images": folder}
-    if kind == "csv" and not stated.images and (elsewhere := photos_elsewhere([path], path.parent)):
+    if kind == "csv" and not stated.images and (elsewhere := photos_elsewhere([path], path.parent, stated)):
         return {"images": elsewhere}
     return {}
 
