@@ -72,7 +72,15 @@ def test_resizing_like_torch_gives_its_very_bytes(size, wanted, mode):
     np.testing.assert_array_equal(frame, theirs[0].permute(1, 2, 0).numpy())
 
 
-@given(st.integers(0, 2**32), st.sampled_from(["pad", "crop", "stretch"]))
+def test_fields_that_came_later_leave_stored_digests_alone():
+    assert repr(Geometry(8, 9, "pad")) == (
+        "Geometry(width=8, height=9, resize='pad', crop_fraction=1.0, interpolation='bilinear', rounds_down=False, "
+        "like_torch=False)"
+    )
+    assert repr(Geometry(8, 9, "pad", antialias=False)).endswith("like_torch=False, antialias=False)")
+
+
+@given(st.integers(0, 2**32), st.sampled_from(["pad", "crop", "stretch", "border"]))
 def test_a_box_lands_where_its_mask_does(seed, resize):
     rng = np.random.default_rng(seed)
     geometry = Geometry(*rng.integers(16, 90, 2).tolist(), resize, 1.0 if resize == "pad" else 0.875)

@@ -1,8 +1,6 @@
 """Each source of models, built small on the spot, against its library's own answers."""
 
-import argparse
-from pathlib import Path
-
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -11,18 +9,19 @@ import torch
 import torchvision
 import transformers
 from PIL import Image
-from safetensors.torch import save_file
 from torch import nn
 from torchvision import transforms
 
 from bystander import BystanderError
 from bystander.config import ModelConfig
+from bystander.files import file_digest
 from bystander.inference.folding import fold_batch_norm
 from bystander.inference.runner import Runner
-from bystander.models.checkpoint import read_checkpoint
 from bystander.models.outputs import match_outputs
 from bystander.models.sources.loaders import load_classifier
 from bystander.models.sources.module_source import network_of
+from bystander.models.sources.timm_source import imagenet_names
+from bystander.models.transforms import preprocessing_of
 
 CLASSES = ["cat", "dog", "bird"]
 # Four widths in a row meet every way of rounding a centre crop.
@@ -57,13 +56,13 @@ def load(folder, source="module", given=None, **settings):
     return load_classifier(ModelConfig(source=source, **settings), folder, given=given)
 
 
-def assert_same_logits(classifier, module, transform):
+def assert_same_logits(classifier, module, transform, tolerance=1e-4):
     frames = [classifier.preprocessing.geometry.fit_photo(photo) for photo in PHOTOS]
     features = Runner(classifier, torch.device("cpu")).features(frames)
     with torch.no_grad():
         theirs = module(torch.stack([transform(photo) for photo in PHOTOS]))
     ours = classifier.head.logits(features) if classifier.head else features
-    np.testing.assert_allclose(ours, theirs, atol=1e-4 * float(theirs.abs().max()))
+    np.testing.assert_allclose(ours, theirs, atol=tolerance * float(theirs.abs().max()))
 
 
 @pytest.mark.parametrize("names", [CLASSES, {"2": "bird", "0": "cat", "1": "dog"}])
@@ -182,48 +181,105 @@ def test_a_source_that_cannot_be_used_says_why(tmp_path, source, settings, messa
         load(tmp_path, source, **settings)
 
 
-@pytest.mark.parametrize("prefix", ["", "module.", "_orig_mod.", "model.", "model._orig_mod.module."])
-@pytest.mark.parametrize("name", ["a.safetensors", "a.pt", "lightning.ckpt"])
-def test_wrapped_weights_load(tmp_path, name, prefix):
-    trained, fresh, path = small(), small(), tmp_path / name
-    tensors = {prefix + key: tensor for key, tensor in trained.state_dict().items()}
-    save = save_file if name.endswith("safetensors") else torch.save
-    save({"state_dict": tensors, "epoch": 3} if name.endswith("ckpt") else tensors, path)
-    read_checkpoint(path).load_into(fresh, path)
-    torch.testing.assert_close(fresh.state_dict(), trained.state_dict(), rtol=0, atol=0)
+def test_a_model_that_ends_in_a_softmax_or_a_sigmoid_keeps_it(tmp_path):
+    def task(*last, **settings):
+        return load(tmp_path, given=network_of(small(last=last), CROP), classes=CLASSES, **settings).task
+
+    assert (task(nn.Softmax(1)), task(nn.LogSoftmax(1)), task(nn.Sigmoid())) == (
+        "multiclass",
+        "multiclass",
+        "multilabel",
+    )
+    assert (task(), task(nn.Tanh(), nn.Softmax(1), head="5")) == (None, "multiclass")
+    with pytest.raises(BystanderError, match="ends in a softmax"):
+        task(nn.Softmax(1), task="multilabel")
 
 
-def test_weights_of_another_architecture_are_refused(tmp_path):
-    tensors = small().state_dict() | {"0.bias": torch.zeros(7)}
-    tensors["fc.bias"] = tensors.pop("5.bias")
-    save_file(tensors, path := tmp_path / "a.safetensors")
-    with pytest.raises(BystanderError, match=r"Missing: 5.bias. Extra: fc.bias. Of another shape: 0.bias \(\[7\]"):
-        read_checkpoint(path).load_into(small(), path)
+def test_one_head_of_a_distilled_model_is_not_the_model(tmp_path):
+    shape = {"img_size": 32, "embed_dim": 12, "depth": 1, "num_classes": 3}
+    network = network_of(timm.create_model("deit_tiny_distilled_patch16_224", **shape), CROP)
+    assert load(tmp_path, given=network, classes=CLASSES).head is None
+    with pytest.raises(BystanderError, match="only a part of the model's answer"):
+        load(tmp_path, given=network, classes=CLASSES, head="head")
 
 
-class Callback:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return Path.touch, (self.path,)
+class Cosine(nn.Linear):
+    def forward(self, features):
+        return super().forward(nn.functional.normalize(features))
 
 
-@pytest.mark.parametrize("zipped", [True, False])
-def test_pickled_objects_are_named_and_never_loaded(tmp_path, zipped):
-    whole = {"state_dict": small().state_dict(), "args": argparse.Namespace(), "callback": Callback(tmp_path / "ran")}
-    torch.save(whole, tmp_path / "a.ckpt", _use_new_zipfile_serialization=zipped)
-    with pytest.raises(BystanderError, match=r"pickled objects \(.*argparse.Namespace.*save_model"):
-        read_checkpoint(tmp_path / "a.ckpt")
-    assert not (tmp_path / "ran").exists()
+@pytest.mark.parametrize(("kind", "is_head"), [(timm.layers.Linear, True), (Cosine, False)])
+def test_a_subclass_of_linear_is_the_head_where_it_acts_as_one(tmp_path, kind, is_head):
+    module = small(last=[kind(3, 3)])
+    classifier = load(tmp_path, given=network_of(module, CROP), classes=CLASSES)
+    assert bool(classifier.head) == is_head
+    assert_same_logits(classifier, module, CROP)
 
 
-@pytest.mark.parametrize("name", ["a.pt", "a.safetensors"])
-@pytest.mark.parametrize("content", [b"", b"version https://git-lfs", b"PK\x03\x04", b"J\x01", b"X\x01\0\0\0\xff"])
-def test_a_damaged_weights_file_is_refused(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(BystanderError, match="is damaged"):
-        read_checkpoint(tmp_path / name)
+def test_a_model_of_one_channel(tmp_path):
+    module = used(torchvision.models.shufflenet_v2_x0_5(num_classes=3))
+    module.conv1[0] = nn.Conv2d(1, 24, 3, 2, 1, bias=False)
+    torch.save(module.state_dict(), path := tmp_path / "a.pt")
+    classifier = load(tmp_path, "torchvision:shufflenet_v2_x0_5", weights=path, classes=CLASSES, mean=0.4, std=0.2)
+    steps = [transforms.ToTensor(), transforms.Grayscale(), transforms.Normalize(0.4, 0.2)]
+    transform = transforms.Compose([transforms.Resize(256), transforms.CenterCrop(224), *steps])
+    assert_same_logits(classifier, module, transform, 1e-3)
+    assert network_of(module, transform).preprocessing.channels == "grey"
+
+
+def with_opencv(method):
+    return lambda photo: (
+        torch.from_numpy(cv2.resize(np.asarray(photo), (32, 32), interpolation=method)).permute(2, 0, 1) / 255
+    )
+
+
+BORDER = timm.data.create_transform(32, crop_mode="border", crop_pct=0.9, interpolation="bicubic")
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        *map(with_opencv, (cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_AREA, cv2.INTER_NEAREST)),
+        transforms.Compose([transforms.ToTensor(), transforms.Resize(40, antialias=False), transforms.CenterCrop(32)]),
+        transforms.Compose([transforms.ToTensor(), transforms.Resize((224, 224), antialias=False)]),
+        transforms.Compose([transforms.ToTensor(), transforms.Resize((224, 224))]),
+        BORDER,
+    ],
+)
+def test_a_large_sharp_photo_is_framed_as_the_transform_does(tmp_path, transform):
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (900, 1500, 3), np.uint8)).save(
+        path := tmp_path / "a.jpg"
+    )
+    preprocessing = preprocessing_of(transform)
+    mean, std = np.array([preprocessing.mean, preprocessing.std])
+    theirs = (transform(Image.open(path)).permute(1, 2, 0).numpy() * std + mean) * 255
+    geometry = preprocessing.geometry
+    ours = geometry.fit_photo(Image.open(path)) if geometry.antialias else geometry.read_frame(path, file_digest(path))
+    assert np.abs(ours - theirs).mean() < 0.5
+
+
+def test_timms_border_is_not_cropped(tmp_path):
+    module = used(timm.create_model("test_resnet", num_classes=3, pretrained_cfg_overlay={"crop_mode": "border"}))
+    timm.models.save_for_hf(module, tmp_path / "model", {"label_names": CLASSES}, safe_serialization=True)
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(module))
+    assert_same_logits(load(tmp_path, "timm:model"), module, transform)
+
+
+def test_hugging_face_with_blue_first_and_a_problem_type(tmp_path):
+    shape = {"embedding_size": 8, "hidden_sizes": [8], "depths": [1], "problem_type": "multi_label_classification"}
+    module = used(transformers.ResNetForImageClassification(transformers.ResNetConfig(num_labels=3, **shape)))
+    processor = transformers.MobileViTImageProcessor(size={"shortest_edge": 36}, crop_size={"height": 32, "width": 32})
+    module.save_pretrained(tmp_path)
+    with pytest.raises(BystanderError, match=r"has no preprocessor_config\.json"):
+        load(tmp_path, "hf:.")
+    processor.save_pretrained(tmp_path)
+    classifier = load(tmp_path, "hf:.", weights=tmp_path / "model.safetensors", classes=CLASSES)
+    assert (classifier.task, classifier.preprocessing.channels) == ("multilabel", "bgr")
+    assert_same_logits(
+        classifier,
+        lambda batch: module(batch).logits,
+        lambda photo: processor(photo, return_tensors="pt")["pixel_values"][0],
+    )
 
 
 def decide(outputs, classes, task="multiclass", **settings):
@@ -240,6 +296,15 @@ def decide(outputs, classes, task="multiclass", **settings):
 )
 def test_classes_match_by_name(outputs, classes, columns):
     assert decide(outputs, classes).columns == columns
+
+
+@pytest.mark.parametrize(
+    "outputs", [imagenet_names(), torchvision.models.ResNet18_Weights.DEFAULT.meta["categories"]], ids=["timm", "tv"]
+)
+def test_synsets_match_imagenets_words_and_tell_its_two_cranes_apart(outputs):
+    columns = {"n01440764": [0], "n02012849": [134], "n03126707": [517]}
+    assert decide(outputs, list(columns)).columns == columns
+    assert decide(["crane", "Tench"], list(columns)).columns == {"n01440764": [1]}
 
 
 def test_many_outputs_map_to_one_class():

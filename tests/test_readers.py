@@ -134,6 +134,7 @@ LAYOUTS = {
     "yolo": yolo(),
     "yolo from another machine": yolo("path: /x/y\ntrain: D:\\y\\images\\train\nval: ../images/val\nnames: [cat, dog]"),
     "yolo under its path": yolo("path: pets\ntrain: images/train\nval: images/val\nnames: {1: dog, 0: cat}", "pets/"),
+    "yolo in UTF-16": yolo() | {"labels/train/a.txt": YOLO_LINE.encode("utf-16")},
     "yolo with lists": yolo("train: train.txt\nval: [images/val]\ntest:\nnames: [cat, dog]")
     | {"train.txt": "data/images/train/a.jpg\n"},
     "labelme": {"train/a.jpg": PHOTO, "train/a.json": labelme("old name.jpg")}
@@ -190,7 +191,8 @@ def test_splits_that_are_made_outlast_new_photos(tmp_path):
         (yolo() | {"labels/val/b.txt": "2 0.5 0.5 0.1 0.1"}, "class number from `names`"),
         (yolo() | {"labels/val/b.txt": "0.5 0.5 0.1 0.1 1"}, "class number from `names`"),
         (yolo() | {"labels/val/b.txt": "0 0,5 0,5 0,1 0,1"}, r"b\.txt: cannot read"),
-        (yolo() | {"labels/val/b.txt": YOLO_LINE.encode("utf-16")}, "not UTF-8"),
+        ({"a.jpg": PHOTO, "a.json": coco(name=None)}, "category 1 is used, and has no name"),
+        ({"a.jpg": PHOTO, "a.json": labelme(name=None)}, "it has no label"),
         (yolo("train: valid/images\nnames: [cat]"), "nothing like it is under"),
         (yolo("train: images\nnames:\n\t0: cat"), "not valid YAML"),
         ({"data.yaml": "train: images\nnames: [cat]", "images/a.jpg": PHOTO}, "has a label file"),
@@ -302,6 +304,62 @@ def test_a_difficult_voc_object_is_present_with_its_mask(tmp_path):
     assert (sample.instances[0].mask.decode(WIDTH, HEIGHT) == SQUARE_MASK).all()
 
 
+@pytest.mark.parametrize("in_colour", [False, True])
+def test_voc_masks_go_to_the_boxes_that_they_overlap(tmp_path, in_colour):
+    box = "<xmin>21</xmin><ymin>5</ymin><xmax>30</xmax><ymax>14</ymax>"
+    others = f"<object><name>dog</name><bndbox>{box}</bndbox></object></annotation>"
+    write(tmp_path, {"JPEGImages/a.jpg": PHOTO, "Annotations/a.xml": voc().replace("</annotation>", others)})
+    numbers = SQUARE_MASK * np.uint8(2)
+    numbers[4:14, 20:30] = 1
+    (tmp_path / "SegmentationObject").mkdir()
+    colours = np.array([(0, 0, 0), (0, 128, 0), (128, 0, 0)], dtype=np.uint8)
+    Image.fromarray(colours[numbers] if in_colour else numbers).save(tmp_path / "SegmentationObject" / "a.png")
+    cat, dog = (each.mask.decode(WIDTH, HEIGHT) for each in read(tmp_path).samples[0].instances)
+    assert (cat == SQUARE_MASK).all() and (dog == (numbers == 1)).all()
+
+
+WITH_TEST = yolo("train: images/train\nval: images/val\ntest: images/test\nnames: [cat, dog]") | {
+    "images/test/c.jpg": PHOTO
+}
+UNLISTED = {"images": [image(1, "c.jpg")], "categories": []}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        WITH_TEST,
+        WITH_TEST | {"labels/test/c.txt": ""},
+        STANDARD_COCO | {"annotations/instances_test.json": UNLISTED, "test/c.jpg": PHOTO},
+        STANDARD_COCO | {"annotations/instances_test.json": UNLISTED | {"annotations": []}, "test/c.jpg": PHOTO},
+    ],
+)
+def test_a_test_split_with_no_labels_is_not_scored_as_negatives(tmp_path, files):
+    dataset = read(write(tmp_path, files))
+    assert found(dataset) == {"a": ("train", "cat"), "b": ("val", "dog")}
+    assert noted(dataset, "their split has no labels") == ["c.jpg"]
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        "path: ../real\ntrain: images/train\nval: images/val",
+        "path: {}\ntrain: images/train\nval: images/val",
+        "train: {0}/images/train\nval: {0}/images/val",
+    ],
+)
+def test_yolo_paths_are_followed_past_another_data_set(tmp_path, places):
+    write(tmp_path / "real", yolo())
+    write(tmp_path / "own", yolo(f"{places.format(tmp_path / 'real')}\nnames: [cat, dog]"))
+    for config in (recognise(tmp_path / "own"), {"format": "yolo", "path": tmp_path / "own" / "data.yaml"}):
+        dataset = read_dataset(DataConfig(**config))
+        assert (dataset.root, len(dataset.objects)) == (tmp_path / "real" / "images", 2)
+
+
+def test_yolo_with_a_count_and_no_names(tmp_path):
+    write(tmp_path, yolo("train: images/train\nval: images/val\nnc: 2"))
+    assert found(read(tmp_path)) == {"a": ("train", "class_0"), "b": ("val", "class_1")}
+
+
 def white_png():
     Image.new("1", (10, 10), 1).save(content := io.BytesIO(), "png")
     return base64.b64encode(content.getvalue()).decode()
@@ -312,6 +370,7 @@ def white_png():
     [
         ({"shape_type": "polygon", "points": np.reshape(SQUARE, (4, 2)).tolist()}, 100),
         ({"shape_type": "circle", "points": [[10, 10], [10, 18]]}, np.pi * 64),
+        ({"shape_type": "linestrip", "points": [[5, 10], [20, 10], [34, 10]]}, 300),
         ({"shape_type": "mask", "points": [[4, 2], [13, 11]], "mask": white_png()}, 100),
     ],
 )

@@ -114,6 +114,10 @@ class DataConfig(TableOptions):
         return self.format not in ("folders", "csv")
 
     @property
+    def caption_paths(self) -> list[Path]:
+        return [self.captions] if isinstance(self.captions, Path) else self.captions or []
+
+    @property
     def split_paths(self) -> dict[str, Path]:
         return {split: path for split in SPLITS if (path := getattr(self, split))}
 

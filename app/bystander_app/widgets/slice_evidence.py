@@ -8,6 +8,7 @@ import streamlit as st
 
 from bystander.audit import Slicing
 from bystander.audit.wording import percent
+from bystander.data.synsets import words_for
 from bystander_app.widgets.charts import MAP_CONFIG, class_map
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import page_of, photo, with_heat
@@ -34,10 +35,10 @@ def strip(slicing: Slicing, row: Row, count: int) -> None:
 def prediction(slicing: Slicing, label: str, case: Row) -> str:
     colour = "gray" if case["correct"] else "red"
     if slicing.summary.model.task == "multiclass":
-        said = "another class" if pd.isna(case["predicted"]) else literal(case["predicted"])
+        said = "another class" if pd.isna(case["predicted"]) else literal(words_for(case["predicted"]))
         return f":{colour}-badge[{'right' if case['correct'] else 'wrong'}] :small[{said}]"
     share = "" if pd.isna(case["probability"]) else f" {percent(case['probability'])}"
-    return f":{colour}-badge[{'yes' if case['detected'] else 'no'}{share}] :small[{literal(label)}]"
+    return f":{colour}-badge[{'yes' if case['detected'] else 'no'}{share}] :small[{literal(words_for(label))}]"
 
 
 def gallery(slicing: Slicing, row: Row, digests: Sequence[str], key: str, across: int = 4) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bystander.audit import wording
 from bystander.data.names import listing
-from bystander.data.synsets import shown
+from bystander.data.synsets import shown_name
 from bystander.onboarding.results import SHEET_FILE, PreflightSummary
 from bystander.store.results import Result
 
@@ -25,7 +25,7 @@ class Preflight:
         if self.summary.model:
             table["model output"] = ["; ".join(self.summary.mapping.get(name, ["(none)"])) for name in table.index]
             table = table.iloc[(~table.index.isin(self.summary.mapping)).argsort(kind="stable")]
-        return table.rename(index=shown).reset_index(names="class")
+        return table.rename(index=shown_name).reset_index(names="class")
 
     def sentences(self) -> list[str]:
         summary = self.summary

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bystander.data.names import listing
+from bystander.data.synsets import words_for
 from bystander.edits.photo_set import BACKGROUND
 from bystander.loading.results import Accuracy, Note, headline_measure
 from bystander.patterns.probes import PROBES, words_of
@@ -124,11 +125,8 @@ def slicing_sentence(slices: pd.DataFrame, too_few: Mapping[str, int]) -> str:
 
 
 def slice_heading(row: Mapping[Any, Any], quote: Quote = str) -> str:
-    return (
-        f"Sees {quote(row['label'])} where there is none"
-        if row["side"] != "misses"
-        else f"Misses {quote(row['label'])}"
-    )
+    name = quote(words_for(row["label"]))
+    return f"Misses {name}" if row["side"] == "misses" else f"Sees {name} where there is none"
 
 
 def is_measured_where_found(row: Mapping[Any, Any]) -> bool:
@@ -138,7 +136,7 @@ def is_measured_where_found(row: Mapping[Any, Any]) -> bool:
 def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     if not row["measured"]:
         return "None of this slice's photos is among those that were sliced."
-    whole = f"all photos {'with' if row['side'] == 'misses' else 'without'} {quote(row['label'])}"
+    whole = f"all photos {'with' if row['side'] == 'misses' else 'without'} {quote(words_for(row['label']))}"
     sentence = (
         f"The model is right on {percent(row['accuracy'])} of {counted(row['measured'], 'photo')} like these "
         f"({percent(row['accuracy_low'])} to {percent(row['accuracy_high'])}), and on "

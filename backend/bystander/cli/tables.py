@@ -10,6 +10,7 @@ from rich.text import Text
 
 from bystander.audit import Audit, wording
 from bystander.cli.terminal import command, print_json, printable, say
+from bystander.data.synsets import shown_name
 from bystander.loading.results import Note
 from bystander.patterns.results import TESTED
 from bystander.repair.results import RepairedPattern
@@ -85,7 +86,9 @@ def show_slices(audit: Audit, top: int, as_json: bool) -> None:
             ("Id", "Class", "Errors", "Caption", "Photos", "Accuracy", "Its class", "Confirmed", "Verdict"),
             (
                 (
-                    *(row[key] for key in ("id", "label", "side", "caption", "size")),
+                    row["id"],
+                    shown_name(row["label"]),
+                    *(row[key] for key in ("side", "caption", "size")),
                     wording.percent(row["accuracy"]) + ("*" if wording.is_measured_where_found(row) else ""),
                     wording.percent(row["class_accuracy"]),
                     "yes" if row["confirmed"] else "no",
@@ -106,7 +109,7 @@ def print_concept(classes: pd.DataFrame) -> None:
     print_table(
         ("Class", "Errors", "Photos with it", "Accuracy", "Photos without", "Accuracy"),
         (
-            (label, side, shown, wording.percent(right), unshown, wording.percent(right_without))
+            (shown_name(label), side, shown, wording.percent(right), unshown, wording.percent(right_without))
             for label, side, shown, right, unshown, right_without in classes.itertuples(index=False)
         ),
         text_columns=2,

@@ -1,7 +1,7 @@
 """The data set's own captions: a table's `caption` column, or COCO caption files."""
 
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 from bystander.config import DataConfig
 from bystander.data.attributes import CAPTION
@@ -12,7 +12,7 @@ from bystander.files import read_json
 
 def own_captions(config: DataConfig, samples: Sequence[Sample]) -> list[str | None]:
     by_file_name: dict[str, str] = {}
-    for path in [config.captions] if isinstance(config.captions, Path) else config.captions or []:
+    for path in config.caption_paths:
         document = read_json(path)
         try:
             names = {str(image["id"]): PureWindowsPath(image["file_name"]).name for image in document["images"]}

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 from scipy import ndimage
 
 from bystander.config import setting
@@ -15,8 +14,9 @@ from bystander.errors import BystanderError
 
 PHOTOS_COMPARED = 50
 COMPARING_SIDE = 256
-# How much better outlines must follow the photos' edges one way than the other.
-CLEARLY = 1.5
+# How much better outlines must follow the photos' edges one way than the other. A few may do so by chance.
+MARGIN, MARGIN_OF_ONE_PHOTO = 1.3, 5
+SHARED_REACH = 8
 UNSURE = (
     "Photos left out: EXIF turns them, and their objects may have been drawn before or after that. "
     f"Set {setting('annotated_on')} to stored or upright"
@@ -60,14 +60,12 @@ def _by_shapes(photos: Sequence[Photo]) -> str | None:
 
 
 def _by_edges(photos: Sequence[Photo]) -> str | None:
-    upright, stored = np.sum([_edge_strengths(photo) for photo in islice(photos, PHOTOS_COMPARED)], axis=0)
-    return (
-        "stored"
-        if stored > CLEARLY * upright
-        else "upright"
-        if upright >= CLEARLY * stored or upright == stored
-        else None
-    )
+    strengths = [_edge_strengths(photo) for photo in photos[:PHOTOS_COMPARED]]
+    upright, stored = np.sum(strengths, axis=0)
+    margin = MARGIN + MARGIN_OF_ONE_PHOTO / len(strengths)
+    if stored > margin * upright:
+        return "stored"
+    return "upright" if upright >= margin * stored else None
 
 
 def _edge_strengths(photo: Photo) -> tuple[float, float]:
@@ -85,7 +83,10 @@ def _edge_strengths(photo: Photo) -> tuple[float, float]:
         if each.mask:
             drawn.paste(1, mask=Image.fromarray(each.mask.decode(*size)))
         else:
-            ImageDraw.Draw(drawn).rectangle(each.box_xyxy, fill=1)
+            x0, y0, x1, y1 = map(round, each.box_xyxy)
+            drawn.paste(1, (x0, y0, x1, y1))
     masks = (np.asarray(way.resize(square)) for way in (drawn, drawn.transpose(photo.unsure_turn)))
-    upright, stored = (float(edges[mask ^ ndimage.binary_erosion(mask, border_value=1)].sum()) for mask in masks)
-    return upright, stored
+    upright, stored = (mask ^ ndimage.binary_erosion(mask, border_value=1) for mask in masks)
+    # Where the two outlines run together, an edge speaks for neither.
+    edges[np.logical_and(*(ndimage.binary_dilation(each, iterations=SHARED_REACH) for each in (upright, stored)))] = 0
+    return float(edges[upright].sum()), float(edges[stored].sum())

@@ -17,7 +17,7 @@ def words_for(name: str) -> str:
     return _lemmas().get(name, name).split(", ")[0] if SYNSET.fullmatch(name) else name
 
 
-def shown(name: str) -> str:
+def shown_name(name: str) -> str:
     words = words_for(name)
     return name if words == name else f"{words} ({name})"
 

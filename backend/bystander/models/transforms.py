@@ -78,13 +78,9 @@ def _geometry_of(frame_of: Callable[[np.ndarray], np.ndarray], width: int, heigh
     kept = min(max(float(ramp[-1] - ramp[0]) / 255, 0.4), 1.0)
     filters = _filters(frame_of, Geometry(width, height, "stretch", kept))
     corner = for_each_channel(frame_of(np.full((64, 512, 3), 255))[0, 0].round().tolist())
-    shapes = _shapes(filters[0], (int(corner[0]), int(corner[1]), int(corner[2])))
-    refined = (
-        replace(shape, interpolation=each.interpolation, antialias=each.antialias, rounds_down=down)
-        for shape in sorted(shapes, key=lambda geometry: error(geometry, 1))[:2]
-        for each in filters
-        for down in (False, True)
-    )
+    shapes = (shape for each in filters for shape in _shapes(each, (int(corner[0]), int(corner[1]), int(corner[2]))))
+    rough = sorted(shapes, key=lambda geometry: error(geometry, 1))[: 2 * len(filters)]
+    refined = (replace(shape, rounds_down=down) for shape in rough for down in (False, True))
     best = min(refined, key=error)
     # The two ways of rounding a crop's corner differ for one shape in four, so one of these tells them apart.
     trials += [trial((best.longest_side + extra, best.longest_side)) for extra in range(4)]

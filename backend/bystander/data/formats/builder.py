@@ -25,6 +25,7 @@ class DatasetBuilder:
     def __init__(self, config: DataConfig) -> None:
         self.annotated_on = config.annotated_on
         self._white_level = config.white_level
+        self._captions = config.caption_paths
         # Splits whose files say that they have no objects. Any other with none was never labelled.
         self.empty_splits: set[str] = set()
         self.notes = Notes()
@@ -140,7 +141,7 @@ class DatasetBuilder:
         self.samples = [sample for sample in self.samples if not labelled or sample.split in kept]
 
     def _files_not_read(self) -> list[str]:
-        others = {path for index in self._indexes.values() for path in index.other_files} - set(self.files)
+        others = {path for index in self._indexes.values() for path in index.other_files} - {*self.files, *self._captions}
         audits = [path.parent for path in others if path.name == FILE_NAME]
         own = {audit / name for audit in audits for name in AUDIT_FOLDERS}
         unread = sorted(path for path in others if own.isdisjoint(path.parents) and not path.name.startswith("audit."))
