@@ -35,7 +35,7 @@ def test_a_synset_with_its_words_is_both(text):
     assert parse_class_list(text) == ["n01440764, tench"]
 
 
-@pytest.mark.parametrize("text", ['{"0": "cat", "2": "dog"}', '{"cat": "dog"}', '["cat", null]', "[cat, dog]"])
+@pytest.mark.parametrize("text", ['{"0": "cat", "2": "dog"}', '{"cat": "dog"}', '["cat", null]', '// note\n["cat"]'])
 def test_a_list_with_no_sure_order_is_refused(tmp_path, text):
     (tmp_path / "classes.json").write_text(text)
     with pytest.raises(BystanderError, match=r"classes\.json is no list of classes"):

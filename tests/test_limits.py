@@ -6,6 +6,7 @@ import os
 import struct
 import subprocess
 import sys
+import zipfile
 import zlib
 
 import pytest
@@ -55,6 +56,13 @@ def png_that_claims(width, height):
     return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
 
 
+def zip_that_claims(size):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("sheet.xml", "")
+        archive.infolist()[0].file_size = size
+    return content.getvalue()
+
+
 def with_photo(**changes):
     return {"a.jpg": PHOTO, "a.json": coco(**changes)}
 
@@ -70,6 +78,7 @@ CASES = {
     "photo bytes": ("folders", ".", {"cat/a.jpg": MAX_PHOTO_BYTES + 1}, "over 512 MB"),
     "JSON bytes": ("coco", "a.json", {"a.json": MAX_JSON_BYTES + 1}, "limit of 4,096 MB"),
     "table bytes": ("csv", "a.csv", {"a.csv": MAX_TEXT_BYTES + 1}, "limit of 512 MB"),
+    "a packed workbook": ("csv", "a.xlsx", {"a.xlsx": zip_that_claims(MAX_TEXT_BYTES + 1)}, "once unpacked"),
     "XML bytes": ("voc", ".", {"a.xml": MAX_XML_BYTES + 1}, "limit of 16 MB"),
     "YAML bytes": ("yolo", "a.yaml", {"a.yaml": MB + 1}, "limit of 1 MB"),
     "TOML bytes": ("csv", ".", {"audit.toml": MB + 1}, "limit of 1 MB"),

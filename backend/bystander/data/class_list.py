@@ -22,8 +22,11 @@ CLASS_KEYS = ("id2label", "names", "classes", "class_names", "labels", "label_na
 
 
 def read_class_list(path: Path, data_classes: Collection[str] = ()) -> list[str]:
+    text = read_text(path)
     try:
-        return parse_class_list(read_text(path), data_classes)
+        if path.suffix.lower() == ".json":
+            return _tidied(_of_document(_parsed(text)))
+        return parse_class_list(text, data_classes)
     except ValueError as error:
         raise BystanderError(
             f"{path} is no list of classes: {error}. Write one name on each line, in the order of the outputs."
@@ -34,9 +37,11 @@ def parse_class_list(text: str, data_classes: Collection[str] = ()) -> list[str]
     """Lines, numbered or not, or a list or table as JSON or Python writes it. Anything else is a ValueError."""
     text = text.strip()
     if text[:1] + text[-1:] in ("[]", "{}"):
-        names = _of_document(_parsed(text))
-    else:
-        names = _of_lines([line.strip() for line in text.splitlines() if line.strip()], NameIndex(data_classes))
+        return _tidied(_of_document(_parsed(text)))
+    return _tidied(_of_lines([line.strip() for line in text.splitlines() if line.strip()], NameIndex(data_classes)))
+
+
+def _tidied(names: list[str]) -> list[str]:
     # ImageNet's own list has `n01440764 tench, Tinca tinca`: one more synonym.
     return [re.sub(rf"^({SYNSET.pattern}) ", r"\1, ", " ".join(name.split())) for name in names]
 
@@ -84,6 +89,6 @@ def _in_order(numbered: Iterable[tuple[object, object]]) -> list[str]:
 def _name(value: object) -> str:
     """Keras gives a class as a pair of its synset and its words."""
     parts = value if isinstance(value, list) else [value]
-    if not all(isinstance(part, str | int) for part in parts):
-        raise ValueError(f"{str(value)[:40]} is no name")
+    if not all(isinstance(part, str | int) and str(part).strip() for part in parts):
+        raise ValueError(f"{value!r:.40} is no name")
     return ", ".join(map(str, parts))

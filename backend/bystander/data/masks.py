@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from PIL import Image
 from pycocotools import mask as coco_mask
 from scipy import ndimage
-from scipy.optimize import linear_sum_assignment
 
 from bystander.errors import BystanderError
 
@@ -90,6 +89,8 @@ class IndexedPng:
 
     def _own_number(self, numbers: np.ndarray) -> int:
         """By overlap, since some tools number the masks in another order than the boxes. -1 for none."""
+        from scipy.optimize import linear_sum_assignment
+
         spans = {number: span for number, span in enumerate(ndimage.find_objects(numbers, VOC_OUTLINE - 1), 1) if span}
         if not spans:
             return -1

@@ -17,6 +17,7 @@ COMPARING_SIDE = 256
 # How much better outlines must follow the photos' edges one way than the other. A few may do so by chance.
 MARGIN, MARGIN_OF_ONE_PHOTO = 1.3, 5
 SHARED_REACH = 8
+SAME_OVERLAP = 0.9
 UNSURE = (
     "Photos left out: EXIF turns them, and their objects may have been drawn before or after that. "
     f"Set {setting('annotated_on')} to stored or upright"
@@ -60,21 +61,23 @@ def _by_shapes(photos: Sequence[Photo]) -> str | None:
 
 
 def _by_edges(photos: Sequence[Photo]) -> str | None:
-    strengths = [_edge_strengths(photo) for photo in photos[:PHOTOS_COMPARED]]
+    strengths = list(filter(None, map(_edge_strengths, photos[:PHOTOS_COMPARED])))
+    if not strengths:
+        return "upright"
     upright, stored = np.sum(strengths, axis=0)
     margin = MARGIN + MARGIN_OF_ONE_PHOTO / len(strengths)
     if stored > margin * upright:
         return "stored"
-    return "upright" if upright >= margin * stored else None
+    return "upright" if upright > margin * stored else None
 
 
-def _edge_strengths(photo: Photo) -> tuple[float, float]:
-    """How much the photo changes along its objects' outlines: as they are, and turned with it."""
+def _edge_strengths(photo: Photo) -> tuple[float, float] | None:
+    """How much the photo changes along its objects' outlines: as they are, and turned. None where those are alike."""
     assert photo.unsure_turn is not None
     try:
         picture = photo.decode(COMPARING_SIDE)
     except UnusablePhoto:
-        return 0, 0
+        return None
     square, size = (COMPARING_SIDE, COMPARING_SIDE), photo.sample.size or photo.size
     pixels = np.asarray(picture.resize(square), dtype=float)
     edges = ndimage.gaussian_gradient_magnitude(pixels, 1, axes=(0, 1)).sum(axis=2)
@@ -85,8 +88,13 @@ def _edge_strengths(photo: Photo) -> tuple[float, float]:
         else:
             x0, y0, x1, y1 = map(round, each.box_xyxy)
             drawn.paste(1, (x0, y0, x1, y1))
-    masks = (np.asarray(way.resize(square)) for way in (drawn, drawn.transpose(photo.unsure_turn)))
+    masks = [np.asarray(way.resize(square)) for way in (drawn, drawn.transpose(photo.unsure_turn))]
+    if np.logical_and(*masks).sum() >= SAME_OVERLAP * np.logical_or(*masks).sum():
+        return None
     upright, stored = (mask ^ ndimage.binary_erosion(mask, border_value=1) for mask in masks)
-    # Where the two outlines run together, an edge speaks for neither.
-    edges[np.logical_and(*(ndimage.binary_dilation(each, iterations=SHARED_REACH) for each in (upright, stored)))] = 0
-    return float(edges[upright].sum()), float(edges[stored].sum())
+    # An edge speaks for neither where the two outlines run together, or along the photo's own border.
+    telling = ~np.logical_and(*(ndimage.binary_dilation(each, iterations=SHARED_REACH) for each in (upright, stored)))
+    telling &= ndimage.binary_erosion(np.ones(square, dtype=bool), iterations=SHARED_REACH)
+    if not ((upright & telling).any() and (stored & telling).any()):
+        return 0, 0
+    return float(edges[upright & telling].mean()), float(edges[stored & telling].mean())

@@ -141,7 +141,10 @@ class DatasetBuilder:
         self.samples = [sample for sample in self.samples if not labelled or sample.split in kept]
 
     def _files_not_read(self) -> list[str]:
-        others = {path for index in self._indexes.values() for path in index.other_files} - {*self.files, *self._captions}
+        others = {path for index in self._indexes.values() for path in index.other_files} - {
+            *self.files,
+            *self._captions,
+        }
         audits = [path.parent for path in others if path.name == FILE_NAME]
         own = {audit / name for audit in audits for name in AUDIT_FOLDERS}
         unread = sorted(path for path in others if own.isdisjoint(path.parents) and not path.name.startswith("audit."))

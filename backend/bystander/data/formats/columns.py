@@ -140,8 +140,8 @@ def _labels_by_content(
     likely = [each for each in texts if LABEL_WORDS & words_in(each.name)] or likely
     repeating = [each for each in texts if 1 < len(each.values) <= each.values.total() / 2]
     named = _distinct(likely or repeating or ([] if flags or len(columns) > 1 else texts))
-    for column in _without(texts, *likely):
-        _refuse_stray_tick(sheet, column)
+    if not likely and len(columns) > 1:
+        _refuse_stray_ticks(sheet, texts, flags)
     # Columns of yes and no stand beside a few kinds of view or sex more often than beside the classes.
     outnumber = len(flags) > 1 and not likely and all(len(flags) >= len(each.values) for each in named)
     if flags and (not named or outnumber or (not likely and len(flags) > 2 and is_one_hot(flags))):
@@ -182,13 +182,15 @@ def _distinct(columns: list[Column]) -> list[Column]:
     return [each for each in columns if not any(numbers(each, other) for other in columns)]
 
 
-def _refuse_stray_tick(sheet: Sheet, column: Column) -> None:
-    strays = [value for value in column.values if flag_of(value) is None]
-    is_number = all(map(str.isdecimal, strays))
-    if column.name and not is_number and 2 * sum(column.values[each] for each in strays) < column.values.total():
+def _refuse_stray_ticks(sheet: Sheet, texts: list[Column], flags: list[Column]) -> None:
+    """A slip, or a row of totals, must not turn a class into an attribute."""
+    strays = {column: [value for value in column.values if flag_of(value) is None] for column in texts if column.name}
+    spoilt = [each for each in strays if 2 * sum(each.values[value] for value in strays[each]) < each.values.total()]
+    if len(spoilt) > 1 or (spoilt and flags):
+        column, stray = spoilt[0], strays[spoilt[0]][0]
         raise BystanderError(
-            f"{sheet.line_of(column, strays[0])}: {strays[0]!r} stands among the ones and zeros of the class "
-            f"{column.name!r}. Write 1 or 0, or leave it empty. If this is no class, give the table a `label` column."
+            f"{sheet.line_of(column, stray)}: {stray!r} stands among the ones and zeros of the class {column.name!r}. "
+            f"Write 1 or 0, or leave it empty. If this is no class, say where those are with {setting('label_column')}."
         )
 
 
