@@ -9,6 +9,7 @@ import bystander
 from bystander.masks import makers
 from processes import serving, wait_for
 from stand_ins import ColourDetector, write_tiny_clip
+from test_readers import PHOTO, write
 from worlds import NAMES, change_json, correlated, shortcut_audit, unannotated_audit, write_data
 
 HOSTILE = "![x](http://127.0.0.1:9/x) <b>$a$</b>"
@@ -78,6 +79,8 @@ def test_masks_are_made_by_colour_rejected_and_scanned(tmp_path, page, monkeypat
 
 def test_an_audit_is_made_in_the_browser_and_another_is_switched_to(tmp_path, page):
     write_data(tmp_path / "root" / "shapes", correlated, {"train": 40, "test": 20})
+    pets = {"all.csv": "photo,breed,home\na,pug,in\nb,pug,out\nc,lab,in\nd,lab,out"}
+    write(tmp_path / "root" / "pets", pets | {f"{name}.jpg": PHOTO for name in "abcd"})
     (tmp_path / "audits").mkdir()
     with serving(tmp_path / "audits", "--root", tmp_path / "root") as server:
         page.goto(server.url)
@@ -92,3 +95,19 @@ def test_an_audit_is_made_in_the_browser_and_another_is_switched_to(tmp_path, pa
         page.get_by_role("combobox", name="Audit").click()
         page.get_by_role("option", name="second").click()
         expect(page.get_by_role("button", name="Start the scan")).to_be_visible()
+        page.get_by_role("link", name="New audit").click()
+        settle_a_table_with_two_readings(page)
+        wait_for((tmp_path / "audits" / "pets" / "audit.toml").exists)
+    assert bystander.open(tmp_path / "audits" / "pets").config.data.label_column == "breed"
+
+
+def settle_a_table_with_two_readings(page):
+    page.get_by_label("Name of the audit").fill("pets")
+    page.get_by_role("combobox", name="Data").click()
+    page.get_by_role("option", name=re.compile("pets$")).click()
+    page.get_by_role("button", name="Make it and check it").click()
+    expect(page.get_by_text("the classes could be in 'breed', 'home'")).to_be_visible()
+    page.get_by_text("If the data is misread").click()
+    page.get_by_role("textbox", name="Label column").fill("breed")
+    page.get_by_role("textbox", name="Label column").press("Enter")
+    page.get_by_role("button", name="Make it and check it").click()
