@@ -74,7 +74,7 @@ def test_the_preview_is_the_picture_that_the_model_was_given_once(tmp_path, monk
 
 def test_photos_are_decoded_once_and_a_rescan_runs_nothing(tmp_path, monkeypatch):
     decoded, to_rgb = [], photos._to_rgb
-    monkeypatch.setattr(photos, "_to_rgb", lambda image: decoded.append(1) or to_rgb(image))
+    monkeypatch.setattr(photos, "_to_rgb", lambda image, white: decoded.append(1) or to_rgb(image, white))
     audit = bystander.open(make_audit(tmp_path))
     first = audit.scan()
     assert audit.scan().equals(first)
