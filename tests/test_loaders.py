@@ -310,7 +310,7 @@ def test_synsets_match_imagenets_words_and_tell_its_two_cranes_apart(outputs):
 def test_many_outputs_map_to_one_class():
     class_map = {"tabby": "cat", "Siamese": "Cat", "kite": ""}
     decisions = decide(["tabby, tabby cat", "kite", "siamese", "dog"], ["cat", "dog", "kite"], class_map=class_map)
-    answers = decisions.all_answers(np.log([[0.1, 0.2, 0.4, 0.3]]))
+    answers = decisions.answers(np.log([[0.1, 0.2, 0.4, 0.3]]))
     assert (decisions.classes, answers.detected.tolist()) == (("cat", "dog"), [[True, False]])
     assert answers.probability[0] == pytest.approx([0.5, 0.3])
 
@@ -321,7 +321,7 @@ def test_a_threshold_may_use_the_name_of_a_mapped_output():
 
 
 def test_a_single_output_gets_no_softmax():
-    assert decide(["cat"], CLASSES).answers(np.array([[-2.0], [2.0]]), "cat").detected.tolist() == [False, True]
+    assert decide(["cat"], CLASSES).answers(np.array([[-2.0], [2.0]])).detected.tolist() == [[False], [True]]
 
 
 @pytest.mark.parametrize(
