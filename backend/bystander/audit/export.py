@@ -29,7 +29,7 @@ def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -
         else:
             from bystander.models.checkpoint import read_checkpoint
 
-            checkpoint = read_checkpoint(source)
+            checkpoint = read_checkpoint(source, config.model.weights_key if config.model else None)
             card = {METADATA_KEY: read_text(card_path(source))} if card_path(source).exists() else {}
             replace(checkpoint, metadata=checkpoint.metadata | card).save(temporary)
     if card_path(source).exists():

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bystander.data.names import listing
+from bystander.data.synsets import words_for
 from bystander.edits.photo_set import BACKGROUND
 from bystander.loading.results import Note
 from bystander.models.results import Accuracy, headline_measure
@@ -134,11 +135,8 @@ def slicing_sentence(slices: pd.DataFrame, too_few: Mapping[str, int]) -> str:
 
 
 def slice_heading(row: Mapping[Any, Any], quote: Quote = str) -> str:
-    return (
-        f"Sees {quote(row['label'])} where there is none"
-        if row["side"] != "misses"
-        else f"Misses {quote(row['label'])}"
-    )
+    name = quote(words_for(row["label"]))
+    return f"Misses {name}" if row["side"] == "misses" else f"Sees {name} where there is none"
 
 
 def is_measured_where_found(row: Mapping[Any, Any]) -> bool:
@@ -148,7 +146,7 @@ def is_measured_where_found(row: Mapping[Any, Any]) -> bool:
 def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     if not row["measured"]:
         return "None of this slice's photos is among those that were sliced."
-    whole = f"all photos {'with' if row['side'] == 'misses' else 'without'} {quote(row['label'])}"
+    whole = f"all photos {'with' if row['side'] == 'misses' else 'without'} {quote(words_for(row['label']))}"
     sentence = (
         f"The model is right on {percent(row['accuracy'])} of {counted(row['measured'], 'photo')} like these "
         f"({percent(row['accuracy_low'])} to {percent(row['accuracy_high'])}), and on "

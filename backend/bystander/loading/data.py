@@ -78,6 +78,9 @@ class LoadedData:
     def has_label(self, name: str) -> np.ndarray:
         return np.array([name in photo.sample.labels for photo in self.photos])
 
+    def knows_label(self, name: str) -> np.ndarray:
+        return np.array([name not in photo.sample.unknown for photo in self.photos])
+
     def has_object(self, name: str) -> np.ndarray:
         flags = np.zeros(len(self.photos), dtype=bool)
         flags[self._photos_by_object.get(name, [])] = True

@@ -67,5 +67,5 @@ def _parted(
 def _error(tuner: FineTuner, task: Task, checks: TrainingSet, stage: str, progress: Progress) -> float:
     if checks.twins or task == "multiclass":
         return tuner.mean_loss(checks, stage, progress)
-    known = ~np.isnan(checks.targets).any(axis=0)
-    return decision_error(tuner.logits(checks, stage, progress)[:, known], checks.targets[:, known] > 0.5, task)
+    known = ~np.isnan(checks.targets).all(axis=0)
+    return decision_error(tuner.logits(checks, stage, progress)[:, known], checks.targets[:, known].round(), task)

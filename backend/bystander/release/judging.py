@@ -127,7 +127,7 @@ def _whole_model(
     accuracy = measure_accuracy(model, answers, scoring=photos)
     labelled = (accuracy.of_class(target.main) for target in standards.targets)
     checks += [check for rates in labelled if rates and (check := constant_answer(rates))]
-    if is_at_chance(model.labels, answers):
+    if is_at_chance(model.labels, answers, model.known_labels):
         checks.append(
             ModelCheck(
                 name="Chance",

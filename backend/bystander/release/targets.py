@@ -24,7 +24,7 @@ class Target:
     spurious: str
     has_main: np.ndarray
     present: np.ndarray
-    # False where it is unknown whether Spurious is there.
+    # False where it is unknown whether Main or Spurious is there.
     known: np.ndarray
     # The photos that had a part in defining Spurious, and so may not score its repair.
     defining: np.ndarray
@@ -55,7 +55,7 @@ def target_of(model: LoadedModel, verdict: Verdict, attribute_of: Callable[[Save
         return pair_target(model, *verdict.main_and_spurious, PairDetails.model_validate(verdict.details or {}))
     saved = SavedSlice.model_validate(verdict.details)
     main, attribute = _class_named(model, saved.label, saved.caption), attribute_of(saved)
-    has_main, known = model.data.has_label(main), np.ones(len(model.data.photos), dtype=bool)
+    has_main, known = model.data.has_label(main), model.data.knows_label(main)
     return Target(verdict.topic, saved, main, saved.caption, has_main, attribute.odds > 0, known, attribute.defining)
 
 
@@ -70,7 +70,7 @@ def pair_target(model: LoadedModel, main: str, spurious: str, saved: PairDetails
         found = presence(samples, *columns[name])
         present, known = found == 1, ~np.isnan(found)
     elif name in classes:
-        present, known = data.has_label(name), np.ones(len(samples), dtype=bool)
+        present, known = data.has_label(name), data.knows_label(name)
     else:
         raise NoSuchPair(main, spurious)
     rivals = set(model.outputs.classes) - {main}
@@ -78,7 +78,7 @@ def pair_target(model: LoadedModel, main: str, spurious: str, saved: PairDetails
         model.outputs.output_count == 2 and len(rivals - set(data.dataset.objects)) == 1
     )
     can_change = kind == OBJECT_KIND and can_say_no and main in data.dataset.objects
-    nowhere = np.zeros(len(samples), dtype=bool)
+    known, nowhere = known & data.knows_label(main), np.zeros(len(samples), dtype=bool)
     return Target(
         topic, saved or PairDetails(), main, name, data.has_label(main), present, known, nowhere, kind, can_change
     )

@@ -17,6 +17,7 @@ from bystander.progress import chunks
 from bystander.repair.head_parts import HeadPart
 from bystander.repair.operating_point import bias_moves
 from bystander.repair.plans import has_spurious
+from bystander.repair.problem import pair_shares
 from bystander.repair.recipes import INDEPENDENT, Recipe
 from bystander.repair.retraining import examples_of
 
@@ -102,13 +103,13 @@ def _twins(
             numbered.number(pair.first, pair.source),
             numbered.number(pair.second, pair.source),
             model.outputs.columns[target.main][0],
-            recipe.pairing / len(pairs),
+            recipe.pairing * share,
             pair.source,
         )
         for part, recipe in recipes
         if recipe.pairing
         for target, pairs in zip(part.distinct, part.pairs, strict=True)
-        for pair in pairs
+        for pair, share in zip(pairs, pair_shares(np.array([each.is_shift for each in pairs])), strict=True)
     ]
     if not rows:
         return None, []

@@ -93,12 +93,13 @@ class RepairScorer:
             return []
         model, logits = self._audited, self.logits(self._audited.data.originals(chosen))
         before, after = (model.outputs.answers(logits[name]) for name in ("before", "after"))
+        known = model.known_labels[chosen].T
         return [
             ClassChange(
                 name=name,
                 images=int(truth.sum()),
-                ap_before=average_precision_score(truth, before.probability[:, column]),
-                ap_after=average_precision_score(truth, after.probability[:, column]),
+                ap_before=average_precision_score(truth, before.probability[:, column], sample_weight=known[column]),
+                ap_after=average_precision_score(truth, after.probability[:, column], sample_weight=known[column]),
                 recall_before=before.detected[truth, column].mean(),
                 recall_after=after.detected[truth, column].mean(),
             )

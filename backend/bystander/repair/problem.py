@@ -12,6 +12,9 @@ from bystander.models.answers import DEFAULT_THRESHOLD, answers_of
 from bystander.models.linear import LinearFit
 from bystander.repair.plans import Counts, Move, Plan, plan_for
 
+# Of a control's pair, against a shift's. At the full weight they cost accuracy that the gate does not ask for.
+CONTROL_WEIGHT = 0.5
+
 
 @dataclass(frozen=True)
 class Edited:
@@ -38,8 +41,17 @@ class Pairs:
     def changes(self, weight: np.ndarray) -> np.ndarray:
         return (self.differences @ weight.T.astype(np.float32) * self.loadings).sum(axis=1) + self.constants
 
+    @property
+    def shares(self) -> np.ndarray:
+        return pair_shares(self.is_shift)
+
     def part(self, chosen: np.ndarray) -> "Pairs":
         return Pairs(*(values[chosen] for values in vars(self).values()))
+
+
+def pair_shares(is_shift: np.ndarray) -> np.ndarray:
+    """Each pair's part in the loss. Those of the shifts add up to 1."""
+    return np.where(is_shift, 1, CONTROL_WEIGHT) / max(is_shift.sum(), 1)
 
 
 @dataclass(frozen=True)

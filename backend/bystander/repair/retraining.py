@@ -117,11 +117,12 @@ def _offsets(problem: Problem, recipe: Recipe, examples: Examples) -> np.ndarray
 
 def _pairing(pairs: Pairs, strength: float) -> FurtherLoss:
     """strength/2 times the mean squared change of Main's score within a pair."""
-    factor = strength / max(len(pairs.sources), 1)
+    factors = (strength * pairs.shares).astype(np.float32)
 
     def loss(weight: np.ndarray) -> tuple[float, np.ndarray]:
         changes = pairs.changes(weight)
-        return factor * float(changes @ changes) / 2, factor * (changes[:, None] * pairs.loadings).T @ pairs.differences
+        slopes = factors * changes
+        return float(slopes @ changes) / 2, (slopes[:, None] * pairs.loadings).T @ pairs.differences
 
     return loss
 

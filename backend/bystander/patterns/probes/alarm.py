@@ -33,7 +33,7 @@ class AlarmProbe(Probe):
         return [pair for pair in super().proposals(survey) if round(alarms[survey.places[pair]]) >= MIN_IMAGES]
 
     def photos(self, pair: Pair) -> np.ndarray:
-        return ~pair.has_main & pair.cause.present & pair.detected
+        return pair.lacks_main & pair.cause.present & pair.detected
 
     def lenders(self, pair: Pair) -> tuple[Lenders, Lenders]:
         return control_lenders(pair, ~pair.has_main & pair.detected)
