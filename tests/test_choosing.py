@@ -7,17 +7,19 @@ import pytest
 
 from bystander import BystanderError
 from bystander.models.linear import fit_linear
+from bystander.repair.candidates import LEAVING
 from bystander.repair.choosing import Chooser
-from bystander.repair.metrics import main_answers, measures
+from bystander.repair.fitting import Fitter, Photos
+from bystander.repair.metrics import MainAnswers, measures
 from bystander.repair.plans import Counts, plan_for
+from bystander.repair.problem import Pattern, Problem
 from bystander.repair.recipes import Recipe
-from bystander.repair.retraining import Pattern, Problem
 from bystander.repair.weighting import group_weights, shifted
 
 TRAIN, VAL, TEST = (np.repeat([0, 1, 2], [1500, 900, 900]) == split for split in range(3))
 
 
-def chooser_of(task, agreement=0.9, val=VAL):
+def fitter_of(task, agreement=0.9, val=VAL):
     rng = np.random.default_rng(0)
     classes = rng.integers(2, size=len(TRAIN))
     present = (classes == 1) ^ (rng.random(len(TRAIN)) > np.where(TRAIN, agreement, 0.5))
@@ -25,11 +27,13 @@ def chooser_of(task, agreement=0.9, val=VAL):
     features[:, :2] += np.column_stack([2 * classes, 5 * present])
     problem = Problem(task, features, classes, 2, [Pattern(1, present)], np.arange(len(TRAIN)))
     own = fit_linear(features[TRAIN], problem.targets(classes[TRAIN]), task, 0.01)
-    return problem, Chooser(problem, own, TRAIN, val)
+    return problem, Fitter(problem, own, Photos(TRAIN, val, VAL))
 
 
 def on_test(problem, fit):
-    said = main_answers(fit.logits(problem.features[TEST]), 1, problem.classes[TEST])
+    logits = fit.logits(problem.features[TEST])
+    predictions = problem.predictions(logits, TEST)
+    said = MainAnswers(problem.scores(logits, TEST, 1), predictions == 1, problem.correct(predictions, TEST))
     return {
         key: value[0] for key, value in measures(said, problem.classes[TEST] == 1, problem.present[TEST, 0]).items()
     }
@@ -43,34 +47,48 @@ def test_the_worked_example_of_spire_r():
 @pytest.mark.parametrize("task", ["multilabel", "multiclass"])
 @pytest.mark.parametrize("name", ["reweight", "balance", "adjust", "spire-r", "balance+val-only"])
 def test_each_strategy_narrows_the_gap(task, name):
-    problem, chooser = chooser_of(task)
-    control, after = (on_test(problem, chooser.fit(Recipe.parse(each))) for each in ("retrain", name))
+    problem, fitter = fitter_of(task)
+    control, after = (on_test(problem, fitter.fit(Recipe.parse(each))) for each in ("retrain", name))
     assert after["hallucination_gap"] < control["hallucination_gap"] / 2
     assert Recipe.parse(name).name == name
 
 
 @pytest.mark.parametrize("task", ["multilabel", "multiclass"])
 def test_the_budget_limits_what_is_lost(task):
-    _, chooser = chooser_of(task)
-    free, tight = chooser.choose(VAL, budget=1), chooser.choose(VAL, budget=0.005)
-    costs = {each.recipe: each.costs[0] for each in free.candidates}
-    assert costs[tight.recipe] < 0.01 < costs[free.recipe]
-    assert "budget" in tight.reason
+    _, fitter = fitter_of(task)
+    roomy, tight = (Chooser(fitter, budget).auto() for budget in (0.2, 0.02))
+    costs = {each.recipe: each.cost for each in roomy.candidates}
+    assert costs[LEAVING] == 0
+    assert not tight.recipe.leaves and costs[tight.recipe] <= 0.02 < costs[roomy.recipe] <= 0.2
+    assert "would buy" in tight.reason
+
+
+@pytest.mark.parametrize("task", ["multilabel", "multiclass"])
+def test_where_no_repair_fits_the_budget_the_model_is_left(task):
+    _, fitter = fitter_of(task)
+    choice = Chooser(fitter, 0).auto()
+    assert (choice.recipe, choice.is_over_budget) == (LEAVING, True)
+    assert "No repair fits the budget" in choice.reason and "would buy" in choice.reason
+    assert fitter.fit(choice.recipe) is fitter.own
 
 
 def test_with_nothing_to_gain_the_default_stands():
-    _, chooser = chooser_of("multilabel", agreement=0.5)
-    assert chooser.choose(VAL).recipe == chooser.recipes()[0]
+    _, fitter = fitter_of("multilabel", agreement=0.5)
+    assert Chooser(fitter, 0.01).auto().recipe.name == "adjust:0.8+val"
 
 
-def test_each_half_is_scored_by_a_choice_that_never_read_its_labels():
-    problem, chooser = chooser_of("multilabel", val=np.zeros_like(VAL))
-    relabelled = replace(problem, classes=np.where(TEST, 1 - problem.classes, problem.classes))
-    other = Chooser(relabelled, chooser.fit(Recipe(leaves=True)), TRAIN, np.zeros_like(VAL))
-    recipe = chooser.choose(VAL).recipe
-    assert other.choose(VAL).recipe == recipe
-    assert (other.fit(recipe).weight == chooser.fit(recipe).weight).all()
-    assert other.choose(TEST).recipe != chooser.choose(TEST).recipe
+def test_only_the_labels_of_the_training_and_choosing_photos_are_read():
+    problem, fitter = fitter_of("multilabel", val=np.zeros_like(VAL))
+
+    def outcome(wrong):
+        relabelled = replace(problem, classes=np.where(wrong, 1 - problem.classes, problem.classes))
+        own = Fitter(relabelled, fitter.own, fitter.photos)
+        choice = Chooser(own, 0.05).auto()
+        return choice.recipe, [each.cost for each in choice.candidates], own.fit(choice.recipe).weight.tolist()
+
+    honest = outcome(np.zeros_like(TEST))
+    assert not honest[0].leaves
+    assert outcome(TEST) == honest != outcome(VAL)
 
 
 def test_weights_make_several_attributes_independent_of_the_class():

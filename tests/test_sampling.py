@@ -8,11 +8,11 @@ import pytest
 
 import bystander
 from bystander.models.answers import Answers
-from bystander.patterns import rounds
+from bystander.patterns import scanning
 from bystander.patterns.probes import PROBES
 from bystander.patterns.results import Outcome
 from bystander.patterns.rounds import Tally
-from bystander.patterns.sampling import looks_for
+from bystander.patterns.sampling import WhilePromising
 from worlds import correlated, make_audit, pair
 
 RUNS = 300
@@ -24,7 +24,7 @@ def said(detected):
 
 def simulated(rng, flip, control):
     trials = SimpleNamespace(common=SimpleNamespace(probe=PROBES["hide"]), photos=range(900))
-    tally = Tally(trials, looks_for(900, False), False)
+    tally = Tally(trials, 8.0, WhilePromising(), False)
     while tally.looks:
         for number in range(len(tally.outcomes), tally.looks[0].photos):
             tally.outcomes.append(Outcome(None, number, "", number, False, said(True), said(rng.random() >= flip)))
@@ -45,13 +45,15 @@ def test_intervals_cover_and_p_values_hold_wherever_a_pair_stops(flip, control):
     assert (
         np.mean([each.excess is None or each.excess_low <= flip - control <= each.excess_high for each in runs]) >= 0.93
     )
+    # A flip moves the score by the whole separation, so the true shift is the true excess.
+    assert np.mean([each.shift is None or each.shift_low <= flip - control <= each.shift_high for each in runs]) >= 0.93
     found = np.mean([each.p_value <= 0.05 for each in runs])
     assert found <= 0.05 if flip == control else found >= (0.9 if flip >= 0.4 else 0.3)
     assert flip != control or np.mean([each.images for each in runs]) < 300
 
 
 def test_a_sampled_scan_finds_the_same_with_fewer_passes(tmp_path, monkeypatch):
-    monkeypatch.setattr(rounds, "MIN_TRIALS_TO_SAMPLE", 0)
+    monkeypatch.setattr(scanning, "MIN_TRIALS_TO_SAMPLE", 0)
     audit = bystander.open(make_audit(tmp_path, contents=correlated, counts={"test": 400}))
     sampled, passes = audit.scan(), audit.latest_scan().summary.forward_passes
     whole = audit.scan(exhaustive=True)
