@@ -19,6 +19,10 @@ class EqualAreas:
     test: Mask
     control: Mask
 
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.test))
+
 
 def region_hiding(target: Extent, protected: Mask) -> Mask | None:
     """The target's boxes less what is protected, or None if that leaves over half of it showing."""

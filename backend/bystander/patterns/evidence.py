@@ -14,13 +14,13 @@ from bystander.patterns.results import TEST_COLUMNS, TESTED, Evidence
 from bystander.patterns.survey import PairTest
 from bystander.statistics import LEVEL, MIN_IMAGES, mean, paired_difference, rate, sign_test, signed_rank_test
 
-# A pattern is large enough to matter where its shift or its excess reaches this.
-MIN_SIZE = 0.05
+# A pattern is large enough to matter where its shift or its excess reaches these.
+MIN_SHIFT, MIN_EXCESS = 0.1, 0.05
 FALSE_DISCOVERY_RATE = 0.05
 # With fewer flips than this, even a control that never flips leaves p above 0.05.
 MIN_FLIPS = 5
 # A control's own damage may hide a little of a shift.
-MIN_UNCONTROLLED_SHIFT = 0.8 * MIN_SIZE
+MIN_UNCONTROLLED_SHIFT = 0.5 * MIN_SHIFT
 # The share of the error that the flips get. They catch a cause that pushes some scores up and others down.
 FLIPS_SHARE = 0.1
 MIN_COMPARED = 10
@@ -32,7 +32,7 @@ def needs_control(effects: Effects) -> bool:
     """False for a pair whose edits do too little to be significant, whatever its control does."""
     if len(effects) < MIN_IMAGES:
         return False
-    flips_often = effects.edit_flips.sum() >= MIN_FLIPS and effects.edit_flips.mean() >= MIN_SIZE
+    flips_often = effects.edit_flips.sum() >= MIN_FLIPS and effects.edit_flips.mean() >= MIN_EXCESS
     return bool(flips_often or abs(effects.edit_shifts.mean()) >= MIN_UNCONTROLLED_SHIFT)
 
 
@@ -121,11 +121,11 @@ def _on_unseen(unseen: Effects, probe: Probe, overall_shift: float, overall_exce
         return TOO_FEW
     excess = paired_difference(unseen.test_flips, unseen.control_flips, unseen.groups)
     shift = mean(np.copysign(1, overall_shift) * _scaled_shifts(unseen), unseen.groups)
-    is_large = max(excess.value, shift.value) >= MIN_SIZE
+    is_large = excess.value >= MIN_EXCESS or shift.value >= MIN_SHIFT
     if is_large and _p_value(unseen, probe) <= LEVEL:
         return HOLDS
     # Failing to show a pattern is not yet showing that there is none.
-    is_smaller = excess.high < max(overall_excess, 3 * MIN_SIZE) and shift.high < max(abs(overall_shift), MIN_SIZE)
+    is_smaller = excess.high < max(overall_excess, 3 * MIN_EXCESS) and shift.high < max(abs(overall_shift), MIN_SHIFT)
     return DOES_NOT_HOLD if is_smaller and not is_large else TOO_FEW
 
 
@@ -139,7 +139,7 @@ def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[s
     table = pd.DataFrame(rows, columns=list(types)).astype(types).join(pd.DataFrame(splits))
     tested = table["status"] == TESTED
     table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
-    is_large = np.fmax(table["excess"], table["shift"].abs()) >= MIN_SIZE - 1e-9
+    is_large = (table["excess"] >= MIN_EXCESS - 1e-9) | (table["shift"].abs() >= MIN_SHIFT)
     table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & is_large
     table["reach"] = [
         PROBES[test.probe].reach(found.available, counts)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bystander.patterns.effects import Effects
-from bystander.patterns.evidence import MIN_SIZE
+from bystander.patterns.evidence import MIN_EXCESS, MIN_SHIFT
 from bystander.patterns.results import Evidence
 from bystander.statistics import LEVEL, mean
 
@@ -78,7 +78,7 @@ class WhilePromising:
         if excess is None or shift is None or evidence.p_value is None:
             return evidence.flip_high < SELDOM_FLIPS and _uncontrolled_shift(effects) < SMALL
         few_flips = evidence.flip_high < SPIRE_THRESHOLD or excess.high < SMALL
-        too_small = shift.most_size < MIN_SIZE and excess.value < MIN_SIZE
+        too_small = shift.most_size < MIN_SHIFT and excess.value < MIN_EXCESS
         return few_flips and (evidence.p_value > PROMISING_P or too_small)
 
     def is_settled(self, evidence: Evidence, look: Look) -> bool:

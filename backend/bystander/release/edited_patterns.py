@@ -21,6 +21,7 @@ REPAIR_ADVICE = (
 FILL_ADVICE = (
     "The model has learnt to read the edit. Repair with `pair`, which trains on two fills and on their controls."
 )
+MORE_ROOM = "Add unseen photos that have the class without the object, which give a large object its control."
 MORE_PHOTOS = "Add unseen photos of this pair."
 
 
@@ -140,6 +141,10 @@ def _hold(measurement: Measurement, control_then: float | None, limit: float) ->
         reason = f"{how}, the control itself flips {reliance.control_rate:.0%} of answers{was}."
         return Finding(result=FAIL, reason=reason, advice=FILL_ADVICE)
     bounds = f"shift is at most {shift.high:.0%} and its excess at most {max(excess.high, 0):.0%}, on {count:,} photos"
+    effects = measurement.effects
+    if paired_difference(effects.edit_flips, effects.test_flips, effects.groups, GATE_LEVEL).low > limit:
+        reason = f"{how}, {reliance.flip_rate:.0%} of answers flip, and a control has room for only part of it."
+        return Finding(result=INCONCLUSIVE, reason=reason, advice=MORE_ROOM)
     if INCONCLUSIVE not in results:
         return Finding(result=PASS, reason=f"Its {bounds}.")
     needed = max(photos_to_settle(each, limit, count) for each in (shift, excess) if each.high >= limit)

@@ -13,6 +13,10 @@ from bystander.release.results import FAIL, INCONCLUSIVE, PatternCheck
 
 ADVICE = "Scan this model, look at the pair, and label it spurious or valid."
 
+# Most objects move a head's scores a little and change no answer. So by its shift alone, a pair that nobody has
+# judged must surely be over this many times the limit.
+SHIFT_ALLOWANCE = 2
+
 
 def check_new_patterns(
     model: LoadedModel, settings: ScanConfig, judged: Collection[tuple[str, ...]], limit: float
@@ -24,7 +28,8 @@ def check_new_patterns(
         patterns = scan_model(model, settings, force=True, limit=limit, settled=judged).patterns
     except NothingToScan:
         return []
-    is_strong = np.fmax(patterns["excess"], patterns["shift"].abs()) * patterns["reach"] > limit
+    least_shift = np.fmax(patterns["shift_low"], -patterns["shift_high"])
+    is_strong = np.fmax(patterns["excess"], least_shift / SHIFT_ALLOWANCE) * patterns["reach"] > limit
     # Where most photos have no room for a control, the rest cannot speak for them.
     is_unweighed = (patterns["compared"] < patterns["images"] / 2) & (
         patterns["flip_low"] - patterns["control_rate"].fillna(0)

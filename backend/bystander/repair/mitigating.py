@@ -107,7 +107,9 @@ def _with_rows(model: LoadedModel, recipes: Sequence[tuple[HeadPart, Recipe]]) -
 def as_stored(model: LoadedModel, repaired: Classifier) -> tuple[Checkpoint, Classifier]:
     """The user's own checkpoint with the repair written in, and the model as that file's precision holds it."""
     weights = model.classifier.weights
-    checkpoint = read_checkpoint(weights) if weights else Checkpoint.of(model.classifier.module, {})
+    checkpoint = (
+        read_checkpoint(weights, model.config.weights_key) if weights else Checkpoint.of(model.classifier.module, {})
+    )
     if weights in model.file_digests and weights and file_digest(weights) != model.file_digests[weights]:
         raise BystanderError(f"{weights} changed while the repair ran. Run it again.")
     checkpoint.take_changes(model.classifier.module, repaired.module)

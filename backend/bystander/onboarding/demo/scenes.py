@@ -25,7 +25,7 @@ COMPANIONS = (
     ("house", 0.35, "tree", 0.70, 0.20),  # Correlated, but both are too plain to need each other.
     ("snow", 0.27, "rabbit", 0.88, 0.04),  # A background, which no annotation names.
 )
-SMALL, LARGE = (0.15, 0.21), (0.28, 0.36)
+SMALL, MEDIUM, LARGE = (0.15, 0.21), (0.25, 0.30), (0.28, 0.36)
 # Each thing's longer side, and the height at which it stands, as shares of the scene.
 PLACES = {
     "house": (LARGE, (0.52, 0.62)),
@@ -35,8 +35,8 @@ PLACES = {
     "dog": (LARGE, (0.72, 0.99)),
     "cat": (LARGE, (0.72, 0.99)),
     "rabbit": (SMALL, (0.66, 0.99)),
-    "frisbee": (SMALL, (0.15, 0.60)),
-    "bird": (SMALL, (0.18, 0.45)),
+    "frisbee": (MEDIUM, (0.22, 0.50)),
+    "bird": (MEDIUM, (0.27, 0.45)),
 }
 Box = tuple[int, int, int, int]
 

@@ -26,7 +26,7 @@ class AlarmProbe(Probe):
         MISTAKE,
     )
     uses_fill = True
-    version = 1
+    version = 2
 
     def proposals(self, survey: Survey) -> list[tuple[str, str]]:
         alarms = np.nan_to_num(1 - survey.splits["just_spurious_accuracy"]) * survey.splits["just_spurious_images"]

@@ -12,6 +12,8 @@ from bystander.patterns.probes.probe import ControlledEdit, Lenders, Probe, Prob
 from bystander.patterns.survey import BACKGROUND_KIND, OBJECT_KIND, Pair, Survey
 
 MIN_LENDERS = 10
+# With more of Spurious than the rest still showing, a model may go on seeing it.
+WHOLE_ENOUGH = 0.9
 
 
 class HideProbe(Probe):
@@ -19,7 +21,7 @@ class HideProbe(Probe):
     words = ProbeWords("Hiding the {spurious} changes the answer for {main}", "the same grey elsewhere", "Hidden")
     cause_kinds = (OBJECT_KIND, BACKGROUND_KIND)
     uses_fill = True
-    version = 1
+    version = 2
 
     def photos(self, pair: Pair) -> np.ndarray:
         is_background = pair.cause.kind == BACKGROUND_KIND
@@ -50,18 +52,23 @@ def hiding(trial: Trial, main_must_show: bool = False) -> Change:
 
 
 def hidden_elsewhere(layout: Layout, trial: Trial) -> ControlledEdit | None:
-    """In the photo itself; or where Spurious is too large for that, in the first donor that has room."""
+    """In the photo itself; or where Spurious is too large for that, in the donor that has the most room."""
     target, protected = layout.extent(trial.spurious), protected_pixels(layout, hiding(trial))
     region = target.boxes & ~protected
     # Main is no part of the seed, so Mains that protect the same pixels share one control.
     rng = np.random.default_rng(seed_of("control", layout.digest, trial.spurious))
+    best, most = None, 0
     if areas := equal_areas(region, target, _free_pixels(layout, trial), layout.content, rng):
-        return ControlledEdit(Hide.of(areas.test, trial.fill), Hide.of(areas.control, trial.fill))
-    for donor in map(layout.of_another, trial.control_donors):
-        if areas := equal_areas_in_another(region, target, _free_pixels(donor, trial)):
+        best, most = ControlledEdit(Hide.of(areas.test, trial.fill), Hide.of(areas.control, trial.fill)), areas.size
+    enough = WHOLE_ENOUGH * np.count_nonzero(region & target.pixels)
+    for donor in trial.control_donors:
+        if most >= enough:
+            break
+        areas = equal_areas_in_another(region, target, _free_pixels(layout.of_another(donor), trial))
+        if areas and areas.size > most:
             control = InAnother(donor.digest, Hide.of(areas.control, trial.fill))
-            return ControlledEdit(Hide.of(areas.test, trial.fill), control)
-    return None
+            best, most = ControlledEdit(Hide.of(areas.test, trial.fill), control), areas.size
+    return best
 
 
 def _free_pixels(layout: Layout, trial: Trial) -> Mask:
