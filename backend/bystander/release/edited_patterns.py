@@ -11,7 +11,7 @@ from bystander.release.limits import GATE_LEVEL, held_against, oriented, photos_
 from bystander.release.measuring import Measurement, Meter
 from bystander.release.results import FAIL, INCONCLUSIVE, PASS, SEVERITY, Finding, PatternCheck
 from bystander.release.targets import Target
-from bystander.statistics import MIN_IMAGES, Estimate, difference, mean, share_of
+from bystander.statistics import MIN_IMAGES, Estimate, difference, mean, paired_difference, share_of
 from bystander.verdicts import SPURIOUS, PairDetails
 
 GATE_FILLS = (GREY_FILL, BLURRED)
