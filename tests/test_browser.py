@@ -28,7 +28,7 @@ def settled_on(page, row):
 
 def test_the_whole_loop_and_a_restart(tmp_path, page):
     audit = bystander.open(shortcut_audit(tmp_path / "audit"))
-    change_settings(audit.path, "repair", budget=0.5)
+    change_settings(audit.path, "repair", budget=0.15)
     with serving(audit.path, SECONDS_PER_BATCH="0.02") as server:
         page.goto(server.url)
         page.get_by_role("button", name="Start the scan").click()
@@ -47,7 +47,7 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
         assert f"main={third.main}" in page.url
         page.get_by_role("link", name="Mitigate").click()
         page.get_by_role("button", name="Start the repair").click()
-        expect(page.get_by_text("clearly beats retraining alone")).to_be_visible()
+        expect(page.get_by_text("It clearly leans less than your model")).to_be_visible()
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the weights").click()
         assert "1.weight" in load_file(download.value.path())

@@ -12,9 +12,10 @@ from processes import serving, wait_for
 from worlds import pair
 
 PLANTED = [("frisbee", "dog", "positive"), ("bird", "cat", "negative"), ("campfire", "smoke", "positive")]
+SPURIOUS = {("frisbee", "dog"), ("bird", "cat")}
 
 
-def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
+def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path, page, cli):
     with serving(tmp_path / "demo", verb="demo") as server:
         page.goto(server.url)
         expect(page.get_by_role("progressbar").first).to_be_visible()
@@ -31,9 +32,17 @@ def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
         page.goto(f"{server.url}patterns?main=frisbee&spurious=dog")
         page.get_by_role("button", name="Spurious").click()
         expect(page.get_by_text("1 of ").first).to_be_visible()
+        audit.label("bird", "cat", "spurious")
+        for found in set(patterns.query("significant")[["main", "spurious"]].itertuples(index=False, name=None)):
+            if found not in SPURIOUS:
+                audit.label(*found, "valid")
+        judged = len(audit.verdicts())
         page.get_by_role("link", name="Mitigate").click()
         page.get_by_role("button", name="Start the repair").click()
-        expect(page.get_by_text("clearly beats retraining alone")).to_be_visible(timeout=600_000)
+        expect(page.get_by_text("The gate, on the repaired weights")).to_be_visible(timeout=600_000)
+        expect(page.get_by_text("the gate passes this pattern")).to_be_visible()
+        code, out, _ = cli("check", audit.path, "--weights", audit.export(tmp_path / "repaired.safetensors"))
+        assert code == 0, out
 
         page.get_by_role("link", name="Slices").click()
         expect(page.get_by_role("heading", name=re.compile("rabbit.*snow"))).to_be_visible()
@@ -47,10 +56,12 @@ def test_the_demo_from_an_empty_folder_to_a_repair(tmp_path, page):
         point.click(force=True)
         expect(page.get_by_text("Click a point")).to_have_count(0)
         page.get_by_role("button", name="Spurious").click()
-        wait_for(lambda: len(audit.verdicts()) == 2)
+        wait_for(lambda: len(audit.verdicts()) == judged + 1)
     assert audit.slices().iloc[0][["confirmed", "verdict"]].tolist() == [True, "spurious"]
-    assert audit.repairs()[0].patterns[0].after_minus_control["balanced_ap"].interval[0] > 0
-    assert len(open_demo(tmp_path / "demo").verdicts()) == 2
+    repaired = {(each.main, each.spurious): each for each in audit.repairs()[0].patterns}
+    assert {names: each.conclusion for names, each in repaired.items()} == dict.fromkeys(SPURIOUS, "improved")
+    assert repaired["frisbee", "dog"].after_minus_control["balanced_ap"].interval[0] > 0
+    assert len(open_demo(tmp_path / "demo").verdicts()) == judged + 1
 
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):

@@ -20,6 +20,8 @@ from stand_ins import write_tiny_clip
 from worlds import correlated, make_audit
 
 KILLS = 20
+# Enough for a repair that changes the weights.
+BUDGET = 0.15
 # Workers are forked from a process that has done the imports, which would otherwise take most of the test's time.
 NURSERY = """
 import os, sys, bystander.jobs.worker
@@ -46,7 +48,7 @@ def template(tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(template):
     audit = bystander.open(shutil.copytree(template, template.with_name("undisturbed")))
-    return audit.scan(), audit.slice(clip="clip", captions=0).drop(columns="images"), audit.mitigate(budget=1)
+    return audit.scan(), audit.slice(clip="clip", captions=0).drop(columns="images"), audit.mitigate(budget=BUDGET)
 
 
 @pytest.fixture
@@ -55,7 +57,7 @@ def audit(template, tmp_path):
 
 
 def test_twenty_kills_across_scan_slice_and_repair_change_nothing(audit, expected):
-    jobs = {"scan": {}, "slice": {"clip": "clip", "captions": 0}, "mitigate": {"budget": 1}}
+    jobs = {"scan": {}, "slice": {"clip": "clip", "captions": 0}, "mitigate": {"budget": BUDGET}}
     rng, environment = np.random.default_rng(0), os.environ | {"SECONDS_PER_BATCH": "0.03"}
     interrupted = 0
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

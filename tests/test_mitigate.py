@@ -21,15 +21,25 @@ def repaired(folder, *pairs, strategy="auto", **options):
 
 
 def test_a_repair_beats_the_control_and_changes_only_labelled_rows(tmp_path):
-    audit, patterns = repaired(shortcut_audit(tmp_path), ("racket", "person"), ("ball", "person"), ("ball", "net"))
+    # In this world the person is worth 8 points of AP.
+    pairs = ("racket", "person"), ("ball", "person"), ("ball", "net")
+    audit, patterns = repaired(shortcut_audit(tmp_path), *pairs, budget=0.15)
     racket = patterns[2]
     assert racket.conclusion == "improved"
+    assert racket.strategy.startswith("pair:") and racket.training_mix.lost <= racket.budget
+    assert racket.after_minus_before["hallucination_gap"].interval[1] < 0
     assert racket.after_minus_control["hallucination_gap"].interval[1] < 0
     assert racket.after.balanced_ap > racket.control.balanced_ap
     weights, original = load_file(audit.export(tmp_path / "out.safetensors")), shortcut().state_dict()
     assert weights.keys() == original.keys()
     assert (weights["1.weight"] != original["1.weight"]).any(1).tolist() == [True, False, True, False, False]
     assert (weights["1.bias"] != original["1.bias"]).tolist() == [True, False, True, False, False]
+
+
+def test_a_repair_that_the_budget_cuts_short_says_so_and_what_more_would_buy(tmp_path):
+    audit, (pattern,) = repaired(shortcut_audit(tmp_path), budget=0.06)
+    assert (pattern.conclusion, audit.repairs()[0].summary.check_of(pattern).result) == ("partly repaired", "fail")
+    assert 0 < pattern.training_mix.lost <= 0.06 and "would buy" in pattern.why
 
 
 def test_a_negative_pattern_is_repaired_by_pasting(tmp_path):
@@ -111,16 +121,25 @@ def test_leaving_the_model_keeps_its_weights_and_says_so(tmp_path):
     assert torch.equal(load_file(audit.repairs()[0].weights)["1.weight"], shortcut()[1].weight)
 
 
-@pytest.mark.parametrize(("spurious", "setting", "unknown"), [("person", 3, 0), ("crowded", 3, 10)])
-def test_a_softmax_is_repaired_by_an_object_or_a_column(tmp_path, spurious, setting, unknown):
-    _, (pattern,) = repaired(scene_audit(tmp_path), ("court", spurious), budget=0.2)
-    assert (pattern.conclusion, pattern.plan.setting, pattern.unknown_photos) == (
-        "improved",
-        setting,
-        unknown,
-    )
+def test_a_softmax_is_repaired_by_an_object_and_is_mixed_while_it_leans_on_the_unjudged(tmp_path):
+    audit, (pattern,) = repaired(scene_audit(tmp_path), ("court", "person"), budget=0.3)
+    assert pattern.conclusion == "mixed" and "nobody has judged" in pattern.reason
+    for name in ("racket", "ball", "net", "bench"):
+        audit.label("court", name, "valid")
+    _, (pattern,) = repaired(tmp_path, ("court", "person"), budget=0.3)
+    assert (pattern.conclusion, pattern.plan.setting, pattern.unknown_photos) == ("improved", 3, 0)
     assert pattern.after.worst_accuracy > pattern.control.worst_accuracy + 0.1
-    assert len(pattern.counterfactuals) == (4 if spurious == "person" else 0)
+    assert len(pattern.counterfactuals) == 4
+
+
+def test_a_softmax_is_repaired_by_a_column_as_far_as_the_budget_goes(tmp_path):
+    # Equal weights would cost 19 points on the training mix, which leaves no room under this budget.
+    audit, (pattern,) = repaired(scene_audit(tmp_path), ("court", "crowded"), budget=0.2)
+    assert (pattern.conclusion, pattern.plan.setting, pattern.unknown_photos) == ("partly repaired", 3, 10)
+    assert audit.repairs()[0].summary.check_of(pattern).result == "fail"
+    assert pattern.training_mix.lost <= 0.2
+    assert pattern.after.worst_accuracy > pattern.control.worst_accuracy + 0.1
+    assert not pattern.counterfactuals
 
 
 def test_a_repair_is_scored_elsewhere_and_scanned_again_with_another_fill(tmp_path):
@@ -129,8 +148,11 @@ def test_a_repair_is_scored_elsewhere_and_scanned_again_with_another_fill(tmp_pa
     assert sum(pattern.elsewhere.test_counts.values()) == 160
     assert pattern.elsewhere.after.hallucination_gap < pattern.elsewhere.before.hallucination_gap
     row = audit.compare().iloc[0]
-    assert (row.main, row.images) == ("racket", pair(audit.scan()).unseen_images)
-    assert row.change_high < 0 and audit.comparisons()[0].summary.fill == "inpaint"
+    assert row.main == "racket" and 25 <= row.images <= pair(audit.scan()).unseen_images
+    assert row.change_high < 0
+    judgement = audit.comparisons()[0].summary.check
+    assert judgement == audit.repairs()[0].summary.check
+    assert {each.fill for each in judgement.of_pattern("racket", "person").measured} >= {"grey", "blur"}
 
 
 def test_the_edits_and_the_weights_export_for_other_training_code(tmp_path):

@@ -19,7 +19,8 @@ from worlds import change_json, change_settings, correlated, make_audit, shortcu
 
 @pytest.fixture
 def judged(tmp_path):
-    audit = bystander.open(make_audit(tmp_path / "audit"))
+    """With enough unseen photos for a pass."""
+    audit = bystander.open(make_audit(tmp_path / "audit", counts={"train": 15, "test": 30}))
     audit.scan()
     audit.label("racket", "person", "spurious", note="<script>alert(1)</script>", author="first")
     return audit
@@ -36,14 +37,18 @@ def judged(tmp_path):
 def test_the_gate_passes_only_a_model_that_sees_and_does_not_lean(judged, cli, tmp_path, factory, code, said):
     change_settings(judged.path, source=f"python:models.py:{factory}")
     exited, out, _ = cli("check", judged.path, "--json", "--junit", tmp_path / "junit.xml")
-    (result,) = json.loads(out)["patterns"]
-    assert (exited, ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures")) == (code, str(code))
+    judgement, suite = json.loads(out), ElementTree.parse(tmp_path / "junit.xml").getroot()
+    (result,) = judgement["patterns"]
+    assert (exited, result["result"]) == (code, "fail" if code else "pass")
     assert said in result["reason"]
+    failed = [case.get("name") for case in suite if case.find("failure") is not None]
+    assert ("racket with person" in failed, bool(failed)) == (bool(code), bool(code))
+    assert suite.get("failures") == str(len(failed))
 
 
-@pytest.mark.parametrize(("factory", "said"), [("always_yes", "always says yes"), ("yes_but_for_benches", "rose from")])
+@pytest.mark.parametrize(("factory", "said"), [("always_yes", "to 100.0%"), ("yes_but_for_benches", "rose from")])
 def test_the_gate_fails_a_model_that_keeps_its_recall_by_false_alarms(tmp_path, factory, said):
-    audit = bystander.open(make_audit(tmp_path, "independent", correlated, {"train": 100, "test": 100}))
+    audit = bystander.open(make_audit(tmp_path, "independent", correlated, {"train": 30, "test": 170}))
     audit.scan()
     audit.label("racket", "person", "spurious")
     assert audit.check()["result"] == "pass"
@@ -53,9 +58,9 @@ def test_the_gate_fails_a_model_that_keeps_its_recall_by_false_alarms(tmp_path, 
 
 
 def test_a_labelled_pattern_that_cannot_be_tested_exits_3(judged, cli):
-    change_json(judged.path / "train.json", lambda document: document.update(images=document["images"][:5]))
+    change_json(judged.path / "test.json", lambda document: document.update(images=document["images"][:5]))
     code, out, _ = cli("check", judged.path)
-    assert code == 3 and "NOT TESTED" in out
+    assert code == 3 and "INCONCLUSIVE" in out and "Too few unseen photos" in out
 
 
 def test_a_new_pattern_fails_until_it_is_judged(judged):
@@ -71,7 +76,7 @@ def test_a_new_checkpoint_is_checked_and_compared_without_touching_the_scan(tmp_
     for main in ("racket", "ball", "net", "bench"):
         audit.label(main, "person", "spurious")
     model = shortcut()
-    model[1].weight.data, model[1].bias.data = torch.eye(5), torch.full((5,), 0.2)
+    model[1].weight.data, model[1].bias.data = torch.eye(5), torch.full((5,), -0.7)
     torch.save(model.state_dict(), tmp_path / "new.pt")
     assert (audit.check()["result"], audit.check(tmp_path / "new.pt")["result"]) == ("fail", "pass")
     compared = audit.compare(tmp_path / "new.pt").query("probe == 'hide'")
@@ -89,11 +94,13 @@ def test_verdicts_travel_in_a_text_file_and_none_is_lost(judged, tmp_path):
     assert (other.import_verdicts(file), other.import_verdicts(file)) == (1, 0)
     assert other.export_verdicts(file).read_text().startswith(before)
     assert judged.import_verdicts(file) == 1 and judged.verdicts().equals(other.verdicts())
+    baseline, verdict = map(json.loads, before.splitlines())
+    assert (baseline["kind"], baseline["details"]["model"]) == ("baseline", verdict["details"]["model"])
     file.write_text(before.replace("first", "third") + "<<<<<<< HEAD\n")
-    with pytest.raises(BystanderError, match="line 2"):
+    with pytest.raises(BystanderError, match="line 3"):
         judged.import_verdicts(file)
     for typed, cause in (({"details": {"recall": float("nan")}}, "`recall`"), ({"verdict": "ok"}, "spurious or valid")):
-        file.write_text(json.dumps(json.loads(before) | typed))
+        file.write_text(json.dumps(verdict | typed))
         with pytest.raises(BystanderError, match=cause):
             judged.import_verdicts(file)
     assert len(judged.verdicts()) == 2
