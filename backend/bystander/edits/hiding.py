@@ -35,7 +35,7 @@ def equal_areas(region: Mask, target: Extent, free: Mask, content: Mask, rng: np
     """Move `region` into `free`. Where only part fits, the test shrinks to a core of that area."""
     if _is_too_little(np.count_nonzero(free), target):
         return None
-    return _matched(region, target, _best_shift(region, free, content, rng))
+    return _matched(region, target, moved_into(region, free, content, rng))
 
 
 def equal_areas_in_another(region: Mask, target: Extent, free: Mask) -> EqualAreas | None:
@@ -58,7 +58,7 @@ def _is_too_little(area: int | np.integer, target: Extent) -> bool:
     return bool(area < max(MIN_HIDDEN_SHARE * np.count_nonzero(target.pixels), 1))
 
 
-def _best_shift(region: Mask, free: Mask, content: Mask, rng: np.random.Generator) -> Mask:
+def moved_into(region: Mask, free: Mask, content: Mask, rng: np.random.Generator) -> Mask:
     left, top, right, bottom = bounds_xyxy(content)
     inside = np.s_[top:bottom, left:right]
     shape, room = region[inside], free[inside]

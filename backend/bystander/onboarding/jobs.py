@@ -27,7 +27,7 @@ from bystander.records import Options
 from bystander.store.inputs import settings_of
 
 # Strong, as the weight decay of a hurried training run often is. It makes the demo's head take shortcuts.
-DEMO_PENALTY = 0.3
+DEMO_PENALTY = 1.0
 
 
 def preflight(context: JobContext, _: Options) -> None:

@@ -105,6 +105,5 @@ def _reliance(fitter: Fitter, recipe: Recipe, logits: np.ndarray, number: int) -
     assert pattern.pairs
     scores = problem.scores(logits, judged, pattern.main)
     scale = separation(scores, problem.classes[judged] == pattern.main, problem.threshold) or 1.0
-    changes, is_shift = fitter.held_out_changes(recipe, number) / scale, pattern.pairs.is_shift
-    by_control = changes[~is_shift].mean() if not is_shift.all() else 0
-    return float(abs(changes[is_shift].mean() - by_control)), float(np.sqrt(np.mean(changes**2)))
+    changes = fitter.held_out_changes(recipe, number) / scale
+    return float(np.abs(np.diff(pattern.pairs.means @ changes)).max()), float(np.sqrt(np.mean(changes**2)))

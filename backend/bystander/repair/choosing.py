@@ -14,7 +14,7 @@ BUDGETS = {"multilabel": 0.01, "multiclass": 0.05}
 PAIRINGS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
 ADJUSTMENTS = (0.8, 0.6, 0.4, 0.2)
 # Pairing goes no further once the shift is this small, and a pair's typical change is small too or hardly falls.
-CLEAN_SHIFT, CLEAN_CHANGE, LEAST_PROGRESS = 0.03, 0.1, 0.1
+CLEAN_SHIFT, CLEAN_CHANGE, LEAST_PROGRESS = 0.03, 0.1, 0.03
 # Up to this strength, pairing seldom costs more than refitting gains.
 MILD_PAIRING = 0.01
 # In standard errors: the room kept under the budget, how far over it the choosing photos alone may seem, and the
@@ -95,6 +95,8 @@ class Chooser:
             candidate = self._assess(replace(recipe, pairing=strength))
             if not self._is_affordable(candidate):
                 break
+            if strongest and (candidate.change or 0) >= (strongest.change or 0):
+                break
             weaker, strongest = strongest, candidate
             if _is_clean(candidate, weaker):
                 break
@@ -120,9 +122,11 @@ class Chooser:
         is_mild = 0 < (candidate.recipe.pairing or 0) <= MILD_PAIRING and self._fitter.prior.own is None
         error = np.nan_to_num(candidate.cost_error)
         room = -error if is_mild and error > self._budget / 2 > 0 else error
-        return float(
-            np.fmax(candidate.cost + ROOM * room, candidate.unseen_cost - TO_OVERSPEND * candidate.unseen_cost_error)
-        )
+        cost = candidate.cost
+        if (candidate.recipe.pairing or 0) > MILD_PAIRING:
+            # What plain retraining gains is the user's to keep, and is not spent on the last of a pattern.
+            cost -= min(assess(self._fitter, candidate.recipe.control).cost, 0)
+        return float(np.fmax(cost + ROOM * room, candidate.unseen_cost - TO_OVERSPEND * candidate.unseen_cost_error))
 
     def _what_more_would_buy(self, chosen: Candidate) -> str:
         def does_more(other: Candidate) -> bool:

@@ -5,24 +5,35 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from bystander.edits.edit import Edit, Picture
+from bystander.data.masks import bounds_xyxy
+from bystander.edits.edit import Edit, Hide, Paste, Picture
 from bystander.edits.fills import GREY_FILL, INPAINTED
+from bystander.edits.hiding import moved_into
+from bystander.edits.layout import Layout
+from bystander.files import seed_of
 from bystander.loading.model import LoadedModel
 from bystander.patterns.probes import PROBES
 from bystander.patterns.results import Outcome
 from bystander.patterns.rounds import run_whole
+from bystander.patterns.survey import OBJECT_KIND
 from bystander.release.measuring import Meter
 from bystander.release.targets import Target
+from bystander.repair.augmenting import Augmenter, sources_of
+from bystander.repair.plans import Counts, Move
 from bystander.repair.problem import Pairs
 
 # A head that is trained on one fill may learn only that fill.
 TRAINING_FILLS = (GREY_FILL, INPAINTED)
 PHOTOS_PER_PROBE = 300
+SCARCE = 100
+ADDING_SPURIOUS = (Move("just_main", "both"), Move("neither", "just_spurious"))
 
 
 @dataclass(frozen=True)
 class PicturePair:
     source: int
+    # Or for a paste of our own, the split that it leads to.
+    probe: str
     # With Spurious, and without; or for a control, the photo and its edit.
     first: Picture
     second: Picture
@@ -40,7 +51,31 @@ def picture_pairs(meter: Meter, target: Target, train: np.ndarray) -> list[Pictu
         for fill in (TRAINING_FILLS if PROBES[test.probe].uses_fill else TRAINING_FILLS[:1])
     ]
     tallies = run_whole(meter.model, meter.logits, all_trials, train, PHOTOS_PER_PROBE)
-    return [pair for tally in tallies for outcome in tally.outcomes for pair in _pairs_of(outcome)]
+    pairs = [pair for tally in tallies for outcome in tally.outcomes for pair in _pairs_of(outcome)]
+    return pairs + _pasted_pairs(meter.model, target, train)
+
+
+def _pasted_pairs(model: LoadedModel, target: Target, train: np.ndarray) -> list[PicturePair]:
+    """A shortcut is learnt where Spurious is scarce on one side of the class, which leaves few photos to hide it in."""
+    counts, pairs = Counts.of(target.has_main[train], target.present[train])._asdict(), []
+    augmenter = Augmenter.of(model, target, train, GREY_FILL)
+    for move in ADDING_SPURIOUS:
+        if target.cause_kind == OBJECT_KIND and counts[move.target] < min(SCARCE, counts[move.source] / 2):
+            made = augmenter.pictures(move, sources_of(target, move, train), PHOTOS_PER_PROBE)
+            for at, pasted in made.items():
+                plain = Picture(pasted.photo)
+                pairs.append(PicturePair(at, move.target, pasted, plain))
+                if isinstance(pasted.edit, Paste):
+                    control = _box_elsewhere(model.data.photo_set.layout(at), target.main, pasted.edit)
+                    pairs.append(PicturePair(at, move.target, plain, Picture(pasted.photo, control), False))
+    return pairs
+
+
+def _box_elsewhere(layout: Layout, main: str, paste: Paste) -> Hide:
+    x0, y0, x1, y1 = bounds_xyxy(paste.pixels)
+    box, rng = np.zeros_like(layout.content), np.random.default_rng(seed_of("pairing", layout.digest))
+    box[y0:y1, x0:x1] = True
+    return Hide.of(moved_into(box & layout.content, layout.content & ~layout.extent(main).boxes, layout.content, rng))
 
 
 def _pairs_of(outcome: Outcome) -> list[PicturePair]:
@@ -51,13 +86,14 @@ def _pairs_of(outcome: Outcome) -> list[PicturePair]:
         plain, edited = Picture(outcome.photo), Picture(outcome.photo, edit)
     else:
         plain, edited = Picture(outcome.photo, controlled.control), Picture(outcome.photo, controlled.test)
-    pairs = [
-        PicturePair(outcome.index, edited, plain) if probe.adds_spurious else PicturePair(outcome.index, plain, edited)
-    ]
+    first, second = (edited, plain) if probe.adds_spurious else (plain, edited)
+    pairs = [PicturePair(outcome.index, probe.name, first, second)]
     if probe.uses_fill and controlled:
         # Or the head would come to take the fill for Spurious, wherever it stands.
         unedited = Picture(controlled.other_photo or outcome.photo)
-        pairs.append(PicturePair(outcome.index, unedited, Picture(outcome.photo, controlled.control), False))
+        pairs.append(
+            PicturePair(outcome.index, probe.name, unedited, Picture(outcome.photo, controlled.control), False)
+        )
     return pairs
 
 
@@ -70,7 +106,7 @@ def as_arrays(model: LoadedModel, target: Target, pairs: list[PicturePair], rows
     if model.task == "multiclass":
         loadings, constants = _first_order(model, target, (model.logits(first), model.logits(second)), rows)
     sources, is_shift = np.array([pair.source for pair in pairs]), np.array([pair.is_shift for pair in pairs])
-    return Pairs(sources, first - second, loadings, constants, is_shift)
+    return Pairs(sources, first - second, loadings, constants, is_shift, np.array([pair.probe for pair in pairs]))
 
 
 def _first_order(

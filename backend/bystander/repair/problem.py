@@ -14,6 +14,7 @@ from bystander.repair.plans import Counts, Move, Plan, plan_for
 
 # Of a control's pair, against a shift's. At the full weight they cost accuracy that the gate does not ask for.
 CONTROL_WEIGHT = 0.5
+MIN_PHOTOS_OF_A_MEAN = 8
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Pairs:
     constants: np.ndarray
     # 1 where the change is a shift of Spurious's, and 0 where it is a control's.
     is_shift: np.ndarray
+    # The name of the probe that made each pair.
+    probes: np.ndarray
 
     def changes(self, weight: np.ndarray) -> np.ndarray:
         return (self.differences @ weight.T.astype(np.float32) * self.loadings).sum(axis=1) + self.constants
@@ -44,6 +47,16 @@ class Pairs:
     @property
     def shares(self) -> np.ndarray:
         return pair_shares(self.is_shift)
+
+    @property
+    def means(self) -> np.ndarray:
+        """As (probes, 2, pairs). Times the changes, it gives the mean of each probe's tests, and of its controls."""
+        means = [np.zeros((2, len(self.sources)))]
+        for probe in np.unique(self.probes):
+            tests, controls = (self.probes == probe) & self.is_shift, (self.probes == probe) & ~self.is_shift
+            if len(np.unique(self.sources[tests])) >= MIN_PHOTOS_OF_A_MEAN:
+                means.append(np.array([tests / tests.sum(), controls / max(controls.sum(), 1)]))
+        return np.array(means, np.float32)
 
     def part(self, chosen: np.ndarray) -> "Pairs":
         return Pairs(*(values[chosen] for values in vars(self).values()))

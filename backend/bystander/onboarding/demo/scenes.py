@@ -13,14 +13,14 @@ from bystander.onboarding.demo.sprites import draw_sprites
 from bystander.progress import Progress, tracked
 
 SIZE = 256
-SCENES = {"train": 800, "test": 900}
+SCENES = {"train": 1200, "test": 1200}
 # In half of the test scenes each, so that the gate has photos enough of the planted patterns.
 COMMON_IN_TEST = ("dog", "frisbee", "cat", "bird")
 PLACING_TRIES = 40
 # The first thing and its chance; the second, and its chance with and without the first.
 COMPANIONS = (
-    ("dog", 0.33, "frisbee", 0.92, 0.03),  # A positive pattern.
-    ("cat", 0.5, "bird", 0.06, 0.70),  # A negative one.
+    ("dog", 0.33, "frisbee", 0.85, 0.03),  # A positive pattern.
+    ("cat", 0.5, "bird", 0.12, 0.95),  # A negative one.
     ("smoke", 0.25, "campfire", 0.95, 0.02),  # A valid one: smoke is real evidence of a fire.
     ("house", 0.35, "tree", 0.70, 0.20),  # Correlated, but both are too plain to need each other.
     ("snow", 0.27, "rabbit", 0.88, 0.04),  # A background, which no annotation names.
@@ -36,7 +36,7 @@ PLACES = {
     "cat": (LARGE, (0.72, 0.99)),
     "rabbit": (SMALL, (0.66, 0.99)),
     "frisbee": (MEDIUM, (0.22, 0.50)),
-    "bird": (MEDIUM, (0.27, 0.45)),
+    "bird": ((0.36, 0.42), (0.30, 0.42)),
 }
 Box = tuple[int, int, int, int]
 
