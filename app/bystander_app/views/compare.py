@@ -3,6 +3,7 @@
 import streamlit as st
 
 from bystander.audit import Comparison, wording
+from bystander.audit.release_wording import GATE_SHIFT
 from bystander_app.session import current_audit, shelf
 from bystander_app.widgets.charts import PLOT_CONFIG, paired_rates
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
@@ -61,6 +62,8 @@ def show(comparison: Comparison) -> None:
                 )
                 st.plotly_chart(figure, config=PLOT_CONFIG, key=title, alt=f"{title} under both models")
             st.dataframe(table, hide_index=True, alt=f"{title} with paired intervals")
+            if table is patterns and summary.check:
+                st.caption(f"{wording.SHIFT_MEANING} {GATE_SHIFT}")
     if patterns.empty and slices.empty:
         st.info("There is no significant or judged pattern or slice to compare on. Scan or slice first.")
 

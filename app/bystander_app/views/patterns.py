@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Topic
-from bystander.audit.wording import direction_phrase, marked_name, pattern_sentence, scan_sentence
+from bystander.audit.wording import SHIFT_MEANING, direction_phrase, marked_name, pattern_sentence, scan_sentence
 from bystander.patterns.results import TEST_COLUMNS, TESTED
 from bystander_app.session import current_audit
 from bystander_app.widgets import pair_evidence
@@ -75,8 +75,10 @@ def pair_list(rows: pd.DataFrame, listed: list[Item], item: Item) -> None:
 
     shown = audit.review.with_pair_verdicts(rows.iloc[start : start + ROWS_PER_PAGE])
     table.dataframe(
-        shown[["main", "spurious", "flip_rate", "verdict"]].assign(
-            spurious=list(map(marked_name, shown["spurious"], shown["probe"])), flip_rate=100 * shown["flip_rate"]
+        shown[["main", "spurious", "shift", "flip_rate", "verdict"]].assign(
+            spurious=list(map(marked_name, shown["spurious"], shown["probe"])),
+            shift=100 * shown["shift"],
+            flip_rate=100 * shown["flip_rate"],
         ),
         key=key,
         on_select=choose,
@@ -88,6 +90,7 @@ def pair_list(rows: pd.DataFrame, listed: list[Item], item: Item) -> None:
         column_config={
             "main": st.column_config.TextColumn("Class", width=88),
             "spurious": st.column_config.TextColumn("Object", width=110),
+            "shift": st.column_config.NumberColumn("Shift", format="%.0f%%", width=52, help=SHIFT_MEANING),
             "flip_rate": st.column_config.NumberColumn("Flips", format="%.0f%%", width=46),
             "verdict": st.column_config.TextColumn("Verdict", width=68),
         },
@@ -122,7 +125,7 @@ if scan.summary.early:
 else:
     warn_if_stale(scan, "scan", "Scan again")
 pairs, standing = scan.pairs, audit.review.standing()
-list_column, evidence_column = st.columns([3, 7], gap="medium")
+list_column, evidence_column = st.columns([1, 2], gap="medium")
 
 
 def row_of(item: Item) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from bystander.audit.release_wording import judgement_lines, photos_sentence
-from bystander.release.results import FAIL, INCONCLUSIVE, PASS, Judgement
+from bystander.release.results import FAIL, INCONCLUSIVE, PASS, SEVERITY, Judgement
 from bystander_app.widgets.text import bold, literal
 
 RESULT_BADGES = {
@@ -15,7 +15,8 @@ LINES_SHOWN = 40
 
 
 def show_judgement(judgement: Judgement, title: str) -> None:
-    lines = judgement_lines(judgement)
+    # The worst first, so that no failure is among the lines that are cut.
+    lines = sorted(judgement_lines(judgement), key=lambda line: -SEVERITY.index(line.result))
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**{title}** {RESULT_BADGES[judgement.result]}")
         st.text(judgement.reason)

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Scan
-from bystander.audit.wording import NOT_MEASURED, counted, percent, split_names, view_name
+from bystander.audit.wording import NOT_MEASURED, SHIFT_MEANING, counted, percent, split_names, view_name
 from bystander.patterns.results import TESTED
 from bystander_app.widgets.photos import answer, page_of, photo
 from bystander_app.widgets.text import bold, literal
@@ -112,6 +112,7 @@ def numbers(row: Row) -> None:
             "Left out: cannot be edited": counted(row["left_out"], "photo"),
         }
         st.table(found, border="horizontal")
+    st.caption(SHIFT_MEANING)
 
 
 def _share(row: Row, split: str) -> str:

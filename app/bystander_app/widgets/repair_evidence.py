@@ -6,9 +6,10 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Repair
-from bystander.audit.release_wording import change_sentence, cost_sentence, reliance_table
+from bystander.audit.release_wording import GATE_SHIFT, change_sentence, cost_sentence, reliance_table
 from bystander.audit.wording import (
     MEASURE_NAMES,
+    SHIFT_MEANING,
     counterfactual_table,
     points,
     repair_table,
@@ -56,16 +57,17 @@ def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
     is_softmax = repair.summary.model.task == "multiclass"
     check = repair.summary.check_of(pattern)
     with st.container(gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(conclusion_badge(pattern), width="content")
+            st.text(pattern.reason, width="stretch")
         if changed := change_sentence(check, bold):
             st.markdown(changed)
         if cost := cost_sentence(pattern.training_mix, pattern.budget):
             st.markdown(cost)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(conclusion_badge(pattern), width="content")
-            st.text(pattern.reason, width="stretch")
         st.caption(strategy_sentence(pattern, literal))
     if check and check.measured:
         st.table(reliance_table(check, literal), hide_index=True, border="horizontal")
+        st.caption(f"Your model → the repair. {SHIFT_MEANING} {GATE_SHIFT}")
     if pattern.verified:
         headlines = [(WORST_SPLIT if is_softmax else HEADLINES[0]), *HEADLINES[1:]]
         for column, (metric, curve, more_is_better, meaning) in zip(st.columns(3, border=True), headlines, strict=True):

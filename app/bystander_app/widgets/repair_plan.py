@@ -1,6 +1,6 @@
 """What a repair will do, and its settings."""
 
-from typing import Any
+from typing import TypedDict
 
 import pandas as pd
 import streamlit as st
@@ -15,6 +15,13 @@ from bystander_app.widgets.photos import photo
 from bystander_app.widgets.text import bold, literal
 
 SAMPLES_ACROSS = 4
+
+
+class _Settings(TypedDict):
+    budget: float | None
+    last_block: bool
+    all_layers: bool
+    also_score: str | None
 
 
 def show_plans(plans: list[PlannedRepair]) -> None:
@@ -58,7 +65,7 @@ def _check_attribute(slice_id: str) -> None:
         start_button("Check which photos show it", "ask", primary=False, key=slice_id, slice_id=slice_id)
 
 
-def _settings() -> dict[str, Any]:
+def _settings() -> _Settings:
     with st.popover("Settings", icon=":material/tune:"):
         budget = st.number_input(
             "Budget, in points",

@@ -9,6 +9,8 @@ from bystander.models.card import Card
 from bystander.release.results import INCONCLUSIVE, Finding, Judgement, PatternCheck
 from bystander.repair.results import MixCost
 
+GATE_SHIFT = "The gate takes the separation from its own unseen photos, so its shift may differ from the scan's."
+
 
 @dataclass(frozen=True)
 class Line:
@@ -49,7 +51,7 @@ def cost_sentence(cost: MixCost | None, budget: float) -> str:
         return ""
     low, high = (points(-edge, "+") for edge in reversed(cost.interval))
     change = f"from {points(cost.before)} to {points(cost.after)} ({low} to {high})"
-    return f"On the training mix, {cost.measure} goes {change}. The budget is {100 * budget:g}."
+    return f"On the training mix, {cost.measure} goes {change}. The budget is {100 * budget:g} in 100."
 
 
 def change_sentence(check: PatternCheck | None, quote: Quote = str) -> str:
@@ -76,11 +78,15 @@ def reliance_table(check: PatternCheck, quote: Quote = str) -> pd.DataFrame:
         figures = [(side.shift.value, side.lost, side.flip_rate, side.control_rate) for side in sides]
         changes = (" → ".join(map(percent, values)) for values in zip(*figures, strict=True))
         rows.append((after.edit_name(quote(check.spurious)), after.probe, f"{after.images:,}", *changes))
-    return pd.DataFrame(rows, columns=["Edit", "Probe", "Photos", "Shift", "Detections lost", "Flips", "Control"])
+    columns = ["Edit", "Probe", "Photos", "Shift", "Detections lost", "Flips", "Control's flips"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def card_sentence(card: Card) -> str:
     geometry = card.input
     crop = f" to {geometry.crop_fraction:g}" if geometry.crop_fraction < 1 else ""
-    loading = f"{counted(len(card.classes), 'output')}, {geometry.width} by {geometry.height}, {geometry.resize}{crop}"
-    return f"Load it as {card.source} with {loading}. It was fitted on {' and '.join(card.fitted_on) or 'nothing'}."
+    return (
+        f"Load it as {card.source} with {counted(len(card.classes), 'output')}. "
+        f"Its input is {geometry.width} by {geometry.height} pixels (resize: {geometry.resize}{crop}). "
+        f"It was fitted on {' and '.join(card.fitted_on) or 'nothing'}."
+    )

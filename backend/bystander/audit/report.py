@@ -3,9 +3,11 @@
 import base64
 import io
 from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -21,7 +23,7 @@ from bystander.files import first_bytes
 from bystander.patterns.results import TESTED
 from bystander.records import now
 from bystander.statistics import MIN_IMAGES
-from bystander.verdicts import SLICE, Topic
+from bystander.verdicts import SLICE, Topic, Verdict
 
 if TYPE_CHECKING:
     from bystander.audit.audit import Audit
@@ -30,6 +32,31 @@ MARK = b'<meta name="generator" content="Bystander">'
 # These keep the file under 10 MB, however large the audit.
 PICTURED_PATTERNS, PICTURED_SLICES, MAX_ROWS, MAX_REPAIRS, MAX_NOTE = 30, 15, 500, 3, 1000
 PICTURE_SIDE, PICTURES_PER_SLICE = 192, 6
+
+Standing = Mapping[Topic, list[Verdict]]
+
+
+@dataclass(frozen=True)
+class _Finding:
+    row: Mapping[Hashable, object]
+    # Each as its source and its caption.
+    pictures: list[tuple[str, str]]
+    verdicts: list[Verdict]
+
+
+@dataclass(frozen=True)
+class _Section:
+    sentence: str
+    findings: list[_Finding]
+
+
+@dataclass(frozen=True)
+class _PatternSection(_Section):
+    # Why pairs were not tested, and how many for each cause.
+    causes: list[tuple[str, int]]
+    sampled: int
+    # The untested pairs with the most photos.
+    nearly: pd.DataFrame
 
 
 def write_report(audit: "Audit", path: Path, overwrite: bool) -> Path:
@@ -84,7 +111,7 @@ def _view_of(scan: Scan, case: dict, view: str) -> tuple[str, str]:
     return picture, f"{wording.view_name(view, case)}: {answer}"
 
 
-def _patterns(scan: Scan, standing: dict) -> dict[str, Any]:
+def _patterns(scan: Scan, standing: Standing) -> _PatternSection:
     pairs = scan.pairs
     judged = pd.Series([Topic.pair(*pair) in standing for pair in zip(pairs["main"], pairs["spurious"], strict=True)])
     shown_already = pairs.groupby(["main", "spurious"])["significant"].transform("any")
@@ -98,34 +125,32 @@ def _patterns(scan: Scan, standing: dict) -> dict[str, Any]:
             for view in ("original", "edited", "control")
             if pd.notna(case[f"{view}_probability"])
         ]
-        findings.append(
-            {"row": row, "pictures": pictures, "verdicts": standing.get(Topic.pair(row["main"], row["spurious"]), [])}
-        )
+        findings.append(_Finding(row, pictures, standing.get(Topic.pair(row["main"], row["spurious"]), [])))
     untested = pairs[pairs["status"] != TESTED]
     too_few = f"not tested: too few usable images; {MIN_IMAGES} are needed"
     causes = Counter(untested["status"].where(untested["images"] >= MIN_IMAGES, too_few))
-    return {
-        "sentence": wording.scan_sentence(pairs),
-        "findings": findings,
-        "causes": causes.most_common(),
-        "sampled": int(pairs["sampled"].sum()),
-        "nearly": untested[untested["images"] > 0].nlargest(30, "images")[["main", "spurious", "probe", "images"]],
-    }
+    return _PatternSection(
+        sentence=wording.scan_sentence(pairs),
+        findings=findings,
+        causes=causes.most_common(),
+        sampled=int(pairs["sampled"].sum()),
+        nearly=untested[untested["images"] > 0].nlargest(30, "images")[["main", "spurious", "probe", "images"]],
+    )
 
 
-def _slices(audit: "Audit", slicing: Slicing, standing: dict) -> dict[str, Any]:
+def _slices(audit: "Audit", slicing: Slicing, standing: Standing) -> _Section:
     slices = audit.review.with_slice_verdicts(slicing.slices())
     found = slices[slices["confirmed"].eq(True) | slices["verdict"].notna()].head(MAX_ROWS)
     findings = [
-        {
-            "row": row,
-            "pictures": [
+        _Finding(
+            row=row,
+            pictures=[
                 (_embedded(slicing.picture(photo)), "")
                 for photo in row["photos"][:PICTURES_PER_SLICE]
                 if place < PICTURED_SLICES and photo in slicing.photos.index
             ],
-            "verdicts": standing.get(Topic(SLICE, (row["id"],)), []),
-        }
+            verdicts=standing.get(Topic(SLICE, (row["id"],)), []),
+        )
         for place, row in enumerate(found.to_dict("records"))
     ]
-    return {"sentence": wording.slicing_sentence(slices, slicing.summary.too_few), "findings": findings}
+    return _Section(wording.slicing_sentence(slices, slicing.summary.too_few), findings)

@@ -23,6 +23,10 @@ from bystander.statistics import MIN_IMAGES
 Quote = Callable[[str], str]
 NOT_MEASURED = "\N{EN DASH}"
 TOO_FEW_HELD_OUT = "Too few were held out, so this counts the photos that the slice was found on."
+SHIFT_MEANING = (
+    "The shift is how far the object moves the class's score, beyond what the control does. 100% is the class's "
+    "separation: the usual gap in score between photos with the class and without."
+)
 STRATEGY_WORDS = {
     "leave": "no change",
     "retrain": "plain retraining",
@@ -254,7 +258,9 @@ def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.Data
             "Shift": "" if row.shift is None else f"{percent(row.shift)} → {percent(row.other_shift)}",
             "Audited: flips (control)": flips(row.flip_rate, row.control_rate),
             "Other: flips (control)": flips(row.other_flip_rate, row.other_control_rate),
-            "Change (95%)": row.status if row.change is None else ranged(row.change, row.change_low, row.change_high),
+            "Change in flips (95%)": (
+                row.status if row.change is None else ranged(row.change, row.change_low, row.change_high)
+            ),
         }
         for row in summary.patterns
     ]
@@ -275,7 +281,7 @@ def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.Data
 
 def comparison_sentence(summary: ComparisonSummary) -> str:
     name, (old, new) = headline_measure(summary.accuracy, summary.other_accuracy)
-    sentence = f"{name} goes from {percent(old)} to {percent(new)}."
+    sentence = f"{name} goes from {points(old)} to {points(new)}."
     if summary.check:
         return f"{sentence} A pattern is tried on all photos only where too few are unseen."
     photos = "unseen photos only" if summary.unseen_only else "all photos"
