@@ -6,6 +6,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import tomlkit
 from threadpoolctl import threadpool_limits
@@ -14,6 +15,10 @@ import bystander
 from bystander.audit import Audit
 from bystander.progress import silent
 from bystander.store.folder import AuditFolder
+
+if TYPE_CHECKING:
+    from bystander.loading.context import JobContext
+    from bystander.loading.model import LoadedModel
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -39,13 +44,20 @@ def trained_audit(folder: Path, data: dict) -> Audit:
 
 
 @contextmanager
-def loaded(audit: Audit, device: str | None = None) -> Iterator:
-    """The audited model, for the benchmarks that run a method on arrays, beside its rivals."""
+def job_context(audit: Audit, device: str | None = None) -> Iterator["JobContext"]:
     from bystander.loading.context import JobContext
-    from bystander.loading.opening import load_model
 
     with threadpool_limits(1, user_api="blas"), ExitStack() as resources:
-        yield load_model(JobContext(AuditFolder(audit.path), audit.config, device, silent, resources))
+        yield JobContext(AuditFolder(audit.path), audit.config, device, silent, resources)
+
+
+@contextmanager
+def loaded(audit: Audit, device: str | None = None) -> Iterator["LoadedModel"]:
+    """The audited model, for the benchmarks that run a method on arrays, beside its rivals."""
+    from bystander.loading.opening import load_model
+
+    with job_context(audit, device) as context:
+        yield load_model(context)
 
 
 def coco_data(folder: Path) -> dict:

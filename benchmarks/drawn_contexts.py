@@ -138,8 +138,8 @@ if __name__ == "__main__":
     folder = parser.parse_args().audit.resolve()
     if not (folder / "photos").exists():
         write_photos(folder / "photos")
-    model = {"source": "timm:resnet18.tv_in1k", "size": SIZE, "resize": "stretch"}
-    with loaded(audit_of(folder, {"format": "csv", "path": folder / "photos/labels.csv"}, model)) as model:
+    config = {"source": "timm:resnet18.tv_in1k", "size": SIZE, "resize": "stretch"}
+    with loaded(audit_of(folder, {"format": "csv", "path": folder / "photos/labels.csv"}, config)) as model:
         embedder = Embedder(model.data, model.device, None, folder)
         arrays = (
             model.features.of(model.data.originals()),

@@ -6,13 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bystander.repair.choosing import Chooser
+from baselines import Baselines
+from bystander.edits.fills import INPAINTED
+from bystander.loading.model import LoadedModel
+from bystander.release.targets import pair_target
+from bystander.repair.augmenting import Augmenter, sources_of
+from bystander.repair.fitting import Fitter, Photos
 from bystander.repair.head_parts import head_parts
-from bystander.repair.metrics import main_answers, measures
 from bystander.repair.plans import Move
 from bystander.repair.recipes import Recipe
-from bystander.repair.targets import pair_target
 from common import arguments, audit_of, coco_data, loaded, report, trained_audit
+from repairing import measures_of
 
 SHOWN = ["main", "spurious", "probe", "images", "flip_rate", "control_rate", "direction", "significant"]
 FOLDS = 5
@@ -37,31 +41,32 @@ def isic(data: Path, folder: Path, picked: list[int]) -> None:
         print(sticker_repair(model).groupby("model").agg(["mean", "std"]).round(3).to_string())
 
 
-def sticker_repair(model) -> pd.DataFrame:
+def sticker_repair(model: LoadedModel) -> pd.DataFrame:
     """Cross-validated, since the test split alone has only some 70 malignant lesions. Each seed draws other folds."""
     target, rows = pair_target(model, "malignant", "sticker"), []
-    (unit,) = head_parts(model, [target], "grey")
+    (part,) = head_parts(model, [target], {target.main: Recipe.parse("spire")})
     everything, move = np.ones(len(model.data.photos), bool), Move("just_main", "both")
-    pasted = target.augmenter(model, ~unit.train, "inpaint", blended=True).pictures(
-        move, target.sources(move, everything), 1000
+    pasted = Augmenter.of(model, target, ~part.photos.train, INPAINTED, blended=True).pictures(
+        move, sources_of(target, move, everything), 1000
     )
     with_sticker, sources = model.features.of(list(pasted.values())), np.array(list(pasted))
-    problem, main = unit.problem, unit.problem.patterns[0].main
-    audited = unit.chooser.fit(Recipe(leaves=True))
+    problem, main = part.fitter.problem, part.fitter.problem.patterns[0].main
     for seed in range(5):
-        folds = np.where(unit.train, np.random.default_rng(seed).integers(FOLDS, size=len(everything)), 0)
+        folds = np.where(part.photos.train, np.random.default_rng(seed).integers(FOLDS, size=len(everything)), 0)
         found = {
             name: {"plain": np.zeros((len(folds), 2)), "pasted": np.zeros((len(sources), 2))}
             for name in ("retrain", "spire")
         }
         for fold in range(FOLDS):
-            chooser = Chooser(problem, audited, unit.train & (folds != fold), ~everything, unit.val)
+            train = part.photos.train & (folds != fold)
+            # The audited head has seen this fold, so one that has not stands in for it.
+            fitter = Fitter(problem, Baselines(problem, train).plain, Photos(train, ~everything, ~everything))
             for name, own in found.items():
-                fit = chooser.fit(Recipe.parse(name))
+                fit = fitter.fit(Recipe.parse(name))
                 own["plain"][folds == fold] = fit.logits(problem.features[folds == fold])
                 own["pasted"][folds[sources] == fold] = fit.logits(with_sticker[folds[sources] == fold])
         for name, own in found.items():
-            ap = measures(main_answers(own["plain"], main, problem.classes), target.has_main, target.present)["ap"][0]
+            ap = measures_of(problem, problem.patterns[0], own["plain"], everything)["ap"] / 100
             recalls = [(each.argmax(axis=1) == main).mean() for each in (own["plain"][sources], own["pasted"])]
             rows.append((name, ap, *recalls, recalls[0] - recalls[1]))
     return pd.DataFrame(rows, columns=["model", "ap", "recall", "recall_with_sticker", "cost"])

@@ -61,7 +61,7 @@ def write_audit(source: Path, folder: Path, count: int) -> None:
 def exhaustive_passes(folder: Path) -> int:
     """Counted on a share of the photos, and scaled up. It is a floor: a pair too rare there gets no control."""
     from bystander.patterns.results import VIEWS
-    from bystander.patterns.rounds import run_rounds
+    from bystander.patterns.rounds import run_whole
     from bystander.patterns.selection import Selection
 
     with loaded(bystander.open(folder)) as model:
@@ -69,7 +69,7 @@ def exhaustive_passes(folder: Path) -> int:
         selection = Selection.of(model, model.outputs.answers(logits), background=False)
         whole = (selection.trials(test) for test in selection.tests() if not selection.obstacle(test))
         thinned = [replace(each, photos=each.photos[each.photos % EXHAUSTIVE_STEP == 0]) for each in whole]
-        *_, tallies = run_rounds(model, logits, thinned, exhaustive=True)
+        tallies = run_whole(model, logits, thinned, np.ones(len(logits), bool), PHOTOS)
     rows, keys = (each.as_row() for tally in tallies for each in tally.outcomes), [f"{view}_edit" for view in VIEWS]
     pictures = {(row["photo"], row[key]) for row in rows for key in keys if key in row}
     return PHOTOS + EXHAUSTIVE_STEP * len(pictures)

@@ -53,6 +53,6 @@ if __name__ == "__main__":
     weights = audit.export(options.audit / "repaired.safetensors", overwrite=True)
     report(
         cached_seconds=cached_seconds,
-        after_minus_control=pattern["after_minus_control"],
+        after_minus_control=pattern.as_json()["after_minus_control"],
         with_timm_alone=rescore(options.data, weights, audit.config.model.classes),
     )

@@ -1,20 +1,27 @@
-"""Repairs on Pascal VOC against the retrain-only control: 11 natural pairs, and 6 with a planted correlation."""
+"""Repairs of 11 natural pairs of Pascal VOC, against plain retraining from nothing: ours, and its rivals."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
-import plotly.express as px
 
+from baselines import Baselines, best_of
+from bystander.audit import Audit
+from bystander.edits.fills import GREY_FILL, INPAINTED
 from bystander.loading.model import LoadedModel
-from bystander.models.linear import LinearFit, choose_penalty, fit_linear
-from bystander.repair.choosing import Chooser
-from bystander.repair.metrics import MainAnswers, main_answers, measures
-from bystander.repair.plans import ALL_MOVES, Move, four_splits, has_main
+from bystander.models.linear import LinearFit, fit_linear
+from bystander.release.targets import Target, pair_target
+from bystander.repair.augmenting import Augmenter, plan_of, sources_of
+from bystander.repair.choosing import BUDGETS
+from bystander.repair.fitting import Fitter
+from bystander.repair.head_parts import HeadPart, head_parts
+from bystander.repair.plans import Move, four_splits, has_main
+from bystander.repair.problem import Edited, Pattern, Problem
 from bystander.repair.recipes import Recipe
-from bystander.repair.retraining import Edited, Pattern, Problem, keep_operating_point
-from bystander.repair.targets import pair_target
 from common import arguments, loaded, trained_audit
+from repairing import SEEDS, auto, measures_of, redrawn, repaired_rows
 
 NATURAL = [
     *((main, "person") for main in ("diningtable", "bottle", "bicycle", "horse", "motorbike")),
@@ -22,12 +29,10 @@ NATURAL = [
     *((main, "sofa") for main in ("chair", "dog", "pottedplant")),
     ("car", "bus"),
 ]
-CONTROLLED = [(main, "person") for main in ("car", "chair", "bottle", "horse", "bicycle", "dog")]
-CORRELATIONS = (0.05, 0.25, 0.5, 0.75, 0.95)
-PHOTOS_PER_CLASS = 155
+SHOWN = ["balanced_ap", "hallucination_gap", "recall_gap", "ap"]
+NAMED = ("leave", "adjust", "reweight", "spire-r")
 EDITED_PER_SPLIT = 200
-SEEDS = 5
-RIVALS = ("spire", "reweight", "adjust", "spire-r")
+HIDING_MAIN = (Move("both", "just_spurious"), Move("just_main", "neither"))
 QCEC = {
     Move("both", "just_main"): 0.5,
     Move("both", "just_spurious"): 0.5,
@@ -36,19 +41,34 @@ QCEC = {
 }
 
 
-def problem_of(model: LoadedModel, features: np.ndarray, pair: tuple[str, str], moves: list[Move]) -> Problem:
-    target, train = pair_target(model, *pair), model.exposure.fitting
-    augmenter, edits = target.augmenter(model, train, "grey"), {}
-    for move in {*moves, *target.plan(train).probabilities}:
-        if made := augmenter.pictures(move, target.sources(move, train), EDITED_PER_SPLIT):
-            edits[move] = Edited(np.array(list(made)), model.features.of(list(made.values())))
-    pattern = Pattern(1, target.present, True, edits)
-    return Problem("multilabel", features, target.has_main.astype(int), 2, [pattern], model.data.groups)
+def edits_of(model: LoadedModel, target: Target, moves: Iterable[Move], fill: str = GREY_FILL) -> dict[Move, Edited]:
+    train = model.exposure.fitting
+    augmenter = Augmenter.of(model, target, train, fill)
+    made = {move: augmenter.pictures(move, sources_of(target, move, train), EDITED_PER_SPLIT) for move in moves}
+    return {
+        move: Edited(np.array(list(pictures)), model.features.of(list(pictures.values())))
+        for move, pictures in made.items()
+        if pictures
+    }
 
 
-def qcec(problem: Problem, train: np.ndarray, penalty: float) -> LinearFit:
+def with_edits(part: HeadPart, moves: Iterable[Move]) -> Problem:
+    """Those of SPIRE's plan, and of these moves."""
+    model, problem = part.model, part.fitter.problem
+    patterns = [
+        replace(pattern, edits=edits_of(model, target, [*moves, *plan_of(target, part.photos.train).probabilities]))
+        for target, pattern in zip(part.distinct, problem.patterns, strict=True)
+    ]
+    return replace(problem, patterns=patterns)
+
+
+def main_inpainted(part: HeadPart) -> Edited:
+    edits = edits_of(part.model, part.targets[0], HIDING_MAIN, INPAINTED).values()
+    return Edited(np.concatenate([each.sources for each in edits]), np.vstack([each.features for each in edits]))
+
+
+def qcec(problem: Problem, pattern: Pattern, train: np.ndarray, penalty: float) -> LinearFit:
     """With the same grey edits as SPIRE, where its authors in-paint."""
-    pattern = problem.patterns[0]
     parts = [(problem.features[train], problem.classes[train], np.ones(train.sum()))]
     for move, probability in QCEC.items():
         if move in pattern.edits and (count := (kept := train[pattern.edits[move].sources]).sum()):
@@ -60,111 +80,95 @@ def qcec(problem: Problem, train: np.ndarray, penalty: float) -> LinearFit:
     return fit_linear(features, problem.targets(classes), problem.task, penalty, weights)
 
 
-def feature_split(problem: Problem, train: np.ndarray, penalty: float) -> LinearFit:
+def feature_split(problem: Problem, pattern: Pattern, train: np.ndarray, penalty: float) -> LinearFit:
     """On the head alone, where its authors train all layers."""
     features, classes = problem.features[train].copy(), problem.classes[train]
-    splits = four_splits(classes == 1, problem.patterns[0].present[train])
+    splits = four_splits(classes == 1, pattern.present[train])
     rare, common = sorted((splits["both"], splits["just_main"]), key=np.sum)
     features[rare, 256:] = features[:, 256:].mean(axis=0)
     weights = np.where(rare, max(3, np.sqrt(common.sum() / max(rare.sum(), 1))), 1)
     return fit_linear(features, problem.targets(classes), problem.task, penalty, weights)
 
 
-def trial(problem: Problem, train: np.ndarray, unseen: np.ndarray, rng: np.random.Generator) -> list[dict]:
-    """Each method's measures less the control's. `auto` chooses on one half and is scored on the other, and back."""
-    features, classes = problem.features, problem.classes
-    penalty = choose_penalty(features[train], problem.targets(classes[train]), problem.task, problem.groups[train])
-    control = fit_linear(features[train], problem.targets(classes[train]), problem.task, penalty)
-    chooser, half = Chooser(problem, control, train, np.zeros_like(train)), rng.random(len(train)) < 0.5
-
-    def logits(fit: LinearFit) -> np.ndarray:
-        if problem.task == "multilabel":
-            fit = keep_operating_point(fit, features[train], [classes[train].sum()], 0.5)
-        return fit.logits(features[unseen])
-
-    first, second = (chooser.choose(unseen & flags).recipe for flags in (half, ~half))
-    found = {
-        "control": logits(control),
-        "auto": np.where(half[unseen, None], logits(chooser.fit(second)), logits(chooser.fit(first))),
-        **{name: logits(chooser.fit(Recipe.parse(name))) for name in RIVALS},
-        "QCEC": logits(qcec(problem, train, penalty)),
-        "FS": logits(feature_split(problem, train, penalty)),
-    }
-    said: dict[str, MainAnswers] = {name: main_answers(own, 1, classes[unseen]) for name, own in found.items()}
-    present = problem.patterns[0].present[unseen]
-    return [
-        {"method": name} | {key: 100 * value[0] for key, value in measures(own, classes[unseen] == 1, present).items()}
-        for name, own in said.items()
-    ]
+def through_the_commands(audit: Audit, parts: list[HeadPart]) -> pd.DataFrame:
+    """One default repair of all the pairs, scored in float32 on the photos that it keeps for that."""
+    model, judging, rows = parts[0].model, parts[0].model.exposure.judging, []
+    features = model.features.of(model.data.originals(judging), exact=True)
+    for part in parts:
+        problem = part.fitter.problem
+        fits = {
+            "plain": Baselines(problem, part.photos.train).plain,
+            "leave": part.fitter.own,
+            "mitigate": repaired_rows(audit, model, part.rows),
+        }
+        rows += [
+            {"method": method, "seed": 0} | measures_of(problem, pattern, fit.logits(features), judging)
+            for method, fit in fits.items()
+            for pattern in problem.patterns
+        ]
+    return pd.DataFrame(rows)
 
 
-def planted(problem: Problem, train: np.ndarray, p: float, rng: np.random.Generator) -> np.ndarray:
-    """A training set with P(Main) = P(Spurious) = 0.5 and P(Main | Spurious) = p, from photos that have edits."""
-    pattern, shares = problem.patterns[0], {"both": p, "just_main": 1 - p, "just_spurious": 1 - p, "neither": p}
-    edited = np.isin(np.arange(len(train)), np.concatenate([each.sources for each in pattern.edits.values()]))
-    pools = {
-        name: np.flatnonzero(flags & train & edited)
-        for name, flags in four_splits(problem.classes == 1, pattern.present).items()
-    }
-    size = min(PHOTOS_PER_CLASS, *(len(pools[name]) / share for name, share in shares.items()))
-    drawn = [rng.permutation(pools[name])[: round(size * share)] for name, share in shares.items()]
-    return np.isin(np.arange(len(train)), np.concatenate(drawn))
+def balanced_ap(problem: Problem, chosen: np.ndarray, fit: LinearFit) -> float:
+    """Ordinary AP stands in where a split is empty."""
+    logits = fit.logits(problem.features[chosen])
+    measured = [measures_of(problem, pattern, logits, chosen) for pattern in problem.patterns]
+    return np.mean([np.nan_to_num(each["balanced_ap"], nan=each["ap"]) for each in measured])
 
 
-def summary(table: pd.DataFrame, keys: list[str], columns: list[str]) -> pd.DataFrame:
-    """Mean and spread over seeds of the gain on the control, averaged over pairs."""
-    means = table.groupby(["method", *keys, "seed"])[columns].mean()
-    print("control:", means.loc["control"].groupby([*keys] or (lambda _: "")).mean().round(1), sep="\n")
-    return (
-        (means - means.loc["control"])
-        .drop("control", level="method")
-        .groupby(["method", *keys])
-        .agg(["mean", "std"])
-        .round(2)
+def beside_rivals(audit: Audit, part: HeadPart, seeds: int, grey_edits: bool) -> pd.DataFrame:
+    """Each seed draws other folds, and the third of the unseen photos that settings are chosen on. The rest score."""
+    problem = with_edits(part, QCEC) if grey_edits else part.fitter.problem
+    train, unseen, rows = part.photos.train, part.model.exposure.scoring, []
+    named, for_pair = (
+        ((*NAMED, "spire"), {"FS": feature_split, "QCEC": qcec}) if grey_edits else (NAMED, {"FS": feature_split})
     )
+    whole, baselines = Fitter(problem, part.fitter.own, part.photos), Baselines(problem, train)
+    settings = {
+        "plain": [baselines.plain],
+        "GS": list(baselines.gs(main_inpainted(part))),
+        "JTT": list(baselines.jtt()),
+        "GroupDRO": list(baselines.group_dro()),
+    }
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        choosing = unseen & (rng.random(problem.groups.max() + 1) < 1 / 3)[problem.groups]
+        fitter, judging = redrawn(whole, replace(part.photos, choosing=choosing), rng), unseen & ~choosing
+        fits = best_of(settings | {"AFR": list(baselines.afr(rng))}, partial(balanced_ap, problem, choosing))
+        fits |= {name: fitter.fit(Recipe.parse(name)) for name in named}
+        fits["auto"] = fitter.fit(auto(audit, fitter, BUDGETS[problem.task]))
+        for pattern in problem.patterns:
+            fits |= {method: fit(problem, pattern, train, baselines.penalty) for method, fit in for_pair.items()}
+            rows += [
+                {"method": method, "seed": seed}
+                | measures_of(problem, pattern, fit.logits(problem.features[judging]), judging)
+                for method, fit in fits.items()
+            ]
+    return pd.DataFrame(rows)
+
+
+def gains(table: pd.DataFrame, columns: list[str], keys: tuple[str, ...] = ()) -> pd.DataFrame:
+    """Mean and spread over seeds of the gain on plain retraining, averaged over pairs."""
+    means = table.groupby(["method", *keys, "seed"])[columns].mean()
+    print("Plain retraining:", means.loc["plain"].groupby([*keys] or (lambda _: "")).mean().round(2), sep="\n")
+    gained = (means - means.loc["plain"]).drop("plain", level="method")
+    return gained.groupby(["method", *keys]).agg(["mean", "std"]).round(2)
 
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--only", choices=["natural", "controlled"])
+    parser.add_argument("--seeds", type=int, default=SEEDS, help="for the rivals; with 0, only the commands run")
+    parser.add_argument("--no-grey-edits", action="store_true", help="leave out SPIRE and QCEC, which take longest")
     options = parser.parse_args()
-    with loaded(trained_audit(options.audit, {"format": "voc", "path": options.data})) as model:
-        features, train, unseen = (
-            model.features.of(model.data.originals()),
-            model.exposure.fitting,
-            model.exposure.scoring,
-        )
-        if options.only != "controlled":
-            rows = []
-            for pair in NATURAL:
-                problem = problem_of(model, features, pair, list(QCEC))
-                for seed in range(SEEDS):
-                    rng = np.random.default_rng(seed)
-                    rows += [
-                        row | {"seed": seed}
-                        for row in trial(problem, train & (rng.random(len(train)) < 0.95), unseen, rng)
-                    ]
-            print(summary(pd.DataFrame(rows), [], ["balanced_ap", "hallucination_gap", "recall_gap", "ap"]).to_string())
-        if options.only != "natural":
-            rows = []
-            for pair in CONTROLLED:
-                problem = replace(problem_of(model, features, pair, ALL_MOVES), task="multiclass")
-                for p, seed in ((p, seed) for p in CORRELATIONS for seed in range(SEEDS)):
-                    rng = np.random.default_rng(seed)
-                    rows += [
-                        row | {"p": p, "seed": seed}
-                        for row in trial(problem, planted(problem, train, p, rng), unseen, rng)
-                    ]
-            gains = summary(pd.DataFrame(rows), ["p"], ["balanced_accuracy"])["balanced_accuracy"]
-            print(gains.unstack().to_string())
-            labels = {"p": "P(Main | Spurious) in training", "mean": "Balanced accuracy gained on the control, points"}
-            figure = px.line(
-                gains.reset_index(),
-                x="p",
-                y="mean",
-                error_y="std",
-                color="method",
-                labels=labels,
-                template="simple_white",
-            )
-            figure.write_html(options.audit / "controlled.html")
+    audit = trained_audit(options.audit, {"format": "voc", "path": options.data})
+    for pair in NATURAL:
+        audit.label(*pair, "spurious")
+    repaired = audit.mitigate().query("model == 'after'")
+    print(repaired[["main", "spurious", "strategy", "conclusion"]].to_string(index=False))
+    print("The gate:", audit.repairs()[0].summary.check.result)
+    with loaded(audit) as model:
+        parts = head_parts(model, [pair_target(model, *pair) for pair in NATURAL])
+        print(gains(through_the_commands(audit, parts), SHOWN).xs("mean", axis=1, level=1).to_string(), flush=True)
+        if options.seeds:
+            tables = [beside_rivals(audit, part, options.seeds, not options.no_grey_edits) for part in parts]
+            print(gains(pd.concat(tables), SHOWN).to_string())
