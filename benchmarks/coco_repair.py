@@ -1,57 +1,58 @@
-"""Six pairs with `person` in a trained COCO audit: what a repair removes of the reliance, and at what cost in AP.
+"""Six pairs with `person` in COCO: what a repair removes of the reliance, and at what cost in AP.
 
-The figures are the gate's own, on unseen photos and under the blurred fill, which no repair trains on.
+Each pair has about 25 photos that no repair was chosen on, which is too few for the gate. So the figures are given on
+those, and on all the unseen photos, a third of which had a part in choosing the strength.
 """
 
-import argparse
-import time
-from pathlib import Path
-
+import numpy as np
 import pandas as pd
+from common import arguments, coco_data, loaded, trained_audit
+from sklearn.metrics import average_precision_score
 
-import bystander
-from bystander.audit import Audit
+from bystander.data.exposure import Exposure
 from bystander.edits.fills import BLURRED
+from bystander.loading.model import LoadedModel
+from bystander.loading.other_model import with_weights
+from bystander.patterns.survey import PairTest
+from bystander.release.measuring import Meter
 
 MAINS = ("tennis racket", "skateboard", "baseball glove", "skis", "tie", "sports ball")
 
 
-def repair(audit: Audit, budget: float | None) -> pd.DataFrame:
-    audit.mitigate(budget=budget)
-    summary, rows = audit.repairs()[0].summary, {}
-    for pattern in summary.patterns:
-        check = summary.check_of(pattern)
-        assert check
-        before, after = (
-            next(each for each in measured if (each.probe, each.fill) == ("hide", BLURRED))
-            for measured in (check.audited, check.measured)
-        )
-        rows[pattern.main] = {
-            "AP before": pattern.before.ap,
-            "AP after": pattern.after.ap,
-            "lost before": before.lost,
-            "lost after": after.lost,
-            "shift before": before.shift.value,
-            "shift after": after.shift.value,
-            "strategy": pattern.strategy,
-            "conclusion": pattern.conclusion,
-            "gate": check.result,
-        }
-    table = pd.DataFrame.from_dict(rows, orient="index")
-    return pd.concat([table, table.mean(numeric_only=True).to_frame("mean").T])
+def figures(model: LoadedModel, exposure: Exposure) -> pd.DataFrame:
+    """Under the gate's own fill, which no repair trains on."""
+    meter, rows = Meter(model), {}
+    scores = model.outputs.answers(meter.logits).score
+    for main in MAINS:
+        (measured,) = meter.measure(PairTest(main, "person", "hide"), [BLURRED], exposure.scoring)
+        column = model.outputs.classes.index(main)
+        for name, photos in (("all unseen", exposure.scoring), ("not chosen on", exposure.judging)):
+            effects = measured.effects.part(photos[measured.photos])
+            rows[name, main] = {
+                "AP": average_precision_score(model.labels[photos, column], scores[photos, column]),
+                "lost": effects.test_flips[effects.detected].mean(),
+                "shift": np.mean(effects.shifts),
+            }
+    return pd.DataFrame.from_dict(rows, orient="index").groupby(level=0).mean().round(3)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("audit", type=Path, help="A copy of one that coco_patterns.py made. Verdicts are added to it.")
-    audit = bystander.open(parser.parse_args().audit)
+    options = arguments(__doc__).parse_args()
+    audit = trained_audit(options.audit, coco_data(options.data))
+    if audit.latest_scan() is None:
+        audit.scan()
     for name in MAINS:
         audit.label(name, "person", "spurious")
+    with loaded(audit) as model:
+        print(f"Before\n{figures(model, model.exposure)}", flush=True)
     for budget in (None, 0.04):
-        started = time.perf_counter()
-        table = repair(audit, budget)
-        print(f"\nBudget {budget or 'by default'}, in {time.perf_counter() - started:.0f} s")
-        print(table.round(3).to_string(na_rep=""), flush=True)
+        audit.mitigate(budget=budget)
+        repair = audit.repairs()[0]
+        print(f"\nBudget {budget or 'by default'}")
+        for pattern in repair.summary.patterns:
+            print(f"{pattern.main}: {pattern.strategy}, {pattern.conclusion}")
+        with loaded(audit) as model:
+            print(figures(with_weights(model, repair.weights), model.exposure), flush=True)
 
 
 if __name__ == "__main__":

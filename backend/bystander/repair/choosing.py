@@ -94,6 +94,9 @@ class Chooser:
         for strength in PAIRINGS:
             candidate = self._assess(replace(recipe, pairing=strength))
             if not self._is_affordable(candidate):
+                # Between mild strengths, the cost differs by less than its noise.
+                if strength < MILD_PAIRING:
+                    continue
                 break
             if strongest and (candidate.change or 0) >= (strongest.change or 0):
                 break

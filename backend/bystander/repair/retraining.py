@@ -12,8 +12,8 @@ from bystander.repair.weighting import group_weights, shifted, shortcut_logits
 
 # The rows of a wide softmax must not drift where we have no photos, so their logits are held as they were.
 ANCHOR_STRENGTH = 0.01
-# A mean is one direction, and cheap to take out. Without this, a probe with few photos is drowned by the others.
-MEAN_SHIFT_WEIGHT = 10
+# What a fill does on average is one direction. It is of no use to the head, so it is cheap to take out.
+MEAN_CONTROL_WEIGHT = 10
 
 
 @dataclass(frozen=True)
@@ -118,12 +118,12 @@ def _offsets(problem: Problem, recipe: Recipe, examples: Examples) -> np.ndarray
 
 
 def _pairing(pairs: Pairs, strength: float) -> FurtherLoss:
-    """strength/2 times the mean squared change of Main's score within a pair, and the squares of its means."""
-    shares, means = pairs.shares.astype(np.float32), np.concatenate(pairs.means)
+    """strength/2 times the mean squared change of Main's score within a pair, and the controls' squared means."""
+    shares, means = pairs.shares.astype(np.float32), pairs.means[:, 1]
 
     def loss(weight: np.ndarray) -> tuple[float, np.ndarray]:
         changes = pairs.changes(weight)
-        slopes = strength * (shares * changes + MEAN_SHIFT_WEIGHT * (means @ changes) @ means)
+        slopes = strength * (shares * changes + MEAN_CONTROL_WEIGHT * (means @ changes) @ means)
         return float(slopes @ changes) / 2, (slopes[:, None] * pairs.loadings).T @ pairs.differences
 
     return loss
