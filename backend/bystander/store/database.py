@@ -1,7 +1,7 @@
 """audit.sqlite: verdicts and runs, the part of an audit that cannot be rebuilt."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -55,7 +55,10 @@ class Database:
             poolclass=sa.NullPool,
             connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
         )
-        if self._revision() != REVISIONS[-1]:
+        self._lock = FileLock(path.with_suffix(".lock"))
+        if path.exists():
+            self._require_whole()
+        if not path.exists() or self._revision() != REVISIONS[-1]:
             self._migrate()
 
     @contextmanager
@@ -75,6 +78,18 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def _require_whole(self) -> None:
+        """SQLite reads a file that was cut short as if it had fewer rows, and an empty one as new."""
+        # It is also empty while another process makes it.
+        with self._lock if not self._path.stat().st_size else nullcontext(), self.reading() as connection:
+            is_sound = connection.scalar(sa.text("PRAGMA quick_check(1)")) == "ok"
+            size = self._path.stat().st_size
+            if not (is_sound and size) or size % connection.scalar(sa.text("PRAGMA page_size")):
+                raise BystanderError(
+                    f"{self._path} is damaged, and would give only some of your verdicts. Restore it from a backup; "
+                    "or move it away, and import a verdict file with `bystander verdicts --import`."
+                )
+
     def _revision(self) -> str | None:
         with self.reading() as connection:
             if not sa.inspect(connection).has_table("alembic_version"):
@@ -91,6 +106,6 @@ class Database:
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         # Alembic keeps its context in a global, so threads must take turns as well as processes.
-        with FileLock(self._path.with_suffix(".lock")), self.writing() as connection:
+        with self._lock, self.writing() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
