@@ -52,12 +52,21 @@ class Server:
     log: Path
 
     @property
-    def url(self):
+    def link(self):
         return self.log.read_text().split("Dashboard: ")[1].split()[0]
+
+    @property
+    def url(self):
+        return self.link.split("?")[0]
+
+    @property
+    def token(self):
+        return self.link.split("token=")[1]
 
 
 @contextmanager
-def serving(folder, *options, verb="serve", **environment):
+def serving(folder, *options, verb="serve", page=None, **environment):
+    """`page` is signed in."""
     port = free_port()
     log = folder.parent / f"server{port}.log"
     words = (verb, folder, "--port", port, "--no-browser", *options)
@@ -65,7 +74,10 @@ def serving(folder, *options, verb="serve", **environment):
         wait_for(lambda: "Ctrl-C" in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
         wait_for(lambda: listening(port))
-        yield Server(process, port, log)
+        server = Server(process, port, log)
+        if page:
+            page.context.add_cookies([{"name": f"bystander_{port}", "value": server.token, "url": server.url}])
+        yield server
 
 
 def listening(port):

@@ -29,7 +29,7 @@ def settled_on(page, row):
 def test_the_whole_loop_and_a_restart(tmp_path, page):
     audit = bystander.open(shortcut_audit(tmp_path / "audit"))
     change_settings(audit.path, "repair", budget=0.15)
-    with serving(audit.path, SECONDS_PER_BATCH="0.02") as server:
+    with serving(audit.path, SECONDS_PER_BATCH="0.02", page=page) as server:
         page.goto(server.url)
         page.get_by_role("button", name="Start the scan").click()
         expect(page.get_by_role("progressbar")).to_be_visible()
@@ -57,7 +57,7 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
     assert audit.jobs.worker_device() is None
     assert "Traceback" not in server.log.read_text()
 
-    with serving(audit.path, "--no-worker") as server:
+    with serving(audit.path, "--no-worker", page=page) as server:
         page.goto(f"{server.url}patterns?main={first.main}&spurious={first.spurious}")
         settled_on(page, first)
         expect(page.get_by_text("no person needed")).to_be_visible()
@@ -71,7 +71,7 @@ def test_fast_keys_never_judge_a_pair_that_was_not_on_the_screen(tmp_path, page)
     audit = bystander.open(shortcut_audit(tmp_path / "audit"))
     ranked = audit.scan().drop_duplicates(["main", "spurious"])
     page.add_init_script(KEY_LOG)
-    with serving(audit.path, "--no-worker") as server:
+    with serving(audit.path, "--no-worker", page=page) as server:
         page.goto(f"{server.url}patterns?show=All")
         settled_on(page, next(ranked.itertuples()))
         for pause in (0, 10, 30, 60, 100, 150) * 40:

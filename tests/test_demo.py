@@ -16,7 +16,7 @@ SPURIOUS = {("frisbee", "dog"), ("bird", "cat")}
 
 
 def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path, page, cli):
-    with serving(tmp_path / "demo", verb="demo") as server:
+    with serving(tmp_path / "demo", verb="demo", page=page) as server:
         page.goto(server.url)
         expect(page.get_by_role("progressbar").first).to_be_visible()
         expect(page.get_by_text("Strongest findings")).to_be_visible(timeout=600_000)

@@ -1,5 +1,6 @@
 """The gate, against the models that would fool it."""
 
+import itertools
 import json
 from dataclasses import replace
 from types import SimpleNamespace
@@ -150,7 +151,8 @@ def sliced(tmp_path, monkeypatch):
     """Labels a slice of the courts: those with a person, or those without. The column stands in for CLIP."""
     audit = use(bystander.open(scene_audit(tmp_path)), "court_or_street")
     audit.scan()
-    audit.label("court", "person", "valid")
+    for main, cause in itertools.product(("court", "street"), ("racket", "person")):
+        audit.label(main, cause, "valid")
 
     def label(with_person, most=None):
         def finder(_, model):

@@ -35,7 +35,7 @@ def test_a_hostile_name_is_text_on_every_page_and_fetches_nothing(tmp_path, page
         audit.jobs.run("find", lambda *_: None, names=[HOSTILE])
     requested = []
     page.on("request", lambda request: requested.append(request.url))
-    with serving(audit.path, "--no-worker") as server:
+    with serving(audit.path, "--no-worker", page=page) as server:
         for path in ("", "patterns", f"slices?id={kept}", "objects", "mitigate", "compare", "jobs"):
             page.goto(server.url + path)
             expect(page.get_by_test_id("stMain")).to_contain_text(HOSTILE)
@@ -59,7 +59,7 @@ def test_masks_are_made_by_colour_rejected_and_scanned(tmp_path, page, monkeypat
         colours.summary.names,
         key=lambda group: colours.summary.shades[colours.summary.groups.index(int(group))][2],
     )
-    with serving(audit.path) as server:
+    with serving(audit.path, page=page) as server:
         page.goto(f"{server.url}objects")
         expect(page.get_by_alt_text("A sample photo with what was found")).to_have_count(12)
         page.get_by_role("button", name="Find them in the rest").wait_for()
@@ -82,7 +82,7 @@ def test_an_audit_is_made_in_the_browser_and_another_is_switched_to(tmp_path, pa
     pets = {"all.csv": "photo,breed,home\na,pug,in\nb,pug,out\nc,lab,in\nd,lab,out"}
     write(tmp_path / "root" / "pets", pets | {f"{name}.jpg": PHOTO for name in "abcd"})
     (tmp_path / "audits").mkdir()
-    with serving(tmp_path / "audits", "--root", tmp_path / "root") as server:
+    with serving(tmp_path / "audits", "--root", tmp_path / "root", page=page) as server:
         page.goto(server.url)
         page.get_by_label("Name of the audit").fill("first")
         page.get_by_role("combobox", name="Data").click()

@@ -37,7 +37,7 @@ def audit(tmp_path_factory):
     ("strategy", "conclusion", "result"),
     [
         ("pair:1+adjust", "improved", "pass"),
-        ("pair:0.001", "partly repaired", "fail"),
+        ("adjust:0.4", "partly repaired", "fail"),
         ("leave", "leave as it is", "fail"),
     ],
 )
@@ -85,7 +85,7 @@ def changed_tensors(audit, model):
 
 
 def test_more_layers_change_only_where_they_are_asked_to(tmp_path):
-    audit = labelled(make_audit(tmp_path, "deep_shortcut", correlated, {"train": 120, "test": 120}))
+    audit = labelled(make_audit(tmp_path, "deep_shortcut", correlated, {"train": 60, "test": 200}))
     audit.mitigate("leave", all_layers=True)
     assert not changed_tensors(audit, deep_shortcut())
     with pytest.raises(BystanderError, match="not both"):
@@ -137,7 +137,7 @@ def test_a_head_that_learnt_from_ten_times_the_photos_loses_no_more_than_the_bud
     before, after, from_nothing = (
         accuracy(head, features[unseen], classes[unseen]) for head in (own, fitter.fit(choice.recipe), afresh)
     )
-    assert before - from_nothing > BUDGETS["multiclass"] >= before - after
+    assert before - after <= min(BUDGETS["multiclass"], before - from_nothing - 0.02)
     assert not choice.recipe.leaves
 
 

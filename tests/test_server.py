@@ -69,7 +69,7 @@ def test_behind_a_proxy_every_route_demands_the_token(tmp_path, page):
     page.on("request", lambda request: requested.append(request.url))
     options = ("--no-worker", "--base-path", "/tools/audit", "--allow-host", "gpu.localhost")
     with serving(audit.path, *options) as server, proxy_to(server.port) as port:
-        token, site = server.url.split("token=")[1], f"http://gpu.localhost:{port}"
+        token, site = server.token, f"http://gpu.localhost:{port}"
         page.goto(f"{site}/tools/audit/patterns?token={token}")
         image = page.get_by_alt_text("Hidden photo").first
         expect(image).to_have_js_property("naturalWidth", 64)
@@ -80,12 +80,10 @@ def test_behind_a_proxy_every_route_demands_the_token(tmp_path, page):
         assert_guarded(server.port, [f"/tools/audit/{route}" for route in ROUTES] + served, token)
 
 
-def test_loopback_needs_no_token_and_answers_no_other_name(tmp_path):
+def test_loopback_demands_the_token_and_answers_no_other_name(tmp_path):
     with serving(make_audit(tmp_path / "audit"), "--no-worker") as server:
         assert f"ssh -L {server.port}:localhost:{server.port} " in server.log.read_text()
-        for route in ROUTES:
-            assert status(server.port, f"/{route}") in (200, 101)
-            assert status(server.port, f"/{route}", Host=f"evil.example:{server.port}") in (400, 403)
+        assert_guarded(server.port, [f"/{route}" for route in ROUTES], server.token)
         assert status(server.port, "/_stcore/stream", Origin="http://localhost:1") == 403
         sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
         assert f"0100007F:{server.port:04X}" in [each[1] for each in sockets if each[3] == "0A"]
@@ -93,7 +91,7 @@ def test_loopback_needs_no_token_and_answers_no_other_name(tmp_path):
 
 def bind_to_all_interfaces(folder):
     with serving(Path(folder), "--no-worker", "--host", "0.0.0.0") as server:
-        assert_guarded(server.port, [f"/{route}" for route in ROUTES], server.url.split("token=")[1])
+        assert_guarded(server.port, [f"/{route}" for route in ROUTES], server.token)
 
 
 def test_a_bind_to_all_interfaces_demands_a_token(tmp_path):

@@ -24,7 +24,7 @@ class Address:
     base_path: str
     # Host names beyond loopback's that the dashboard answers to.
     names: tuple[str, ...]
-    token: str | None
+    token: str
 
     @property
     def local_url(self) -> str:
@@ -44,7 +44,7 @@ class Address:
 
     def _url(self, host: str) -> str:
         path = f"/{self.base_path}/" if self.base_path else "/"
-        return f"http://{_bracketed(host)}:{self.port}{path}" + (f"?token={quote(self.token)}" if self.token else "")
+        return f"http://{_bracketed(host)}:{self.port}{path}?token={quote(self.token)}"
 
 
 def choose_address(host: str, port: int, base_path: str = "", allowed_hosts: tuple[str, ...] = ()) -> Address:
@@ -58,8 +58,8 @@ def choose_address(host: str, port: int, base_path: str = "", allowed_hosts: tup
     token = os.environ.get("BYSTANDER_TOKEN") or None
     if token and not re.fullmatch(rf"[\w.~-]{{{MIN_TOKEN_LENGTH},}}", token, re.ASCII):
         raise BystanderError(f"BYSTANDER_TOKEN needs at least {MIN_TOKEN_LENGTH} letters, digits or dashes.")
-    # A proxy that serves another name opens the dashboard to the network as surely as a bind does.
-    return Address(host, port, base_path, names, token or (secrets.token_urlsafe(32) if names else None))
+    # Even on loopback, which every user of the machine can reach.
+    return Address(host, port, base_path, names, token or secrets.token_urlsafe(32))
 
 
 def _is_loopback(host: str) -> bool:

@@ -27,7 +27,7 @@ def host_of(address: str) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, names: Collection[str], token: str | None, cookie: str) -> None:
+    def __init__(self, app: ASGIApp, names: Collection[str], token: str, cookie: str) -> None:
         self._app = app
         self._names = names
         self._token = token
@@ -56,23 +56,21 @@ class Guard:
         # A proxy may rewrite Host, so the names that the user allowed count as our own origin too.
         if origin and origin.partition("://")[2] != host and host_of(origin) not in self._names:
             return PlainTextResponse("Requests from other sites are refused.", 403)
-        if self._token is None:
-            return None
         if connection.scope["type"] == "http" and self._is_token(connection.query_params.get("token")):
-            return self._sign_in(connection, self._token)
+            return self._sign_in(connection)
         bearer = connection.headers.get("authorization", "").removeprefix("Bearer ")
         if self._is_token(connection.cookies.get(self._cookie)) or self._is_token(bearer):
             return None
         return PlainTextResponse("Open the link with the token that `bystander serve` printed.", 401)
 
     def _is_token(self, offered: str | None) -> bool:
-        return bool(offered and self._token and secrets.compare_digest(offered.encode(), self._token.encode()))
+        return bool(offered and secrets.compare_digest(offered.encode(), self._token.encode()))
 
-    def _sign_in(self, connection: HTTPConnection, token: str) -> Response:
+    def _sign_in(self, connection: HTTPConnection) -> Response:
         """Move the token from the address, which gets copied and logged, to a cookie."""
         rest = urlencode([item for item in connection.query_params.multi_items() if item[0] != "token"])
         path = "/" + connection.url.path.lstrip("/\\")
         response = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
         secure = "https" in (connection.url.scheme, connection.headers.get("x-forwarded-proto"))
-        response.set_cookie(self._cookie, token, httponly=True, samesite="lax", secure=secure)
+        response.set_cookie(self._cookie, self._token, httponly=True, samesite="lax", secure=secure)
         return response

@@ -21,9 +21,9 @@ DEFAULT_PORT = 8501
 LOOPBACK = "127.0.0.1"
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
-Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback demands a token.")]
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
 BasePath = Annotated[str, typer.Option(help="The path that a proxy serves the dashboard under.")]
-AllowHost = Annotated[list[str] | None, typer.Option(help="A further host name to answer to; demands a token.")]
+AllowHost = Annotated[list[str] | None, typer.Option(help="A further host name to answer to.")]
 Browser = Annotated[bool, typer.Option(help="Open the dashboard, where this machine has a screen.")]
 
 

@@ -53,7 +53,7 @@ class Chooser:
             reason = f"No repair fits the budget of {_points(self._budget)}.{more}"
             return Choice(LEAVING, list(self._tried.values()), reason, is_over_budget=True)
         more = self._what_more_would_buy(chosen)
-        return Choice(chosen.recipe, list(self._tried.values()), f"It is the fullest repair within the budget.{more}")
+        return Choice(chosen.recipe, list(self._tried.values()), f"It is the fullest that was expected to fit.{more}")
 
     def named(self, recipe: Recipe, with_rivals: bool = False) -> Choice:
         if with_rivals:
@@ -143,9 +143,8 @@ class Chooser:
         cheapest = min(refused, key=lambda each: (each.harm > self._most_harm, self._budget_for(each)))
         if cheapest.harm > self._most_harm:
             return f" A fuller one, {cheapest.recipe.name}, would cost a class {_points(cheapest.harm)} of its recall."
-        sentence = (
-            f" A budget of {np.ceil(1000 * self._budget_for(cheapest)) / 1000:g} would buy {cheapest.recipe.name}"
-        )
+        budget = np.ceil(1000 * self._budget_for(cheapest)) / 1000
+        sentence = f" A budget of {budget:g} ({100 * budget:.3g} points) would buy {cheapest.recipe.name}"
         if cheapest.shift is not None and chosen.shift is not None:
             return f"{sentence}, which takes the shift from about {chosen.shift:.0%} to {cheapest.shift:.0%}."
         gain = (cheapest.gains - chosen.gains)[0]
