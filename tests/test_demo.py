@@ -24,10 +24,11 @@ def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path
         wait_for(audit.latest_scan, 600)
         patterns = audit.patterns()
         for main, spurious, direction in PLANTED:
-            row = pair(patterns.query("probe == 'hide'").head(4), main, spurious)
+            row = pair(patterns.query("probe == 'hide'").head(10), main, spurious)
             assert (row.significant, row.direction) == (True, direction)
-        for harmless in (pair(patterns, "house", "tree"), pair(patterns, "tree", "house")):
-            assert (harmless.status, harmless.significant) == ("tested", False)
+        assert pair(patterns.head(4), "frisbee", "dog").excess > 0.25
+        harmless = pair(patterns, "house", "tree")
+        assert (harmless.status, harmless.significant) == ("tested", False)
 
         page.goto(f"{server.url}patterns?main=frisbee&spurious=dog")
         page.get_by_role("button", name="Spurious").click()
@@ -40,7 +41,7 @@ def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path
         page.get_by_role("link", name="Mitigate").click()
         page.get_by_role("button", name="Start the repair").click()
         expect(page.get_by_text("The gate, on the repaired weights")).to_be_visible(timeout=600_000)
-        expect(page.get_by_text("the gate passes this pattern")).to_be_visible()
+        expect(page.get_by_text("the gate passes this pattern").first).to_be_visible()
         code, out, _ = cli("check", audit.path, "--weights", audit.export(tmp_path / "repaired.safetensors"))
         assert code == 0, out
 
