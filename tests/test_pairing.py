@@ -11,9 +11,11 @@ import bystander
 import fooling_models
 from bystander import BystanderError
 from bystander.models.linear import LinearFit, fit_linear
-from bystander.repair.choosing import BUDGETS, Chooser
+from bystander.repair.choosing import BUDGETS, Choice, Chooser
+from bystander.repair.conclusion import conclude
 from bystander.repair.fitting import Fitter, Photos
 from bystander.repair.problem import Pattern, Problem, Rest
+from bystander.repair.recipes import Recipe
 from hand_built import deep_shortcut, shortcut
 from worlds import change_settings, correlated, make_audit, scene_audit, shortcut_audit
 
@@ -54,6 +56,17 @@ def test_a_repair_that_costs_more_than_its_budget_is_not_called_improved(audit):
     audit.mitigate("pair:1+adjust")
     (pattern,) = audit.repairs()[0].summary.patterns
     assert pattern.training_mix.lost > pattern.budget and pattern.conclusion == "over budget"
+
+
+def test_a_cost_that_rests_on_an_estimated_slice_must_hold_on_train_too(audit):
+    audit.mitigate("pair:1+adjust", budget=0.3)
+    summary = audit.repairs()[0].summary
+    (pattern,), choice = summary.patterns, Choice(Recipe(), [], "")
+    for lost, conclusion in ((0.29, "improved"), (0.31, "unverified")):
+        cost = pattern.training_mix.model_copy(update={"lost_on_train": lost})
+        scores = pattern.model_copy(update={"training_mix": cost})
+        concluded = conclude(scores, "multilabel", choice, 0.3, summary.check_of(pattern), summary.check, set())
+        assert concluded.conclusion == conclusion
 
 
 def test_the_same_weights_score_the_same_in_every_repair(audit):

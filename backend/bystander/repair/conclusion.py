@@ -75,7 +75,14 @@ def _conclusion(
         return UNCLEAR, "The repair is within noise of your model."
     if is_worse:
         return MIXED, "The repair clearly helps on one measure and hurts on another."
-    return _as_the_gate_has_it(check, judgement, known)
+    conclusion, reason = _as_the_gate_has_it(check, judgement, known)
+    if cost.lost_on_train is not None and cost.lost_on_train > budget:
+        doubt = (
+            f"Which photos show it is an estimate, so its cost may be anything from {100 * cost.lost:.1f} to "
+            f"{100 * cost.lost_on_train:.1f} points, and the budget is {100 * budget:g}."
+        )
+        return (UNVERIFIED, f"It leans less. {doubt}") if conclusion == IMPROVED else (conclusion, f"{reason} {doubt}")
+    return conclusion, reason
 
 
 def _as_the_gate_has_it(

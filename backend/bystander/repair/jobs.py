@@ -144,6 +144,9 @@ def _scored(
         scores, photos_changed = scorer.score(
             target, photos, part.fitter.problem.mix_weights(photos, part.photos.train)
         )
+        if target.slice_id and scores.training_mix:
+            cost = scores.training_mix.model_copy(update={"lost_on_train": scorer.lost_on(target, part.photos.train)})
+            scores = scores.model_copy(update={"training_mix": cost})
         pattern = RepairedPattern(
             **dict(_facts(target)),
             **dict(repair.facts(budget)),

@@ -14,7 +14,7 @@ from bystander.models.answers import is_top_right
 from bystander.models.classifier import Classifier
 from bystander.release.targets import Target
 from bystander.repair.augmenting import Augmenter, sources_of
-from bystander.repair.metrics import MainAnswers
+from bystander.repair.metrics import MainAnswers, ordinary_measure
 from bystander.repair.plans import ALL_MOVES, has_main
 from bystander.repair.results import ClassChange, Counterfactual, PatternScores
 from bystander.repair.scoring import score_pattern
@@ -69,6 +69,16 @@ class RepairScorer:
         threshold = model.outputs.thresholds[target.main] if model.task == "multilabel" else None
         scores = score_pattern(answers, labels, present, model.data.groups[chosen], mix, model.task, threshold)
         return scores, changed.assign(main=target.main, spurious=target.spurious)
+
+    def lost_on(self, target: Target, chosen: np.ndarray) -> float:
+        """The ordinary measure that the repair loses on these photos, as they come."""
+        model, labels = self._audited, target.has_main[chosen]
+        answers = self._answers(target, model.data.originals(chosen), np.flatnonzero(chosen), labels, exact=True)
+        before, after = (
+            ordinary_measure(model.task, own.scores, labels, own.correct, np.ones((1, len(labels))))[0]
+            for own in (answers["before"], answers["after"])
+        )
+        return float(before - after)
 
     def counterfactuals(self, target: Target, chosen: np.ndarray) -> list[Counterfactual]:
         """Accuracy on each side of each move, with edits of a kind, and donors, that training did not see."""

@@ -68,6 +68,8 @@ class MixCost(Record):
     after: float
     # Of before less after.
     interval: tuple[float, float]
+    # Where Spurious is only estimated, so is the mix, and the cost runs low. That on train itself runs high.
+    lost_on_train: float | None = None
 
     @property
     def lost(self) -> float:
