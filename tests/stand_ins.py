@@ -46,3 +46,35 @@ class ColourDetector:
         for mask, (x0, y0, x1, y1) in zip(masks, (boxes * (photo.size * 2)).round().astype(int), strict=True):
             mask[y0 : (y0 + y1) // 2, x0:x1] = True
         return list(masks)
+
+
+def colour_shares(pixels, side):
+    """For each of side by side cells, the share of each known colour, and of anything else."""
+    near = [np.abs(pixels.astype(int) - colour).max(-1) < 70 for colour in COLOURS.values()]
+    flags = np.stack([*near, ~np.any(near, axis=0)], -1)
+    return flags.reshape(side, len(pixels) // side, side, -1, len(COLOURS) + 1).mean((1, 3))
+
+
+class ColourPatches:
+    """In place of DINOv2."""
+
+    def __init__(self, device, half):
+        self.device = device
+
+    def features(self, frames):
+        return np.stack([(colour_shares(frame, 16) * [*[3] * len(COLOURS), 1]).reshape(256, -1) for frame in frames])
+
+
+class ColourDescriber:
+    """In place of CLIP. It calls the colours by these words, and anything else a wall."""
+
+    WORDS = ("kind0", "person", "kind1", "sticker", "bench", "wall")
+
+    def __init__(self, device):
+        self.device = device
+
+    def pictures(self, crops):
+        return np.stack([colour_shares(np.asarray(crop.resize((16, 16))), 1).ravel() for crop in crops])
+
+    def texts(self, sayings):
+        return np.array([[saying == word for word in self.WORDS] for saying in sayings], float)

@@ -156,6 +156,11 @@ class ScanConfig(_Table):
     # Pairs of Main and Spurious to paste, beyond those that are screened in.
     paste: list[tuple[str, str]] = []
     background: bool = False
+    # Unless they are set, both are on for data with no objects.
+    regions: bool | None = None
+    looks: bool | None = None
+    # Pairs that are tested whether or not they are screened in.
+    pairs: list[tuple[str, str]] = []
 
 
 class CheckConfig(_Table):
@@ -182,6 +187,12 @@ TABLES: dict[str, type[_Table]] = {
     "repair": RepairConfig,
     "check": CheckConfig,
 }
+
+
+def class_words(config: Config) -> dict[str, str]:
+    """The model's word for each of the data's classes that `class_map` leads to."""
+    mapped = config.model.class_map if config.model else {}
+    return {target: output.split(", ")[0] for output, target in reversed(mapped.items()) if target}
 
 
 def load_config(folder: Path) -> Config:

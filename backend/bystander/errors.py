@@ -7,3 +7,7 @@ class BystanderError(Exception):
 
 class Cancelled(BystanderError):
     """A run stopped because someone asked it to."""
+
+
+class NothingToScan(BystanderError):
+    """The data offers no pair."""

@@ -94,3 +94,11 @@ def signed_rank_test(values: np.ndarray, groups: np.ndarray) -> float:
     ranks = (np.cumsum(ties) - (ties - 1) / 2)[place]
     beyond = max(abs(ranks @ np.sign(means)) - ranks.min(), 0)
     return float(2 * ndtr(-beyond / np.sqrt(ranks @ ranks)))
+
+
+def share_contrast(hits: np.ndarray, size: np.ndarray, other_hits: np.ndarray, other_size: np.ndarray) -> np.ndarray:
+    """By how many standard errors each share is above the other, with Yates's correction. Zero where it is not."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        pooled, spread = (hits + other_hits) / (size + other_size), 1 / size + 1 / other_size
+        gap = hits / size - other_hits / other_size - spread / 2
+        return np.nan_to_num(gap / np.sqrt(pooled * (1 - pooled) * spread), posinf=0, neginf=0).clip(0)

@@ -1,8 +1,11 @@
 """What people say of findings, as values."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
+
+from bystander.files import digest_of
 from bystander.models.results import Accuracy, Rate
 from bystander.records import Record
 
@@ -13,7 +16,11 @@ PAIR, SLICE = "pair", "slice"
 KEPT, ATTRIBUTE, MASK = "kept", "attribute", "mask"
 # Not a person's word, but the figures of the model that they judged, which must travel with it.
 BASELINE = "baseline"
-KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE)
+# Answered yes or no too: this region is a thing. Its details define it.
+REGION = "region"
+# The author of a region as it was found.
+FINDER = "(found by a scan)"
+KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE, REGION)
 
 
 class Baseline(Record):
@@ -51,6 +58,21 @@ class SavedSlice(Record):
     # The CLIP that tells which photos show it, and the digest of the model that was judged.
     clip: str | None = None
     model: str | None = None
+
+
+class SavedRegion(Record):
+    """All that it takes to find a region in any photo. Regions of one name are one object."""
+
+    name: Annotated[str, Field(min_length=1)]
+    # The name that it had before any merging.
+    own_name: Annotated[str, Field(min_length=1)]
+    # Whether it is the class itself, which is protected, and never Spurious.
+    is_class: bool
+    detector: Annotated[str, Field(pattern=r"^([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$")]
+
+    @property
+    def id(self) -> str:
+        return digest_of(self.detector)[:12]
 
 
 @dataclass(frozen=True)

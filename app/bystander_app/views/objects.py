@@ -1,14 +1,15 @@
-"""Objects: masks for data that has none, by name, by colour, or from boxes."""
+"""Objects: the regions that a scan found, and masks made by name, by colour, or from boxes."""
 
 import streamlit as st
 from PIL import Image
 
-from bystander.audit import Colours, Masks
+from bystander.audit import Colours, MadeObject
 from bystander.audit.masks import masks_as_coco
 from bystander.audit.wording import counted
-from bystander_app.session import current_audit, reviewer
+from bystander_app.session import current_audit, just_arrived, reviewer
 from bystander_app.widgets.jobs import live_progress, start_button
 from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.regions import region_sheet
 from bystander_app.widgets.text import bold, explained, literal
 
 PHOTOS_ACROSS = 6
@@ -67,12 +68,13 @@ def by_colour() -> None:
         st.grid(2, min_column_width=480),
         [],
     )
+    painted = {group: name for name, view in made.items() for group in view.ticked(colours)}
     for group in colours.summary.names:
         with grid.container(gap="xxsmall"):
-            if st.checkbox(
-                f"Group {group} :gray[in {counted(colours.summary.photo_counts[group], 'photo')}]",
-                key=f"tick:{colours.id}:{group}",
-            ):
+            label = f"Group {group} :gray[in {counted(colours.summary.photo_counts[group], 'photo')}]"
+            if int(group) in painted:
+                st.checkbox(f"{label} is {bold(painted[int(group)])}", True, disabled=True)
+            elif st.checkbox(label, key=f"tick:{colours.id}:{group}", persist_state="session"):
                 ticked.append(int(group))
             st.image(
                 sheet(colours, colours.summary.created, group),
@@ -106,7 +108,16 @@ def from_boxes() -> None:
     start_button("Outline the boxes", "refine", disabled=not audit.config.data.annotates_objects, names=names or None)
 
 
-def made_masks(made: dict[str, Masks]) -> None:
+def discard(name: str) -> None:
+    audit.reject(name, author=reviewer())
+    st.session_state["discarded"] = name
+
+
+def take_back() -> None:
+    audit.reject(st.session_state.pop("discarded"), undo=True, author=reviewer())
+
+
+def made_masks(made: dict[str, MadeObject]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         name = st.selectbox("Object", list(made), label_visibility="collapsed", width=260)
         start_button("Scan with these masks", "scan")
@@ -120,9 +131,8 @@ def made_masks(made: dict[str, Masks]) -> None:
         with st.popover("Discard", icon=":material/delete:"):
             st.button(
                 f"Discard every mask of {literal(name)}",
-                on_click=explained(audit.reject),
+                on_click=explained(discard),
                 args=(name,),
-                kwargs={"author": reviewer()},
             )
     view = made[name]
     masks = view.of(name).sort_values("score", kind="stable")
@@ -147,16 +157,21 @@ def made_masks(made: dict[str, Masks]) -> None:
 st.title("Objects", anchor=False)
 live_progress("find", "palette", "paint", "refine", "scan")
 made = audit.results.made_masks()
-routes = {"By name": by_name, "By colour": by_colour, "From boxes": from_boxes}
+if discarded := st.session_state.get("discarded"):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"The masks of {bold(discarded)} were discarded.")
+        st.button("Undo", on_click=explained(take_back))
+routes = {"Regions": lambda: region_sheet(made), "By name": by_name, "By colour": by_colour, "From boxes": from_boxes}
 if made:
     routes["Made masks"] = lambda: made_masks(made)
-newest = max((view.id for view in made.values()), default=0)
+newest = max((view.id for view in made.values() if not view.is_region), default=0)
+has_regions = any(view.is_region for view in made.values()) or not (made or audit.config.data.annotates_objects)
+# A run that has just ended is shown. Otherwise the page opens on the regions.
+if just_arrived():
+    st.session_state["newest_on_arrival"] = newest
+is_new = newest != st.session_state.get("newest_on_arrival", newest)
+first = "Regions" if has_regions and not is_new else "Made masks" if made else "By name"
 route = st.segmented_control(
-    "Route",
-    list(routes),
-    default=list(routes)[-1 if made else 0],
-    required=True,
-    key=f"route:{newest}",
-    label_visibility="collapsed",
+    "Route", list(routes), default=first, required=True, key=f"route:{newest}", label_visibility="collapsed"
 )
-routes[route or "By name"]()
+routes[route or first]()

@@ -14,7 +14,7 @@ from bystander_app.widgets.downloads import downloads
 from bystander_app.widgets.first_steps import first_steps
 from bystander_app.widgets.jobs import live_progress, warn_if_stale
 from bystander_app.widgets.review import VERDICT_BADGES
-from bystander_app.widgets.text import bold, literal
+from bystander_app.widgets.text import bold, literal, problem
 
 FINDINGS_SHOWN = 3
 
@@ -151,6 +151,8 @@ if not (warn_if_stale(scan, "scan", "Scan again") if scan else warn_if_stale(res
         next_step(significant, confirmed)
 with heading:
     downloads()
+if scan and scan.summary.skipped:
+    problem(scan.summary.skipped, "Part of the scan was skipped")
 figures(result.summary, significant, confirmed)
 if scan:
     findings(scan, significant)

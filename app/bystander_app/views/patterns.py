@@ -13,7 +13,7 @@ from bystander_app.widgets import pair_evidence
 from bystander_app.widgets.charts import PLOT_CONFIG, heat_map
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
 from bystander_app.widgets.review import Item, Review, show_verdicts
-from bystander_app.widgets.text import bold, literal
+from bystander_app.widgets.text import bold, literal, problem
 
 ROWS_PER_PAGE = 14
 
@@ -45,7 +45,7 @@ def filtered(pairs: pd.DataFrame) -> pd.DataFrame:
         "Search",
         key="search",
         bind="query-params",
-        placeholder="Class or object",
+        placeholder="Class or cause",
         icon=":material/search:",
         label_visibility="collapsed",
     )
@@ -89,7 +89,7 @@ def pair_list(rows: pd.DataFrame, listed: list[Item], item: Item) -> None:
         placeholder="",
         column_config={
             "main": st.column_config.TextColumn("Class", width=88),
-            "spurious": st.column_config.TextColumn("Object", width=110),
+            "spurious": st.column_config.TextColumn("Cause", width=110),
             "shift": st.column_config.NumberColumn("Shift", format="%.0f%%", width=52, help=SHIFT_MEANING),
             "flip_rate": st.column_config.NumberColumn("Flips", format="%.0f%%", width=46),
             "verdict": st.column_config.TextColumn("Verdict", width=68),
@@ -109,14 +109,26 @@ def show_heat_map(tested: pd.DataFrame) -> None:
         st.rerun()
 
 
+def end_on_the_cause() -> None:
+    """Once the test of a cause is done, its pair is what the page shows."""
+    run = next((run for run in audit.jobs.recent() if run.id == st.session_state.get("awaited_cause")), None)
+    if run is None:
+        return
+    if run.active:
+        st.markdown("Testing whether the model takes {1} as a sign of {0}.".format(*map(bold, run.options["cause"])))
+        st.stop()
+    del st.session_state["awaited_cause"]
+    if run.state == "done" and (scan := audit.latest_scan()) and scan.summary.asked:
+        review.select(items_of(scan.rows_of(*scan.summary.asked))[0])
+
+
 running = live_progress("demo", "train", "scan")
+end_on_the_cause()
 scan = audit.pages.scan()
 if scan is None:
     st.title("Patterns", anchor=False)
-    st.markdown("A scan hides each object beside each class, and lists the pairs where the answer changes.")
-    if not (audit.config.data.annotates_objects or audit.results.made_masks()):
-        st.page_link("views/objects.py", label="This data has no objects. Make masks first", icon=":material/select:")
-    elif not running:
+    st.markdown("A scan edits the objects, regions and looks of photos, and lists those that change the answer.")
+    if not running:
         start_button("Start the scan", "scan")
     st.stop()
 
@@ -124,6 +136,8 @@ if scan.summary.early:
     st.caption("These are first findings. The figures and the order will change as the scan goes on.")
 else:
     warn_if_stale(scan, "scan", "Scan again")
+if scan.summary.skipped:
+    problem(scan.summary.skipped, "Part of the scan was skipped")
 pairs, standing = scan.pairs, audit.review.standing()
 list_column, evidence_column = st.columns([1, 2], gap="medium")
 
@@ -147,7 +161,7 @@ with list_column:
         judged = len(distinct) - sum(map(unjudged, distinct))
         st.caption(f"{judged:,} of {len(distinct):,} pairs judged. {scan_sentence(pairs)}")
     else:
-        st.info("No pair matches.")
+        st.info("No pair matches." if len(pairs) else scan_sentence(pairs))
     tested = pairs[pairs["status"] == TESTED]
     if st.button("Heat map", icon=":material/grid_on:", disabled=tested.empty):
         show_heat_map(tested)
@@ -162,12 +176,14 @@ if item:
         st.markdown(f"{pair_evidence.badges(scan, row)}{finding}  \n{pattern_sentence(row, bold)}")
         buttons = st.container()
         show_verdicts(standing.get(Topic.pair(*item[:2]), []))
+        pair_evidence.examples(scan, row)
         pair_evidence.gallery(scan, row)
         pair_evidence.numbers(row)
         if (
             not row_of((*item[:2], "paste")).size
             and row["just_main_images"]
             and row["both_images"] + row["just_spurious_images"]
+            and row["spurious"] in scan.summary.data.objects
         ):
             start_button(f"Also test by pasting {literal(row['spurious'])}", "scan", primary=False, paste=[item[:2]])
         # Drawn last, so that the keys come alive only once the evidence is on its way to the screen.

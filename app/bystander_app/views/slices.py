@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Slicing, Topic, wording
-from bystander.audit.slicing import object_name
+from bystander.masks.options import MAX_NAME_LENGTH
 from bystander.slices.options import MAX_WORDS_LENGTH
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets import slice_evidence
@@ -14,7 +14,6 @@ from bystander_app.widgets.review import VERDICT_BADGES, Item, Review, show_verd
 from bystander_app.widgets.text import bold, explained, literal
 
 CARDS_PER_PAGE = 4
-TESTED_PHOTOS = 300
 
 audit = current_audit()
 review = Review(
@@ -48,14 +47,22 @@ def cards(slicing: Slicing, slices: pd.DataFrame, item: Item) -> None:
 
 def causal_test(row: dict, keywords: list[str]) -> None:
     with st.popover("Test a cause", icon=":material/science:"):
-        st.caption(f"Finds it in up to {TESTED_PHOTOS} photos, hides it, and sees whether the answer changes.")
-        for name in dict.fromkeys(map(object_name, keywords or [row["caption"]])):
-            if st.button(literal(name), key=f"cause:{name}", type="tertiary"):
-                only_class = row["label"] if row["side"] == "misses" else None
-                if name not in audit.results.made_masks():
-                    audit.jobs.start("find", names=[name], limit=TESTED_PHOTOS, only_class=only_class)
-                audit.jobs.start("scan")
-                st.switch_page("views/objects.py")
+        st.caption("Finds the annotation, region or look that fits, or searches for it. Then it edits photos to see.")
+        with st.form(f"cause:{row['id']}", border=False), st.container(horizontal=True):
+            typed = st.text_input(
+                "A cause",
+                placeholder="forest, blurry, a leash",
+                max_chars=MAX_NAME_LENGTH,
+                label_visibility="collapsed",
+            )
+            words = typed.strip() if st.form_submit_button("Test") else ""
+        for phrase in keywords or [row["caption"]]:
+            if st.button(literal(phrase), key=f"cause:{phrase}", type="tertiary"):
+                words = phrase[:MAX_NAME_LENGTH]
+    if words:
+        options = {"cause": (row["label"], words), "cause_of_alarms": row["side"] != "misses"}
+        st.session_state["awaited_cause"] = audit.jobs.start("scan", **options)
+        st.switch_page("views/patterns.py")
 
 
 def found_slices(slicing: Slicing) -> None:

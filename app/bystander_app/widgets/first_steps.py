@@ -11,23 +11,19 @@ from bystander_app.widgets.text import problem
 def first_steps() -> None:
     audit = current_audit()
     preflight = audit.results.preflight()
-    has_objects = bool(preflight.summary.data.objects) if preflight else audit.config.data.annotates_objects
     stopped = bool(preflight and preflight.problem)
     with st.container(border=True):
+        st.subheader("Next: find what the model leans on", anchor=False)
+        st.markdown(
+            "It edits the objects, regions and looks of your photos to see what changes the answer, "
+            "and then finds the groups of photos on which the model fails. First findings appear while it works."
+        )
         if audit.config.model is None:
-            st.subheader("Next: choose a model", anchor=False)
-            st.markdown("Name yours under `[model]` in `audit.toml`, or train a baseline on this data.")
-            step = "Train a baseline", "train"
-        elif has_objects:
-            st.subheader("Next: scan the model", anchor=False)
-            st.markdown("A scan hides each object beside each class, and lists the pairs where the answer changes.")
-            step = "Start the scan", "scan"
-        else:
-            st.subheader("Next: find slices", anchor=False)
-            st.markdown("A slice is a group of photos that look alike and on which the model fails.")
-            step = "Find slices", "slice"
+            st.markdown("There is no `[model]` in `audit.toml`, so a baseline is trained first.")
         with st.container(horizontal=True):
-            start_button(*step, disabled=stopped)
+            if st.button("Run the audit", type="primary", icon=":material/play_arrow:", disabled=stopped):
+                audit.pages.queue_run()
+                st.rerun()
             if preflight is None:
                 start_button("Check the model and the data first", "preflight", primary=False)
     if preflight:

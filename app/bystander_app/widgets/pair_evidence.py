@@ -8,11 +8,13 @@ import streamlit as st
 
 from bystander.audit import Scan
 from bystander.audit.wording import NOT_MEASURED, SHIFT_MEANING, counted, percent, split_names, view_name
+from bystander.edits.overlay import overlaid
 from bystander.patterns.results import TESTED
+from bystander_app.session import current_audit
 from bystander_app.widgets.photos import answer, page_of, photo
 from bystander_app.widgets.text import bold, literal
 
-CASES_PER_PAGE = 4
+CASES_PER_PAGE, EXAMPLES_ACROSS = 4, 8
 UNSEEN_BADGES = {
     "holds": ":orange-badge[holds on unseen photos]",
     "does not hold": ":gray-badge[does not hold on unseen photos]",
@@ -47,7 +49,33 @@ def show_case(scan: Scan, case: Row, views: tuple[str, ...]) -> None:
                 detected,
                 detected != case["control_base_detected" if view == "control" else "original_detected"],
             )
-            st.markdown(f":small[{view_name(view, case)}] {said}")
+            st.markdown(f":small[{view_name(view, case)}] {said}{_score_change(case, view)}")
+
+
+def _score_change(case: Row, view: str) -> str:
+    """A probability near 0 or 1 hardly shows that the score has moved."""
+    if view == "original" or pd.isna(case.get(f"{view}_score")):
+        return ""
+    is_elsewhere = view == "control" and pd.notna(case["other_original_score"])
+    change = case[f"{view}_score"] - case["other_original_score" if is_elsewhere else "original_score"]
+    return f" :small[:gray[{change:+.1f}]]"
+
+
+def examples(scan: Scan, row: Row) -> None:
+    """What a region or a look is, in the class's own photos."""
+    if not (photos := scan.examples(row["main"], row["spurious"])):
+        return
+    region = current_audit().results.made_masks().get(row["spurious"])
+    masks = region.of(row["spurious"]) if region else None
+    with st.container(gap="xxsmall"):
+        for column, digest in zip(st.columns(EXAMPLES_ACROSS, gap="xxsmall"), photos, strict=False):
+            with column:
+                own = None if masks is None else masks[masks["photo"] == digest]
+                frame = scan.picture(digest)
+                if region and own is not None and len(own):
+                    frame = overlaid(frame, [region.in_frame(own, scan.summary.geometry)])
+                photo(frame, "A photo of the class that has it")
+        st.caption(f"Photos of {bold(row['main'])} with {bold(row['spurious'])}. Below, it is added to other photos.")
 
 
 def gallery(scan: Scan, row: Row) -> None:
@@ -83,7 +111,7 @@ def gallery(scan: Scan, row: Row) -> None:
             show_case(scan, case, ("original", hidden, "control"))
             source = scan.photos.loc[case["photo"]]
             st.caption(f"{literal(source['name'])} · {source['split']}{', unseen' if case['unseen'] else ''}")
-    legend = f"Under each picture: whether the model sees {bold(row['main'])} there, and its probability."
+    legend = f"Under each: whether the model sees {bold(row['main'])}, its probability, and the change of its score."
     elsewhere = " Where a photo has no room for a control, the same area is hidden in another."
     st.caption(legend + elsewhere if page["control_is_elsewhere"].any() else legend)
 

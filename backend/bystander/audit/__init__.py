@@ -2,7 +2,7 @@
 
 from bystander.audit.audit import Audit
 from bystander.audit.jobs import Jobs
-from bystander.audit.masks import Colours, Masks
+from bystander.audit.masks import Colours, MadeObject, Masks
 from bystander.audit.review import default_author
 from bystander.audit.slicing import Concept, Slicing
 from bystander.audit.views import Comparison, Repair, ResultView, Scan
@@ -15,6 +15,7 @@ __all__ = [
     "Comparison",
     "Concept",
     "Jobs",
+    "MadeObject",
     "Masks",
     "Repair",
     "ResultView",

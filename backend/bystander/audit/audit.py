@@ -12,12 +12,17 @@ from bystander.audit.jobs import Jobs
 from bystander.audit.masks import Colours, masks_as_coco, object_table
 from bystander.audit.pages import Pages
 from bystander.audit.preflight import Preflight
+from bystander.audit.regions import RegionEditor
 from bystander.audit.review import Review
+from bystander.audit.running import run_steps
 from bystander.audit.spreadsheets import as_csv
 from bystander.audit.stored import StoredResults
 from bystander.audit.views import Comparison, Repair, Scan
 from bystander.config import Config, load_config
-from bystander.data.names import known_name
+from bystander.data.names import NameIndex, known_name
+from bystander.edits.looks import LOOKS, ImageFunction, OwnLook
+from bystander.errors import BystanderError
+from bystander.masks.options import tidy_names
 from bystander.progress import Progress, silent
 from bystander.slices.cohorts import FALSE_ALARMS, MISSES
 from bystander.slices.options import tidy_words
@@ -34,6 +39,7 @@ class Audit:
         self.jobs = Jobs(self._folder, device, network)
         self.results = StoredResults(self._folder, has_module=network is not None)
         self.review = Review(self._folder, self.results)
+        self.regions = RegionEditor(self._folder, self.results)
         self.pages = Pages(self._folder, self.results, self.jobs)
 
     def __repr__(self) -> str:
@@ -42,6 +48,10 @@ class Audit:
     @property
     def config(self) -> Config:
         return load_config(self.path)
+
+    def run(self, *, progress: Progress = silent, on_step: Callable[[str], None] | None = None) -> list[str]:
+        """Train a baseline if there is no model, scan, and slice. Gives a sentence for each thing that was skipped."""
+        return run_steps(self.config, self.jobs, progress, on_step)
 
     def preflight(self, *, progress: Progress = silent) -> Preflight:
         """Counts, the class mapping, a sheet of photos, accuracy on a sample and an estimate of the time."""
@@ -77,14 +87,33 @@ class Audit:
         exhaustive: bool | None = None,
         paste: Sequence[tuple[str, str]] | None = None,
         background: bool | None = None,
+        regions: bool | None = None,
+        looks: bool | None = None,
         force: bool = False,
         ray: str | None = None,
         progress: Progress = silent,
     ) -> pd.DataFrame:
-        """Test every pair. The first three change [scan] in audit.toml: `paste` adds pairs, and `[]` removes all."""
+        """Test every pair. The first five change [scan] in audit.toml: `paste` adds pairs, and `[]` removes all."""
         pairs = None if paste is None else [self.review.known_pair(*pair) for pair in paste]
-        self.jobs.run("scan", progress, exhaustive=exhaustive, paste=pairs, background=background, force=force, ray=ray)
+        settings = {"exhaustive": exhaustive, "paste": pairs, "background": background}
+        self.jobs.run("scan", progress, **settings, regions=regions, looks=looks, force=force, ray=ray)
         return self.patterns()
+
+    def test_cause(
+        self, main: str, words: str, *, false_alarms: bool = False, progress: Progress = silent
+    ) -> pd.DataFrame:
+        """Scan with the annotation, region, look or search that fits the words, and give that pair's rows."""
+        self.jobs.run("scan", progress, cause=(main, words), cause_of_alarms=false_alarms)
+        scan = self.results.current(self.results.scan(), "scan")
+        assert scan.summary.asked
+        return self.review.with_pair_verdicts(scan.rows_of(*scan.summary.asked))
+
+    def add_look(self, name: str, function: ImageFunction) -> None:
+        """Have this object's scans, repairs and checks try a function from a PIL image to a PIL image as a look."""
+        (name,) = tidy_names([name])
+        if NameIndex([*LOOKS, *self._folder.made.current()]).match(name):
+            raise BystanderError(f"{name!r} is taken by a look or an object. Choose another name.")
+        self.jobs.own_looks[name] = OwnLook.of(name, function)
 
     def patterns(self) -> pd.DataFrame:
         """Every pair, ranked. Refused where the model or the data has changed since the scan."""
@@ -181,12 +210,18 @@ class Audit:
         return self.objects()
 
     def objects(self) -> pd.DataFrame:
-        """A row for each model-made object."""
-        return object_table(self.results.made_masks())
+        """A row for each model-made object and region."""
+        protected = [name for name, parts in self.regions.by_name().items() if parts[0].is_class]
+        return object_table(self.results.made_masks(), protected)
 
     def reject(self, name: str, mask_id: str | None = None, *, undo: bool = False, author: str | None = None) -> None:
         """Leave one made mask out of scans and repairs; with no id, all of that name."""
-        self.review.answer(self.review.mask_topic(name, mask_id), undo, author)
+        regions = NameIndex(self.regions.rejected_names() if undo else self.regions.by_name())
+        is_region = mask_id is None and regions.match(name)
+        if is_region:
+            (self.regions.restore if undo else self.regions.reject)(name, author=author)
+        if not is_region or NameIndex(self._folder.made.runs(with_discarded=undo)).match(name):
+            self.review.answer(self.review.mask_topic(name, mask_id, undo), undo, author)
 
     def export_masks(self, out: Place, *, overwrite: bool = False) -> Path:
         """Write the model-made masks as COCO JSON."""

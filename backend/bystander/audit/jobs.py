@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from bystander.edits.looks import OwnLook
 from bystander.jobs import status
-from bystander.jobs.running import run_here
+from bystander.jobs.running import HandedOver, run_here
 from bystander.jobs.table import job_of
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
@@ -17,6 +18,8 @@ class Jobs:
         self._device = device
         # Gives a model that lives in this process, which no worker can run.
         self._network = network
+        # Likewise, functions.
+        self.own_looks: dict[str, OwnLook] = {}
 
     def start(self, kind: str, **options: Any) -> int:
         """Queue one of the audit's long verbs, and give the job's number."""
@@ -29,7 +32,8 @@ class Jobs:
     def run(self, kind: str, progress: Progress, **options: Any) -> Any:
         """Run one in this process, and wait for it."""
         checked = job_of(kind).options.parse(options).as_json()
-        return run_here(self._folder, kind, checked, self._device, progress, self._network and self._network())
+        handed = HandedOver(self._network() if self._network else None, tuple(self.own_looks.values()))
+        return run_here(self._folder, kind, checked, self._device, progress, handed)
 
     @staticmethod
     def title(kind: str) -> str:

@@ -1,6 +1,6 @@
 """Model-made masks, ready to show and to export."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,10 +10,14 @@ from PIL import Image
 
 from bystander.audit.views import ResultView
 from bystander.data.coco_writer import CocoWriter
-from bystander.data.geometry import Frame
+from bystander.data.geometry import Frame, Geometry
+from bystander.data.made import AS_REGIONS
 from bystander.data.masks import Mask, RunLengths
 from bystander.edits.overlay import overlaid
-from bystander.masks.results import MasksSummary, PaletteSummary
+from bystander.loading.results import MasksSummary
+from bystander.masks.results import PaletteSummary
+from bystander.store.folder import AuditFolder
+from bystander.store.made import Part, searched_in
 
 SHEET_SIDE = 160
 
@@ -35,9 +39,6 @@ class MaskView(ResultView[S]):
         """The width and height of each photo that was looked at, by digest."""
         return self._result.table("searched").set_index("digest")
 
-    def of(self, name: str) -> pd.DataFrame:
-        return self._folder.made.masks(name, self._result)
-
     def pixels(self, row: Any) -> Mask:
         """In the upright photo."""
         width, height = map(int, self.searched.loc[row.photo])
@@ -53,48 +54,85 @@ class MaskView(ResultView[S]):
             self.summary.geometry,
             self.summary.names if rows["name"].nunique() > 1 else rows["name"][:1],
         )
+        return overlaid(self.picture(photo), (self.in_frame(rows[rows["name"] == name], geometry) for name in names))
+
+    def in_frame(self, rows: pd.DataFrame, geometry: Geometry) -> Mask:
+        """These masks of one photo, together."""
         nothing = np.zeros((geometry.height, geometry.width), dtype=bool)
-        layers = (
-            [geometry.fit_mask(self.pixels(row)) for row in rows[rows["name"] == name].itertuples()] for name in names
-        )
-        return overlaid(self.picture(photo), (np.logical_or.reduce([nothing, *own]) for own in layers))
-
-
-class Masks(MaskView[MasksSummary]):
-    summary_type = MasksSummary
-
-
-class Colours(MaskView[PaletteSummary]):
-    summary_type = PaletteSummary
+        return np.logical_or.reduce([nothing, *(geometry.fit_mask(self.pixels(row)) for row in rows.itertuples())])
 
     def spotlight(self, row: Any) -> Frame:
         """The photo dimmed but for the mask, whose colours stay true."""
         inside, frame = self.summary.geometry.fit_mask(self.pixels(row)), self.picture(row.photo)
         return np.where(inside[..., None], frame, frame.mean(axis=2, keepdims=True) / 4).astype(np.uint8)
 
-    def sheet(self, name: str) -> Image.Image:
-        """A row of examples."""
-        rows = list(self.table[self.table["name"] == name].itertuples())
-        sheet = Image.new("RGBA", (SHEET_SIDE * int(self.table["name"].value_counts().max()), SHEET_SIDE))
-        for place, row in enumerate(rows):
-            sheet.paste(
-                Image.fromarray(self.spotlight(row)).resize((SHEET_SIDE - 2, SHEET_SIDE)), (SHEET_SIDE * place, 0)
-            )
+    def _sheet(self, rows: pd.DataFrame, places: int) -> Image.Image:
+        sheet = Image.new("RGBA", (SHEET_SIDE * places, SHEET_SIDE))
+        for place, row in enumerate(rows.itertuples()):
+            picture = Image.fromarray(self.spotlight(row)).resize((SHEET_SIDE - 2, SHEET_SIDE))
+            sheet.paste(picture, (SHEET_SIDE * place, 0))
         return sheet
 
 
-def object_table(made: Mapping[str, Masks]) -> pd.DataFrame:
+class Masks(MaskView[MasksSummary]):
+    summary_type = MasksSummary
+
+
+class MadeObject(Masks):
+    """All the runs that made masks of one name. Its summary is the newest one's."""
+
+    def __init__(self, folder: AuditFolder, parts: list[Part]) -> None:
+        super().__init__(folder, parts[0].result)
+        self._parts = parts
+
+    @cached_property
+    def photos(self) -> pd.DataFrame:
+        tables = (part.result.table("photos") for part in self._parts)
+        return pd.concat(tables).drop_duplicates("digest").set_index("digest")
+
+    @cached_property
+    def searched(self) -> pd.DataFrame:
+        return searched_in(self._parts)
+
+    @property
+    def is_region(self) -> bool:
+        return self.summary.route == AS_REGIONS
+
+    def of(self, name: str) -> pd.DataFrame:
+        return self._folder.made.masks(name, self._parts)
+
+    def ticked(self, colours: "Colours") -> set[int]:
+        """The groups of this palette that it was made from."""
+        runs = (part.result.summary(MasksSummary) for part in self._parts)
+        return {group for run in runs if run.palette == colours.summary.created for group in run.ticked}
+
+    def sheet(self, name: str, count: int) -> Image.Image:
+        """A row of examples, from the larger half."""
+        masks = self.of(name).query("not rejected").sort_values("score", ascending=False, kind="stable")
+        masks = masks.drop_duplicates("photo")
+        step = max(len(masks) // (2 * count), 1)
+        return self._sheet(masks.iloc[: step * count : step], count)
+
+
+class Colours(MaskView[PaletteSummary]):
+    summary_type = PaletteSummary
+
+    def sheet(self, name: str) -> Image.Image:
+        """A row of examples."""
+        return self._sheet(self.table[self.table["name"] == name], int(self.table["name"].value_counts().max()))
+
+
+def object_table(made: Mapping[str, MadeObject], protected: Collection[str]) -> pd.DataFrame:
     rows = []
     for name, view in made.items():
         masks = view.of(name)
         kept = masks[~masks["rejected"]]
-        rows.append(
-            (name, view.summary.maker, len(view.searched), kept["photo"].nunique(), len(kept), len(masks) - len(kept))
-        )
-    return pd.DataFrame(rows, columns=["name", "made_by", "searched", "photos", "masks", "rejected"])
+        counts = len(view.searched), kept["photo"].nunique(), len(kept), len(masks) - len(kept)
+        rows.append((name, view.summary.maker, *counts, name in protected))
+    return pd.DataFrame(rows, columns=["name", "made_by", "searched", "photos", "masks", "rejected", "class_itself"])
 
 
-def masks_as_coco(made: Mapping[str, Masks]) -> bytes:
+def masks_as_coco(made: Mapping[str, MadeObject]) -> bytes:
     searched_by: dict[str, Masks] = {}
     rows_by_photo: dict[str, list[tuple[Masks, Any]]] = {}
     for name, view in made.items():

@@ -1,10 +1,11 @@
 """What only the pages need."""
 
 from bystander.audit.jobs import Jobs
+from bystander.audit.running import queue_steps
 from bystander.audit.slicing import Concept
 from bystander.audit.stored import StoredResults
 from bystander.audit.views import PlanPreview, Scan
-from bystander.config import FILE_NAME
+from bystander.config import FILE_NAME, load_config
 from bystander.files import read_text
 from bystander.repair.results import PlannedRepair
 from bystander.store.folder import AuditFolder
@@ -23,12 +24,19 @@ class Pages:
         """Changes with audit.toml and with the made masks."""
         return read_text(self._folder.path / FILE_NAME), self._folder.made.fingerprint()
 
+    def masks_stamp(self) -> str | None:
+        """A result that saw the made masks as they are now has the same as its `made`."""
+        return self._folder.made.fingerprint()
+
     def scan(self) -> Scan | None:
         """The findings so far while a scan runs, and otherwise the stored scan."""
         early, whole = self._results.early_scan(), self._results.scan()
         began = [run.created for run in self._jobs.recent() if run.state == RUNNING and run.kind in ("scan", "demo")]
         since = max([*began, whole.summary.created if whole else ""])
         return early if early and began and early.summary.created > since else whole
+
+    def queue_run(self) -> None:
+        queue_steps(load_config(self._folder.path), self._jobs)
 
     def concept_of_slice(self, slice_id: str) -> Concept | None:
         saved = self._folder.verdicts.saved_slices().get(slice_id)

@@ -12,6 +12,7 @@ from bystander.audit.stored import StoredResults
 from bystander.audit.views import Scan
 from bystander.config import load_config
 from bystander.data.names import known_name
+from bystander.edits.looks import LOOKS
 from bystander.edits.photo_set import BACKGROUND
 from bystander.errors import BystanderError
 from bystander.records import Record
@@ -82,7 +83,9 @@ class Review:
             dataset = read_dataset(load_config(self._folder.path).data)
             classes, others = list(dataset.classes), [*dataset.objects, *attribute_names(dataset.samples)]
         spurious = known_name(
-            spurious, [*others, *classes, *self._folder.made.current(), BACKGROUND], "object or attribute"
+            spurious,
+            [*others, *classes, *self._folder.made.current(), *self._folder.regions.by_name(), *LOOKS, BACKGROUND],
+            "object or attribute",
         )
         if (main := known_name(main, classes, "class")) == spurious:
             raise BystanderError("Main and Spurious must be two different things.")
@@ -140,13 +143,19 @@ class Review:
     def answer(self, topic: Topic, yes: bool, author: str | None, saved: Record | None = None) -> None:
         self._verdicts.record(topic, YES if yes else NO, author or default_author(), saved=saved)
 
-    def mask_topic(self, name: str, mask_id: str | None) -> Topic:
-        """With no id, of all the masks of that name."""
-        current = self._folder.made.current()
-        name = known_name(name, current, "model-made object")
-        if mask_id and mask_id not in set(current[name].table("masks")["id"]):
+    def mask_topic(self, name: str, mask_id: str | None, undo: bool = False) -> Topic:
+        """With no id, of all the masks that were made under that name; with `undo`, of those last discarded."""
+        made = self._folder.made
+        if mask_id is None:
+            runs = made.runs(with_discarded=undo)
+            name = known_name(name, runs, "model-made object")
+            topics = [Topic(MASK, (name, whole_id(run))) for run in runs[name]]
+            return next((topic for topic in topics if undo and topic.names in made.rejected()), topics[0])
+        name = known_name(name, current := made.current(), "model-made object")
+        keys = made.masks(name, current[name]).set_index("id")["key"]
+        if mask_id not in keys:
             raise BystanderError(f"{name!r} has no mask {mask_id!r}. The exported JSON has each one's `mask_id`.")
-        return Topic(MASK, (name, mask_id or whole_id(current[name])))
+        return Topic(MASK, (keys[mask_id], mask_id))
 
     def as_text(self) -> str:
         return verdicts_as_text(self._verdicts.history(*KINDS))

@@ -1,6 +1,5 @@
 """Stored slices and concepts, ready to read and to show."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -174,8 +173,3 @@ class Concept(Answered[ConceptSummary]):
 def _balanced_accuracy(figures: SliceFigures) -> float | None:
     """The mean of a slice's accuracy and that of the rest of its class, which `check` holds a new model to."""
     return None if figures.accuracy is None else figures.accuracy + (figures.drop or 0) / 2
-
-
-def object_name(phrase: str) -> str:
-    """`in the snow` is looked for as `snow`."""
-    return re.sub(r"^((in|on|at|under|behind|with|through) )?((an?|the) )?", "", phrase)

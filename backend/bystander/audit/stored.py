@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from bystander.audit.masks import Colours, Masks
+from bystander.audit.masks import Colours, MadeObject, Masks
 from bystander.audit.preflight import Preflight
 from bystander.audit.slicing import Concept, Slicing
 from bystander.audit.views import Check, Comparison, PlanPreview, Repair, ResultView, Scan
@@ -71,9 +71,8 @@ class StoredResults:
     def mask_sample(self) -> Masks | None:
         return self._view(Masks, self._folder.mask_samples.latest())
 
-    def made_masks(self) -> dict[str, Masks]:
-        runs = self._folder.made.current().items()
-        return {name: view for name, result in runs if (view := self._view(Masks, result))}
+    def made_masks(self) -> dict[str, MadeObject]:
+        return {name: MadeObject(self._folder, parts) for name, parts in self._folder.made.current().items()}
 
     def plan_preview(self) -> PlanPreview | None:
         return self._view(PlanPreview, self._folder.plans.latest())

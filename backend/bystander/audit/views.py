@@ -1,5 +1,6 @@
 """Stored results, ready to read and to show."""
 
+import io
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from bystander.config import IN_MEMORY, load_config, resolve_path
 from bystander.data.geometry import Frame
@@ -70,7 +72,11 @@ class ResultView(Generic[S]):
 
     def picture(self, photo: str, edit: str | None = None) -> Frame:
         """The very pixels that the model was given; from a thumbnail where the photo is gone or changed."""
-        return Picture(photo, Edit.from_text(edit) if edit else None).render(self._frame)
+        picture = Picture(photo, Edit.from_text(edit) if edit else None)
+        if picture.edit and not picture.edit.is_stored_whole:
+            kept = self._result.table("pictures", photo=photo, edit=edit)["png"]
+            return np.asarray(Image.open(io.BytesIO(kept.iloc[0])))
+        return picture.render(self._frame)
 
     def _read_frame(self, digest: str) -> Frame:
         geometry = self.summary.geometry
@@ -116,6 +122,12 @@ class Scan(ResultView[ScanSummary]):
             return None
         counts = Counts(*(int(rows[f"train_{split}_images"].iloc[0]) for split in Counts._fields))
         return plan_for(counts, main in objects and spurious in objects).facts()
+
+    def examples(self, main: str, spurious: str) -> list[str]:
+        """Some of Main's photos that have a region or a look, by digest."""
+        if not self._result.has_table("examples"):
+            return []
+        return self._result.table("examples", main=main, spurious=spurious)["photo"].tolist()
 
     def outcomes(self, main: str, spurious: str, probe: str = "hide") -> pd.DataFrame:
         """What happened on each photo of a pair."""

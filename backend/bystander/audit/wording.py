@@ -13,6 +13,7 @@ from bystander.loading.results import Note
 from bystander.models.results import Accuracy, headline_measure
 from bystander.patterns.probes import PROBES, words_of
 from bystander.patterns.results import TESTED
+from bystander.patterns.splits import SPLIT_NAMES
 from bystander.release.results import ComparisonSummary
 from bystander.repair.plans import MoveFacts, PlanFacts
 from bystander.repair.recipes import parts_of
@@ -83,6 +84,8 @@ def note_sentence(note: Note) -> str:
 
 
 def scan_sentence(patterns: pd.DataFrame) -> str:
+    if patterns.empty:
+        return "No region or look goes with one class, or with mistakes for it, so none was tested."
     tested = int((patterns["status"] == TESTED).sum())
     sentence = f"Significant: {int(patterns['significant'].sum()):,} of {counted(tested, 'test')}."
     if untested := len(patterns) - tested:
@@ -95,7 +98,20 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
         return _flips_sentence(row, quote)
     way, size = "raises" if row["shift"] > 0 else "lowers", percent(abs(row["shift"]))
     shift = f"Beyond the control, {quote(row['spurious'])} {way} the score by {size} of the class's separation."
+    if prevalence := _prevalence_sentence(row, quote):
+        # Few of these flip an answer by themselves, so the score comes first.
+        return f"{prevalence} {shift} {_flips_sentence(row, quote)}"
     return f"{_flips_sentence(row, quote)} {shift}"
+
+
+def _prevalence_sentence(row: Mapping[Any, Any], quote: Quote) -> str:
+    for prefix, photos in (("train_", "training photos"), ("", "photos")):
+        both, just_main, just_spurious, neither = (row[f"{prefix}{split}_images"] for split in SPLIT_NAMES)
+        if both + just_main and just_spurious + neither and both + just_spurious:
+            shares = percent(both / (both + just_main)), percent(just_spurious / (just_spurious + neither))
+            words = words_of(row["probe"]).prevalence
+            return words.format(main=quote(row["main"]), photos=photos, share=shares[0], other_share=shares[1])
+    return ""
 
 
 def _flips_sentence(row: Mapping[Any, Any], quote: Quote) -> str:

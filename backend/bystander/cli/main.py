@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 import typer
 
-from bystander.cli import masks, onboarding, patterns, release, repair, serving, slices, terminal
+from bystander.cli import masks, onboarding, patterns, release, repair, running, serving, slices, terminal
 from bystander.errors import BystanderError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [
         serving.demo,
+        running.run,
         onboarding.init,
         onboarding.preflight,
         onboarding.predict,
@@ -19,7 +20,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         serving.serve,
         serving.worker,
     ],
-    "Find and judge": [patterns.scan, patterns.patterns, slices.slice_, slices.slices, slices.ask, patterns.label],
+    "Find and judge": [patterns.scan, patterns.patterns, slices.slice_, slices.slices, slices.ask, patterns.cause, patterns.label],
     "Make masks": [masks.find, masks.colours, masks.refine, masks.objects],
     "Repair": [repair.mitigate, repair.export],
     "Release": [release.compare, release.check, release.report, release.verdicts],

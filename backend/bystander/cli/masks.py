@@ -7,7 +7,7 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Device, Overwrite
+from bystander.cli.options import AsJson, AuditPath, Device, Overwrite, name_pairs
 from bystander.errors import BystanderError
 
 
@@ -87,19 +87,36 @@ def refine(
 def objects(
     audit: AuditPath,
     reject: Annotated[str | None, typer.Option(metavar="NAME", help="Discard this object's masks.")] = None,
-    mask: Annotated[str | None, typer.Option(metavar="ID", help="With --reject: only this mask.")] = None,
+    mask: Annotated[str | None, typer.Option(metavar="ID", help="With --reject or --restore: only this mask.")] = None,
+    restore: Annotated[str | None, typer.Option(metavar="NAME", help="Undo --reject.")] = None,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a region, or merge it into another.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="Take a merged region apart.")] = None,
+    protect: Annotated[str | None, typer.Option(metavar="NAME", help="This region is the class itself.")] = None,
+    unprotect: Annotated[str | None, typer.Option(metavar="NAME", help="This one is not, so test it.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write the masks as COCO JSON.")] = None,
     force: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """List, reject or export the model-made masks."""
+    """List, change or export the regions and the other model-made masks."""
     from bystander.cli.tables import print_frame
 
-    if mask and not reject:
+    if mask and not (reject or restore):
         raise BystanderError("--mask names one mask to discard. Add --reject NAME.")
     opened = bystander.open(audit)
     if reject:
         opened.reject(reject, mask)
+    if restore:
+        opened.reject(restore, mask, undo=True)
+    for name, new_name in name_pairs(rename, "--rename", "OLD=NEW"):
+        opened.regions.rename(name, new_name)
+    if split:
+        opened.regions.split(split)
+    if protect:
+        opened.regions.protect(protect)
+    if unprotect:
+        opened.regions.protect(unprotect, False)
     if out:
         opened.export_masks(out, overwrite=force)
     made = opened.objects()

@@ -1,5 +1,6 @@
 """Results as tables in the terminal."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -40,6 +41,8 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
     scan = audit.results.current(audit.results.scan(), "scan")
     patterns, summary = audit.review.with_pair_verdicts(scan.pairs), scan.summary
     if as_json:
+        if summary.skipped:
+            print(printable(summary.skipped), file=sys.stderr)
         return print_json(patterns)
     tested = patterns[patterns["status"] == TESTED]
     say(wording.accuracy_sentence(summary.accuracy))
@@ -78,6 +81,8 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
             text_columns=3,
         )
     say(wording.scan_sentence(patterns))
+    if summary.skipped:
+        say(summary.skipped)
     say(f"See the photos: {command('serve', audit.path)}")
 
 

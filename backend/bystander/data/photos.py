@@ -2,9 +2,9 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 
 from bystander.data.codecs import DICOM_SUFFIXES, HEIC_SUFFIXES, CannotDecode, allow_heic, open_dicom
 from bystander.data.dataset import Sample
+from bystander.data.masks import RunLengths
 from bystander.errors import BystanderError
 from bystander.files import MB, read_bytes
 
@@ -60,6 +61,8 @@ class Photo:
     # Whether it has more than 8 bits, and if so, the level that is white in its data set.
     is_deep: bool = False
     white_level: int | None = None
+    # The masks of each region, on the upright photo. They tile it, so they are kept apart from the objects.
+    regions: Mapping[str, Sequence[RunLengths]] = field(default_factory=dict)
 
     @property
     def pixels_key(self) -> str:

@@ -23,6 +23,8 @@ class Edit(ABC):
 
     __slots__ = ()
     kinds: ClassVar[tuple[str, ...]]
+    # False where what is read back from its stored form cannot render.
+    is_stored_whole: ClassVar[bool] = True
     _by_kind: ClassVar[dict[str, type["Edit"]]] = {}
 
     def __init_subclass__(cls) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from bystander.data.geometry import Geometry
+from bystander.data.made import CLASS_ITSELF
 from bystander.data.masks import Mask, bounds_xyxy
 from bystander.data.photos import Photo
 
@@ -36,9 +37,11 @@ class Layout:
         self._photo = photo
         self._subject = subject
         self.digest = photo.digest
+        self.region_names = photo.regions.keys()
         self._geometry = geometry
         self._width, self._height = photo.sample.size or photo.size
         self._extents: dict[str, Extent] = {}
+        self._regions: dict[str, Mask] = {}
         self.nothing = np.zeros((geometry.height, geometry.width), dtype=bool)
 
     def of_another(self, photo: Photo) -> "Layout":
@@ -57,6 +60,28 @@ class Layout:
 
     def main(self, name: str) -> Extent:
         return self.extent(self._subject if self._subject and name not in self._photo.sample.objects else name)
+
+    def region(self, name: str) -> Mask:
+        if name not in self._regions:
+            masks = (each.decode(each.width, each.height) for each in self._photo.regions.get(name, ()))
+            self._regions[name] = reduce(np.logical_or, map(self._geometry.fit_mask, masks), self.nothing)
+        return self._regions[name]
+
+    @cached_property
+    def subjects(self) -> Mask:
+        """Whatever is known to be one of the photo's own classes."""
+        labelled = (self.main(label).pixels for label in self._photo.sample.labels)
+        return reduce(np.logical_or, labelled, self.region(CLASS_ITSELF))
+
+    @property
+    def sole_class(self) -> Mask:
+        """Empty for a photo of several classes, since those are no rivals."""
+        return self.subjects if len(self._photo.sample.labels) == 1 else self.nothing
+
+    def inset(self, share: float) -> Mask:
+        """The photo less a margin, as a share of its longer side."""
+        (width, height), margin = self._photo.size, max(round(share * max(self._photo.size)), 1)
+        return self._framed([(margin, margin, width - margin, height - margin)])
 
     def masks_except(self, name: str) -> Mask:
         others = {each.name for each in self._photo.sample.instances if each.mask is not None} - {name}

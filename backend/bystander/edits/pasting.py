@@ -45,5 +45,5 @@ def background_of(layout: Layout, main: str) -> Mask | None:
 
 
 def swapped_background(region: Mask, donor: Layout, main: str) -> Paste:
-    subject = donor.main(main).pixels
+    subject = donor.main(main).pixels | donor.sole_class
     return Paste(RunLengths.of(region), donor.digest, RunLengths.of(subject) if subject.any() else None)

@@ -4,12 +4,13 @@ import pkgutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import Timeout
 from threadpoolctl import threadpool_limits
 
 from bystander.config import load_config
+from bystander.edits.looks import OwnLook
 from bystander.errors import BystanderError, Cancelled
 from bystander.jobs.table import job_of
 from bystander.loading.context import JobContext
@@ -21,20 +22,27 @@ WORK_LOCK = "work"
 REPORT_SECONDS = 0.5
 
 
+class HandedOver(NamedTuple):
+    """What lives in the caller's process, and so no worker can have."""
+
+    network: Any = None
+    looks: tuple[OwnLook, ...] = ()
+
+
 def run_here(
-    folder: AuditFolder, kind: str, options: dict, device: str | None, progress: Progress, network: Any
+    folder: AuditFolder, kind: str, options: dict, device: str | None, progress: Progress, handed: HandedOver
 ) -> Any:
     return _holding_work_lock(
         folder,
         progress,
-        lambda: _run(folder, folder.runs.create(kind, options, on_worker=False), device, progress, network),
+        lambda: _run(folder, folder.runs.create(kind, options, on_worker=False), device, progress, handed),
     )
 
 
 def run_queued(folder: AuditFolder, run_id: int, device: str | None, progress: Progress) -> None:
     def start() -> None:
         if folder.runs.get(run_id).active:
-            _run(folder, run_id, device, progress)
+            _run(folder, run_id, device, progress, HandedOver())
 
     _holding_work_lock(folder, progress, start)
 
@@ -61,7 +69,7 @@ def close_abandoned_runs(folder: AuditFolder) -> None:
             folder.runs.finish(run.id, FAILED, "Its process ended. Retry, and it carries on where it stopped.")
 
 
-def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progress, network: Any = None) -> Any:
+def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progress, handed: HandedOver) -> Any:
     run = folder.runs.get(run_id)
     try:
         folder.runs.update(run_id, state=RUNNING)
@@ -72,7 +80,7 @@ def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progres
         function, options = pkgutil.resolve_name(job.function), job.options.parse(run.options)
         # NumPy and SciPy each keep a pool of spinning BLAS threads, which starve each other and torch.
         with threadpool_limits(1, user_api="blas"), ExitStack() as resources:
-            result = function(JobContext(folder, config, device, reporter, resources, network), options)
+            result = function(JobContext(folder, config, device, reporter, resources, *handed), options)
     except (Cancelled, KeyboardInterrupt):
         folder.runs.finish(run_id, CANCELLED)
         raise

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from bystander.config import FILE_NAME, Config, ModelConfig
+from bystander.edits.looks import OwnLook
 from bystander.errors import BystanderError
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
@@ -24,6 +25,8 @@ class JobContext:
     resources: ExitStack
     # A module that was handed over in Python. It stands in for the source in audit.toml.
     network: "Network | None" = None
+    # Functions that were handed over in Python.
+    own_looks: tuple[OwnLook, ...] = ()
     began_ns: int = field(default_factory=time.time_ns)
 
     @property

@@ -14,9 +14,11 @@ from bystander.data.dataset import Dataset
 from bystander.data.exposure import group_numbers
 from bystander.data.photos import Photo
 from bystander.edits.edit import Picture
+from bystander.edits.looks import Look
 from bystander.edits.photo_set import PhotoSet
 from bystander.files import digest_of
 from bystander.inference.frames import Frames
+from bystander.loading.looks import LookLevels, measure_looks
 from bystander.progress import Progress
 
 
@@ -30,6 +32,11 @@ class MadeObjects:
     searched: dict[str, set[str]] = field(default_factory=dict)
     # The object that every class is a kind of.
     subject: str | None = None
+    # Those that may be Spurious, and the digests of the photos that they were looked for in.
+    regions: list[str] = field(default_factory=list)
+    searched_for_regions: set[str] = field(default_factory=set)
+    # Why regions are missing, where a model for them could not be had.
+    problem: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,8 @@ class LoadedData:
     # For whatever is computed from these photos.
     cache: Blobs
     progress: Progress
+    # Those that are tried.
+    looks: tuple[Look, ...] = ()
 
     @cached_property
     def digests(self) -> np.ndarray:
@@ -100,6 +109,14 @@ class LoadedData:
             return np.ones(len(self.photos), dtype=bool)
         return np.array([photo.digest in searched for photo in self.photos])
 
+    def shows_region(self, name: str) -> np.ndarray:
+        return np.array([name in photo.regions for photo in self.photos])
+
+    @cached_property
+    def look_levels(self) -> dict[str, LookLevels]:
+        labels = name_matrix(self.dataset.classes, [photo.sample.labels for photo in self.photos])
+        return measure_looks(self.photos, labels, self.cache, self.progress)
+
     def has_region(self, name: str) -> bool:
         """Whether anything says where in a photo this class lies."""
         return name in self.dataset.objects or bool(self.made.subject)
@@ -107,6 +124,14 @@ class LoadedData:
     def placed(self, name: str) -> np.ndarray:
         """The photos in which a class's region is known, if it has one at all."""
         return self.has_object(name if name in self.dataset.objects else self.made.subject or name)
+
+    def clean_donors(self, main: str) -> np.ndarray:
+        """The photos that can lend a background with no Main in it, and no rival class."""
+        clean = self.was_searched(main) if main in self.dataset.objects else self.placed(main)
+        if any(len(photo.sample.labels) != 1 for photo in self.photos):
+            return clean
+        names = ({*photo.sample.labels, self.made.subject} & photo.sample.objects for photo in self.photos)
+        return clean & np.array([bool(placed) for placed in names])
 
 
 def name_matrix(names: Sequence[str], present: Sequence[frozenset[str]]) -> np.ndarray:

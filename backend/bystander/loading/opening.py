@@ -1,7 +1,6 @@
 """Loading what audit.toml names."""
 
 from contextlib import closing
-from dataclasses import replace
 
 from bystander.config import IN_MEMORY, ModelConfig
 from bystander.data.dataset import Dataset
@@ -14,10 +13,10 @@ from bystander.inference.devices import choose_device
 from bystander.inference.engine import Engine
 from bystander.inference.frames import Frames
 from bystander.inference.runner import Runner
+from bystander.loading.causes import with_causes
 from bystander.loading.context import JobContext
-from bystander.loading.data import LoadedData
+from bystander.loading.data import LoadedData, MadeObjects
 from bystander.loading.intake import decodable_photos, inspect_photos
-from bystander.loading.made_masks import with_made_masks
 from bystander.loading.model import LoadedModel
 from bystander.loading.scaling import with_best_scaling
 from bystander.models.classifier import Classifier
@@ -38,11 +37,10 @@ def load_data(context: JobContext, dataset: Dataset | None = None, geometry: Geo
     photos = lined_up(on_one_scale(inspect_photos(dataset, context.progress), dataset), dataset)
     frames = context.resources.enter_context(closing(Frames(photos, geometry, folder.cache_path)))
     photos = decodable_photos(photos, dataset, frames, folder.thumbnails, context.progress)
-    photos, made = with_made_masks(photos, folder.made)
-    dataset = replace(dataset, objects=tuple(sorted({*dataset.objects, *made.searched})))
-    return LoadedData(
-        context.config.data, dataset, photos, made, frames, file_digests, folder.features, context.progress
+    data = LoadedData(
+        context.config.data, dataset, photos, MadeObjects(), frames, file_digests, folder.features, context.progress
     )
+    return with_causes(context, data)
 
 
 def load_model(context: JobContext, dataset: Dataset | None = None, ray: str | None = None) -> LoadedModel:

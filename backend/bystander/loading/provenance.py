@@ -1,6 +1,7 @@
 """Recording what a result was computed from."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from bystander.config import SPLITS
 from bystander.data.attributes import attribute_names
 from bystander.data.dataset import Notes
+from bystander.data.photos import Photo
 from bystander.files import file_digest
 from bystander.loading.context import JobContext
 from bystander.loading.data import LoadedData
@@ -22,6 +24,16 @@ def record_data(result: Result, context: JobContext, data: LoadedData) -> Proven
     """Write the tables that every result has, and give the fields that its summary starts from."""
     result.write_table("photos", _photo_table(data, context.folder.path))
     return _record_inputs(result, context, data, {}, Notes())
+
+
+def record_masks(
+    result: Result, context: JobContext, data: LoadedData, searched: Sequence[Photo], masks: pd.DataFrame
+) -> Provenance:
+    """As `record_data`, for a run that made masks."""
+    sizes = pd.DataFrame([(photo.digest, *photo.size) for photo in searched], columns=["digest", "width", "height"])
+    result.write_table("masks", masks)
+    result.write_table("searched", sizes.drop_duplicates("digest"))
+    return record_data(result, context, data)
 
 
 def record_model(result: Result, context: JobContext, model: LoadedModel) -> ModelProvenance:

@@ -4,6 +4,7 @@ from pydantic import JsonValue
 
 from bystander.config import Task
 from bystander.data.geometry import Geometry
+from bystander.data.made import MadeRun
 from bystander.records import Record, Summary
 
 
@@ -53,6 +54,16 @@ class Provenance(Summary):
     made: str | None
     geometry: Geometry
     data: DataFacts
+
+
+class MasksSummary(Provenance, MadeRun):
+    maker: str | None = None
+    # Of a search by name.
+    threshold: float | None = None
+    # Of masks by colour: the groups that a person ticked.
+    ticked: list[int] = []
+    # When the palette that they are groups of was made.
+    palette: str | None = None
 
 
 class ModelProvenance(Provenance):

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from bystander.blobs import blob_key
+from bystander.data.made import MadeMask
 from bystander.data.photos import Photo
 from bystander.files import seed_of
 from bystander.inference.frames import CHUNK, THREADS
 from bystander.loading.data import LoadedData
 from bystander.masks.colours import ROUGHNESS_WEIGHT, SIDE, SUPERPIXELS, Palette, Superpixels, patches
-from bystander.masks.results import MadeMask
 from bystander.progress import chunks
 
 EXAMPLES = 8

@@ -1,7 +1,8 @@
 """Making masks by name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from bystander.data.made import MadeMask
 from bystander.data.names import NameIndex, known_name
 from bystander.data.photos import Photo
 from bystander.edits.photo_set import BACKGROUND
@@ -10,17 +11,22 @@ from bystander.files import seed_of
 from bystander.loading.data import LoadedData
 from bystander.masks.makers import MaskMakers
 from bystander.masks.options import MIN_THRESHOLD, FindOptions
-from bystander.masks.results import MadeMask
 from bystander.progress import tracked
 
 SAMPLE_PHOTOS = 12
 
 
-def new_names(data: LoadedData, typed: Sequence[str]) -> list[str]:
-    """Spelt as the class of that name is, so that it becomes that class's region."""
+def new_names(data: LoadedData, typed: Sequence[str], class_map: Mapping[str, str]) -> dict[str, str]:
+    """From the name that each is kept under to the words that it is looked for by.
+
+    A class's name, be it the data's or the model's, is spelt as the data does, so that it becomes that class's region.
+    """
     classes = NameIndex(data.dataset.classes)
+    mapped = {word: classes.match(target) for output, target in class_map.items() for word in output.split(", ")}
     annotated = NameIndex({*data.dataset.objects, BACKGROUND} - set(data.made.searched))
-    names = list(dict.fromkeys(classes.match(name) or name for name in typed))
+    names = {
+        classes.match(words) or mapped.get(NameIndex(mapped).match(words) or "") or words: words for words in typed
+    }
     if taken := [name for name in names if annotated.match(name)]:
         raise BystanderError(
             f"{taken[0]!r} is taken: the data annotates it, or it is the background. Use another name; "
@@ -39,7 +45,7 @@ def photos_to_search(data: LoadedData, options: FindOptions) -> list[Photo]:
 
 
 def find_masks(
-    data: LoadedData, makers: MaskMakers, photos: list[Photo], names: list[str], options: FindOptions
+    data: LoadedData, makers: MaskMakers, photos: list[Photo], names: Mapping[str, str], options: FindOptions
 ) -> list[MadeMask]:
     masks = []
     for photo in tracked(photos, "Finding objects", data.progress):

@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from bystander.data.dataset import Dataset, Instance
-from bystander.data.made import box_key
+from bystander.data.made import MadeMask, box_key
 from bystander.data.names import NameIndex
 from bystander.data.photos import Photo
 from bystander.edits.layout import Layout
 from bystander.errors import BystanderError
 from bystander.loading.data import LoadedData
 from bystander.masks.makers import MaskMakers
-from bystander.masks.results import MadeMask
 from bystander.progress import tracked
 
 

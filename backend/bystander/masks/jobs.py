@@ -1,55 +1,53 @@
 """The routes to a made mask, as jobs. None needs the audited model."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-import pandas as pd
 
-from bystander.data.made import BY_COLOUR, BY_NAME, FROM_BOXES
-from bystander.data.photos import Photo
+from bystander.data.made import BY_COLOUR, BY_NAME, FROM_BOXES, mask_table
 from bystander.errors import BystanderError
 from bystander.inference.devices import choose_device
 from bystander.loading.context import JobContext
 from bystander.loading.data import LoadedData
 from bystander.loading.opening import load_data, read_annotations
-from bystander.loading.provenance import record_data
+from bystander.loading.provenance import record_masks
+from bystander.loading.results import MasksSummary
 from bystander.masks.by_colour import examples_of_groups, group_colours, masks_of_groups
 from bystander.masks.by_name import find_masks, new_names, photos_to_search
 from bystander.masks.colours import Palette
 from bystander.masks.from_boxes import bare_boxes, outline_boxes
 from bystander.masks.makers import MaskMakers
 from bystander.masks.options import FindOptions, PaintOptions, PaletteOptions, RefineOptions
-from bystander.masks.results import MadeMask, MasksSummary, PaletteSummary, mask_table
+from bystander.masks.results import PaletteSummary
 from bystander.models.helpers.detection import DETECTOR, SEGMENTER
-from bystander.store.results import Result
 
 
-def find(context: JobContext, options: FindOptions) -> None:
+def find(context: JobContext, options: FindOptions) -> list[str]:
+    """Gives the names as they are kept."""
     data = load_data(context)
-    names, photos = new_names(data, options.names), photos_to_search(data, options)
+    names, photos = _names(context, data, options.names), photos_to_search(data, options)
     masks = find_masks(data, _makers(context), photos, names, options)
     with (context.folder.mask_samples if options.sample else context.folder.made.results).publishing() as result:
-        provenance = _record(result, context, data, photos, masks)
+        provenance = dict(record_masks(result, context, data, photos, mask_table(masks)))
         result.write_summary(
             MasksSummary(
                 **provenance,
                 route=BY_NAME,
                 maker=DETECTOR,
-                names=names,
+                names=list(names),
                 threshold=options.threshold,
                 subject=options.subject,
             )
         )
+    return list(names)
 
 
 def palette(context: JobContext, options: PaletteOptions) -> None:
     data = load_data(context)
     colours = group_colours(data, options.groups)
     examples, counts = examples_of_groups(data, colours)
+    shown = mask_table([mask for masks in examples.values() for mask in masks])
     with context.folder.palettes.publishing() as result:
         summary = PaletteSummary(
-            **_record(result, context, data, data.photos, [mask for masks in examples.values() for mask in masks]),
+            **dict(record_masks(result, context, data, data.photos, shown)),
             route=BY_COLOUR,
             subject=False,
             shades=colours.shades.tolist(),
@@ -66,13 +64,19 @@ def paint(context: JobContext, options: PaintOptions) -> None:
     if stored is None or not options.groups or not set(options.groups) <= set(stored.groups):
         raise BystanderError("Choose from the colour groups that `bystander colours` lists.")
     data = load_data(context)
-    names = new_names(data, [options.name])
+    names = list(_names(context, data, [options.name]))
     masks = masks_of_groups(data, Palette(np.array(stored.shades), np.array(stored.groups)), options.groups, names[0])
     with context.folder.made.results.publishing() as result:
-        provenance = _record(result, context, data, data.photos, masks)
+        provenance = dict(record_masks(result, context, data, data.photos, mask_table(masks)))
         result.write_summary(
             MasksSummary(
-                **provenance, route=BY_COLOUR, maker="superpixels", names=names, ticked=options.groups, subject=False
+                **provenance,
+                route=BY_COLOUR,
+                maker="superpixels",
+                names=names,
+                ticked=options.groups,
+                palette=stored.created,
+                subject=False,
             )
         )
 
@@ -84,18 +88,16 @@ def refine(context: JobContext, options: RefineOptions) -> None:
     photos = [photo for photo in data.photos if photo.sample.path in boxes]
     masks = outline_boxes(data, _makers(context), photos, boxes)
     with context.folder.made.results.publishing() as result:
-        provenance, names = _record(result, context, data, photos, masks), sorted({mask.name for mask in masks})
+        provenance, names = (
+            dict(record_masks(result, context, data, photos, mask_table(masks))),
+            sorted({mask.name for mask in masks}),
+        )
         result.write_summary(MasksSummary(**provenance, route=FROM_BOXES, maker=SEGMENTER, names=names, subject=False))
+
+
+def _names(context: JobContext, data: LoadedData, typed: list[str]) -> dict[str, str]:
+    return new_names(data, typed, context.config.model.class_map if context.config.model else {})
 
 
 def _makers(context: JobContext) -> MaskMakers:
     return MaskMakers(context.folder.features, choose_device(context.device))
-
-
-def _record(
-    result: Result, context: JobContext, data: LoadedData, searched: Sequence[Photo], masks: Sequence[MadeMask]
-) -> dict[str, Any]:
-    sizes = pd.DataFrame([(photo.digest, *photo.size) for photo in searched], columns=["digest", "width", "height"])
-    result.write_table("masks", mask_table(masks))
-    result.write_table("searched", sizes.drop_duplicates("digest"))
-    return dict(record_data(result, context, data))

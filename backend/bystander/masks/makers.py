@@ -1,7 +1,7 @@
 """The detector and the segmenter, behind the cache."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
 
@@ -10,10 +10,10 @@ import torch
 from PIL import Image
 
 from bystander.blobs import Blobs, blob_key
+from bystander.data.made import MadeMask
 from bystander.data.masks import RunLengths
 from bystander.data.photos import Photo
 from bystander.inference.devices import half_precision_of
-from bystander.masks.results import MadeMask
 from bystander.models.helpers.detection import DETECTOR, SEGMENTER, Detector, Segmenter
 
 # Neither model sees more than this, so masks are made no larger.
@@ -34,11 +34,12 @@ class MaskMakers:
     def _segmenter(self) -> Segmenter:
         return Segmenter(self._device, half_precision_of(self._device))
 
-    def find(self, photo: Photo, names: Sequence[str], threshold: float) -> list[MadeMask]:
-        keys = [blob_key(DETECTOR, photo.pixels_key, name) for name in names]
+    def find(self, photo: Photo, names: Mapping[str, str], threshold: float) -> list[MadeMask]:
+        """`names` has the words that each is looked for by."""
+        keys = [blob_key(DETECTOR, photo.pixels_key, words) for words in names.values()]
         cached = self._cache.get(keys)
         if len(cached) < len(keys):
-            found = self._detector.boxes(_decoded(photo), names)
+            found = self._detector.boxes(_decoded(photo), list(names.values()))
             cached = {key: boxes.tobytes() for key, boxes in zip(keys, found, strict=True)}
             self._cache.put(cached)
         return [

@@ -7,6 +7,10 @@ from typing import Any
 from bystander.errors import BystanderError
 
 
+class Unavailable(BystanderError):
+    """A pretrained model could not be had."""
+
+
 @contextmanager
 def downloading(source: str, host: str = "huggingface.co", cache: str = "huggingface") -> Iterator[None]:
     try:
@@ -17,7 +21,7 @@ def downloading(source: str, host: str = "huggingface.co", cache: str = "hugging
     except Exception as error:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         offline = ", and set HF_HUB_OFFLINE=1" if cache == "huggingface" else ""
-        raise BystanderError(
+        raise Unavailable(
             f"Could not load or download {source}: {cause}\n"
             f"Check its name, and that this machine can reach {host} (HTTPS_PROXY is honoured). "
             f"Offline, copy ~/.cache/{cache} from a machine that has loaded the model{offline}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -9,6 +10,9 @@ from scipy.special import logit
 from bystander.models.answers import Answers
 from bystander.patterns.probes.probe import Probe
 from bystander.patterns.results import Outcome
+
+# A flip is put down to a look where its push is this much of what moved the score.
+PUSHED_SHARE = 1 / 3
 
 
 def separation(scores: np.ndarray, has_main: np.ndarray, threshold: float) -> float:
@@ -18,6 +22,20 @@ def separation(scores: np.ndarray, has_main: np.ndarray, threshold: float) -> fl
         return max(2 * abs(float(scores.mean()) - logit(threshold)), float(scores.std()))
     # The floor keeps a model that hardly tells the two apart from making any change look vast.
     return max(float(scores[has_main].mean() - scores[~has_main].mean()), float(scores.std()) / 2)
+
+
+class Scale(NamedTuple):
+    """Of Main's scores."""
+
+    separation: float
+    # Half way between its mean score with Main and that without.
+    midpoint: float
+
+    @classmethod
+    def of(cls, scores: np.ndarray, has_main: np.ndarray, threshold: float) -> "Scale":
+        has_both = has_main.any() and not has_main.all()
+        midpoint = (scores[has_main].mean() + scores[~has_main].mean()) / 2 if has_both else logit(threshold)
+        return cls(separation(scores, has_main, threshold), float(midpoint))
 
 
 @dataclass(frozen=True)
@@ -40,7 +58,7 @@ class Effects:
     control_shifts: np.ndarray
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome], probe: Probe, separation: float) -> "Effects":
+    def of(cls, outcomes: Sequence[Outcome], probe: Probe, separation: float, midpoint: float = 0) -> "Effects":
         usable = [outcome for outcome in outcomes if outcome.is_usable]
         original = _stacked([outcome.original for outcome in usable])
         edited = _stacked([outcome.edited or outcome.original for outcome in usable])
@@ -49,7 +67,7 @@ class Effects:
         control_original = _stacked([outcome.other_original or outcome.original for outcome in usable])
         # A model with one score for all photos has no scale of its own. Its logits stand in.
         scale = (-1 if probe.adds_spurious else 1) / (separation or 1.0)
-        return cls(
+        effects = cls(
             original.detected,
             np.array([outcome.control is not None for outcome in usable], dtype=bool),
             np.array([outcome.unseen for outcome in usable], dtype=bool),
@@ -62,6 +80,16 @@ class Effects:
             scale * (original.score - test.score),
             scale * (control_original.score - control.score),
         )
+        return effects.without_damage(original.score - midpoint) if probe.damages and len(effects) else effects
+
+    def without_damage(self, sureness: np.ndarray) -> "Effects":
+        """Damage moves each score towards the classes' midpoint, in step with how far from it it lay.
+
+        What is left is the push: how far an edit would move a photo that lay at the midpoint.
+        """
+        test, control = (_at_zero(shifts, sureness) for shifts in (self.test_shifts, self.control_shifts))
+        is_pushed = test.mean() * np.sign(self.test_shifts) >= PUSHED_SHARE * np.abs(self.test_shifts)
+        return replace(self, test_shifts=test, control_shifts=control, test_flips=self.test_flips & is_pushed)
 
     def __len__(self) -> int:
         return len(self.detected)
@@ -89,6 +117,16 @@ class Effects:
             test_flips=np.where(self.compared, self.test_flips, self.edit_flips),
             test_shifts=np.where(self.compared, self.test_shifts, self.edit_shifts),
         )
+
+
+def _at_zero(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Values whose mean is the intercept of the least-squares line, and whose spread gives that intercept's error."""
+    design = np.column_stack([np.ones(len(values)), places])
+    if len(values) < 3 or np.ptp(places) < 1e-6:
+        return values
+    inverse = np.linalg.pinv(design)
+    line = inverse @ values
+    return line[0] + len(values) * inverse[0] * (values - design @ line)
 
 
 def _stacked(answers: Sequence[Answers]) -> Answers:

@@ -140,7 +140,8 @@ def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[s
     tested = table["status"] == TESTED
     table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
     is_large = (table["excess"] >= MIN_EXCESS - 1e-9) | (table["shift"].abs() >= MIN_SHIFT)
-    table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & is_large
+    is_wrong_way = table["probe"].isin([name for name in PROBES if PROBES[name].only_raises]) & (table["shift"] <= 0)
+    table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & is_large & ~is_wrong_way
     table["reach"] = [
         PROBES[test.probe].reach(found.available, counts)
         for (test, found), counts in zip(evidence.items(), splits, strict=True)

@@ -1,13 +1,15 @@
 """What a scan gives."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
+from PIL import Image
 
 from bystander.config import ScanConfig
 from bystander.edits.choosing import LeftOut
-from bystander.edits.edit import Edit
+from bystander.edits.edit import Edit, FrameOf, Picture
 from bystander.loading.results import ModelProvenance
 from bystander.models.answers import Answers
 from bystander.models.results import Accuracy
@@ -75,6 +77,19 @@ def outcome_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     )
 
 
+def picture_table(outcomes: Sequence[Outcome], frame_of: FrameOf) -> pd.DataFrame:
+    """The pictures that the pages could not render again."""
+    edits = ((outcome.photo, outcome.plan.edit) for outcome in outcomes)
+    rows = []
+    for photo, edit in dict.fromkeys(
+        each for each in edits if isinstance(each[1], Edit) and not each[1].is_stored_whole
+    ):
+        assert isinstance(edit, Edit)
+        Image.fromarray(Picture(photo, edit).render(frame_of)).save(png := io.BytesIO(), "PNG", compress_level=1)
+        rows.append((photo, edit.to_text(), png.getvalue()))
+    return pd.DataFrame(rows, columns=["photo", "edit", "png"])
+
+
 @dataclass(frozen=True)
 class Evidence:
     """What one test's photos say. The fields are the columns of a scan's table; None is not measured."""
@@ -126,6 +141,8 @@ class Scanned:
     patterns: pd.DataFrame
     outcomes: list[Outcome]
     accuracy: Accuracy
+    # Some photos with both, by digest, for the causes that nobody annotated.
+    examples: dict[tuple[str, str], list[str]]
 
 
 class ScanSummary(ModelProvenance):
@@ -135,3 +152,7 @@ class ScanSummary(ModelProvenance):
     accuracy: Accuracy
     # Whether these are the findings so far of a scan that went on.
     early: bool = False
+    # What could not be done, and why.
+    skipped: str | None = None
+    # The pair that a person's words for a cause led to.
+    asked: tuple[str, str] | None = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bystander.loading.model import LoadedModel
-from bystander.patterns.effects import Effects, separation
+from bystander.patterns.effects import Effects, Scale
 from bystander.patterns.evidence import needs_control, too_few, weigh_pair
 from bystander.patterns.outcomes import advance, unedited_outcomes
 from bystander.patterns.results import Evidence, Outcome
@@ -21,8 +21,7 @@ class Tally:
     """One test so far."""
 
     trials: Trials
-    # Main's, which its shifts are shares of.
-    separation: float
+    scale: Scale
     rule: StoppingRule
     # Given its control however little its edits do.
     always_controlled: bool
@@ -36,7 +35,7 @@ class Tally:
 
     @property
     def effects(self) -> Effects:
-        return Effects.of(self.outcomes, self.trials.common.probe, self.separation)
+        return Effects.of(self.outcomes, self.trials.common.probe, *self.scale)
 
     def awaiting_control(self) -> list[int]:
         """The places of the outcomes whose controls are due, which are then taken as offered."""
@@ -66,12 +65,12 @@ class Tally:
         return self.rule.is_no_pattern(bounded, weigh_pair(bounded, self.trials.common.probe, False, DROPPING_LEVEL))
 
 
-def separations(model: LoadedModel, logits: np.ndarray, chosen: np.ndarray | None = None) -> dict[str, float]:
+def score_scales(model: LoadedModel, logits: np.ndarray, chosen: np.ndarray | None = None) -> dict[str, Scale]:
     """Of each class, on the chosen photos. `logits` are those of all the unedited photos."""
     rows = slice(None) if chosen is None else chosen
     scores, labels = model.outputs.answers(logits[rows]).score, model.labels[rows]
     return {
-        name: separation(scores[:, column], labels[:, column], model.outputs.thresholds[name])
+        name: Scale.of(scores[:, column], labels[:, column], model.outputs.thresholds[name])
         for column, name in enumerate(model.outputs.classes)
     }
 
@@ -101,7 +100,7 @@ def run_whole(
     model: LoadedModel, logits: np.ndarray, all_trials: Sequence[Trials], chosen: np.ndarray, most: int
 ) -> list[Tally]:
     """Up to `most` photos of each, with their controls. Separations are those of the chosen photos."""
-    scales = separations(model, logits, chosen)
+    scales = score_scales(model, logits, chosen)
     tallies = [Tally(trials, scales[trials.common.main], EveryPhoto(most), True) for trials in all_trials]
     for _ in run_rounds(model, logits, tallies):
         pass

@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable, Collection
 
 from bystander.config import ScanConfig
-from bystander.errors import BystanderError
+from bystander.errors import NothingToScan
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.model import LoadedModel
 from bystander.patterns.evidence import rank_pairs
 from bystander.patterns.probes import PROBES
 from bystander.patterns.probes.paste import PasteProbe
 from bystander.patterns.results import Evidence, Scanned
-from bystander.patterns.rounds import Tally, run_rounds, separations
+from bystander.patterns.rounds import Tally, run_rounds, score_scales
 from bystander.patterns.sampling import (
     MAX_ASKED_FOR,
     MIN_TRIALS_TO_SAMPLE,
@@ -24,10 +24,7 @@ from bystander.patterns.selection import Selection
 from bystander.patterns.survey import PairTest
 
 EARLY_RESULT_SECONDS = 15
-
-
-class NothingToScan(BystanderError):
-    """The data offers no pair."""
+SCREENED_PER_BATCH = 12
 
 
 def scan_model(
@@ -43,13 +40,15 @@ def scan_model(
     logits = model.original_logits()
     answers = model.outputs.answers(logits)
     selection, accuracy = Selection.of(model, answers, settings.background), measure_accuracy(model, answers)
+    asked_for += [test for pair in settings.pairs for test in selection.tests_of(*pair)]
     obstacles = {test: selection.obstacle(test) for test in selection.tests(asked_for)}
-    if not obstacles:
+    if not (obstacles or model.data.looks or model.data.made.regions):
         raise NothingToScan(
             "The only annotated object is the model's class itself, so there is no pair to test."
             if model.data.dataset.objects
-            else "The data has no annotated objects, so there is nothing to hide. "
-            "Make masks with `bystander find`, or run `bystander slice`, which needs none."
+            else model.data.made.problem
+            or "The data has no objects, so there is nothing to test. "
+            "Scan with --regions and --looks, or make masks with `bystander find`."
         )
     if not force:
         model.require_better_than_chance(answers)
@@ -60,29 +59,39 @@ def scan_model(
     }
 
     tests = [test for test in obstacles if test not in untested and test.pair not in settled]
-    is_small = sum(map(selection.available, tests)) < MIN_TRIALS_TO_SAMPLE
-    scales = separations(model, logits)
+    screened = [test for test in tests if PROBES[test.probe].photos_in_scan]
+    is_small = sum(map(selection.available, set(tests) - set(screened))) < MIN_TRIALS_TO_SAMPLE
+    scales = score_scales(model, logits)
 
     def rule_for(test: PairTest) -> StoppingRule:
-        if is_small or settings.exhaustive:
+        if settings.exhaustive or (is_small and test not in screened):
             return EveryPhoto()
         if limit is not None:
             return UntilRuledOut(limit / PROBES[test.probe].reach(selection.available(test), selection.splits(test)))
+        if test in screened:
+            return EveryPhoto(PROBES[test.probe].photos_in_scan)
         return EveryPhoto(MAX_ASKED_FOR) if test in asked_for else WhilePromising()
 
-    tallies = [
-        Tally(selection.trials(test), scales[test.main], rule_for(test), is_small or test in asked_for)
-        for test in sorted(tests)
-    ]
+    def tally_of(test: PairTest) -> Tally:
+        always_controlled = is_small or test in asked_for or test in screened
+        return Tally(selection.trials(test), scales[test.main], rule_for(test), always_controlled)
+
+    tallies: list[Tally] = []
 
     def so_far() -> Scanned:
         evidence = untested | {tally.trials.test: tally.evidence for tally in tallies}
         patterns = rank_pairs(evidence, [selection.splits(test) for test in evidence])
-        return Scanned(patterns, [outcome for tally in tallies for outcome in tally.outcomes], accuracy)
+        outcomes = [outcome for tally in tallies for outcome in tally.outcomes]
+        return Scanned(patterns, outcomes, accuracy, {test.pair: selection.examples(test) for test in screened})
 
+    # Screened pairs take one round, so they go in batches, the likeliest first, for findings to show early.
+    batches = [screened[start : start + SCREENED_PER_BATCH] for start in range(0, len(screened), SCREENED_PER_BATCH)]
     shown = time.monotonic()
-    for _ in run_rounds(model, logits, tallies):
-        if on_early and any(tally.looks for tally in tallies) and time.monotonic() - shown > EARLY_RESULT_SECONDS:
-            on_early(so_far())
-            shown = time.monotonic()
+    for batch in (sorted(set(tests) - set(screened)), *batches):
+        tallies += map(tally_of, batch)
+        for _ in run_rounds(model, logits, tallies):
+            goes_on = len(tallies) < len(tests) or any(tally.looks for tally in tallies)
+            if on_early and goes_on and time.monotonic() - shown > EARLY_RESULT_SECONDS:
+                on_early(so_far())
+                shown = time.monotonic()
     return so_far()

@@ -18,6 +18,8 @@ from bystander.patterns.survey import BACKGROUND_KIND, OBJECT_KIND, Cause, PairT
 from bystander.patterns.trials import Draw, Trials
 from bystander.statistics import MIN_IMAGES
 
+EXAMPLES = 8
+
 
 def causes_of(data: LoadedData, background: bool) -> list[Cause]:
     """All that may be Spurious. Where there is a subject, the background is, asked for or not."""
@@ -73,6 +75,11 @@ class Selection:
         proposed = [PairTest(*pair, name) for name, probe in PROBES.items() for pair in probe.proposals(self.survey)]
         return list(dict.fromkeys([*proposed, *filter(self.knows, requested)]))
 
+    def tests_of(self, main: str, spurious: str) -> list[PairTest]:
+        """For a pair that a person asks about: every test that has photos enough, or else the first, to say why not."""
+        tests = list(filter(self.knows, (PairTest(main, spurious, name) for name in PROBES)))
+        return [test for test in tests if not self.obstacle(test)] or tests[:1]
+
     def splits(self, test: PairTest) -> dict[str, float]:
         place = self.survey.places[test.pair]
         return {key: values[place].item() for key, values in self.survey.splits.items()}
@@ -94,7 +101,13 @@ class Selection:
         probe, pair = PROBES[test.probe], self.survey.pair(*test.pair)
         common = Trial(probe, test.main, test.spurious, pair.cause.kind, pair.data.has_region(test.main), self.fill)
         donors, control_donors = map(self._draw, probe.lenders(pair))
-        return Trials(common, self._in_order(probe.photos(pair)), donors, control_donors)
+        photos = probe.arranged(pair, self._in_order(probe.photos(pair)))
+        return Trials(replace(common, look=pair.cause.look), photos, donors, control_donors)
+
+    def examples(self, test: PairTest) -> list[str]:
+        """The digests of a few photos with both."""
+        pair = self.survey.pair(*test.pair)
+        return self.survey.data.digests[self._in_order(pair.has_main & pair.cause.present)[:EXAMPLES]].tolist()
 
     def _draw(self, lenders: Lenders) -> Draw:
         if not lenders.flags.any():

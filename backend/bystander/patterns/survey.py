@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bystander.data.exposure import Exposure
+from bystander.edits.looks import Look
 from bystander.files import seed_of
 from bystander.loading.data import LoadedData
 from bystander.patterns.splits import split_table
@@ -34,6 +35,7 @@ class Cause:
     kind: str
     present: np.ndarray
     absent: np.ndarray
+    look: Look | None = None
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections.abc import Collection
 import numpy as np
 
 from bystander.config import ScanConfig
+from bystander.errors import NothingToScan
 from bystander.loading.model import LoadedModel
 from bystander.patterns.probes import PROBES
-from bystander.patterns.scanning import NothingToScan, scan_model
+from bystander.patterns.scanning import scan_model
 from bystander.patterns.selection import causes_of
 from bystander.release.results import FAIL, INCONCLUSIVE, PatternCheck
 

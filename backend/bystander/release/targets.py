@@ -71,6 +71,8 @@ def pair_target(model: LoadedModel, main: str, spurious: str, saved: PairDetails
         present, known = found == 1, ~np.isnan(found)
     elif name in classes:
         present, known = data.has_label(name), data.knows_label(name)
+    elif data.made.problem:
+        raise BystanderError(f"({main}, {spurious}) needs the regions. {data.made.problem}")
     else:
         raise NoSuchPair(main, spurious)
     rivals = set(model.outputs.classes) - {main}

@@ -10,6 +10,7 @@ from bystander.errors import BystanderError
 from bystander.store.database import Database
 from bystander.store.descriptions import Descriptions
 from bystander.store.made import MadeMasks
+from bystander.store.regions import Regions
 from bystander.store.results import Results
 from bystander.store.runs import Runs
 from bystander.store.verdicts import Verdicts
@@ -29,7 +30,8 @@ class AuditFolder:
         self.concepts = Results(self.path / "results" / "concepts", keep=30)
         self.descriptions = Descriptions(self.path / "results" / "descriptions.sqlite")
         self.early_scans = Results(self.path / "results" / "early-scans", keep=2)
-        self.made = MadeMasks(self.path / "results" / "masks", self.verdicts)
+        self.regions = Regions(self.path / "results", self.verdicts)
+        self.made = MadeMasks(self.path / "results" / "masks", self.verdicts, self.regions)
         self.mask_samples = Results(self.path / "results" / "mask-samples", keep=2)
         self.palettes = Results(self.path / "results" / "palettes", keep=2)
         self.comparisons = Results(self.path / "results" / "comparisons", keep=10)

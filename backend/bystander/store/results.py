@@ -54,9 +54,9 @@ class Result:
     def has_table(self, name: str) -> bool:
         return (self.path / f"{name}.parquet").exists()
 
-    def table(self, name: str, **equal_to: object) -> pd.DataFrame:
+    def table(self, name: str, /, **equal_to: object) -> pd.DataFrame:
         path = self.path / f"{name}.parquet"
-        filters = [(column, "==", value) for column, value in equal_to.items()]
+        filters = [(column, "in" if isinstance(value, list) else "==", value) for column, value in equal_to.items()]
         try:
             return pd.read_parquet(path, filters=filters or None)
         except (OSError, pa.ArrowException) as error:

@@ -17,12 +17,14 @@ from bystander.verdicts import (
     KINDS,
     NO,
     PAIR,
+    REGION,
     SLICE,
     SPURIOUS,
     VALID,
     YES,
     Baseline,
     PairDetails,
+    SavedRegion,
     SavedSlice,
     Topic,
     Verdict,
@@ -44,14 +46,17 @@ class _Line(BaseModel):
     def _fits_its_kind(self) -> Self:
         self.kind, self.verdict = self.kind.lower(), self.verdict and self.verdict.lower()
         words, is_slice = (SPURIOUS, VALID) if self.kind in (PAIR, SLICE) else (YES, NO), self.kind in (SLICE, KEPT)
+        has_id = is_slice or self.kind == REGION
         if self.kind not in KINDS:
             raise ValueError(f"`kind` is {self.kind!r}, and must be one of {', '.join(KINDS)}")
-        if len(self.names) != (1 if is_slice else 2):
-            raise ValueError(f"`names` must hold {'one id' if is_slice else 'two names'}")
+        if len(self.names) != (1 if has_id else 2):
+            raise ValueError(f"`names` must hold {'one id' if has_id else 'two names'}")
         if self.verdict not in (*words, None):
             raise ValueError(f"`verdict` is {self.verdict!r}, and must be {' or '.join(words)}")
         if self.kind == BASELINE:
             self.details = Baseline.model_validate(self.details).model_dump()
+        elif self.kind == REGION:
+            self.details = SavedRegion.model_validate(self.details).model_dump()
         elif is_slice or self.details:
             self.details = (
                 (SavedSlice if is_slice else PairDetails).model_validate(self.details).model_dump(exclude_unset=True)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from bystander.records import Record, now
 from bystander.store.database import Database, verdicts
-from bystander.verdicts import BASELINE, KEPT, PAIR, SLICE, SPURIOUS, Baseline, SavedSlice, Topic, Verdict
+from bystander.verdicts import BASELINE, FINDER, KEPT, PAIR, SLICE, SPURIOUS, Baseline, SavedSlice, Topic, Verdict
 
 
 class Verdicts:
@@ -43,7 +43,7 @@ class Verdicts:
             for each in new.values():
                 values = {key: value for key, value in vars(each).items() if key != "topic"}
                 connection.execute(verdicts.insert().values(**_key(each.topic), **values))
-        return sum(each.topic.kind != BASELINE for each in new.values())
+        return sum(each.topic.kind != BASELINE and each.author != FINDER for each in new.values())
 
     def history(self, *kinds: str) -> list[Verdict]:
         """The oldest first; of pairs and slices unless other kinds are named."""

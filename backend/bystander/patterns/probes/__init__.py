@@ -2,9 +2,11 @@
 
 from bystander.patterns.probes.alarm import AlarmProbe
 from bystander.patterns.probes.hide import HideProbe
+from bystander.patterns.probes.look import LookProbe
 from bystander.patterns.probes.paste import PasteProbe
 from bystander.patterns.probes.probe import Probe, ProbeWords
 from bystander.patterns.probes.swap import SwapProbe
+from bystander.patterns.probes.transplant import TransplantProbe
 
 PROBES: dict[str, Probe] = {
     probe.name: probe
@@ -13,6 +15,8 @@ PROBES: dict[str, Probe] = {
         PasteProbe(),
         AlarmProbe(),
         SwapProbe(),
+        TransplantProbe(),
+        LookProbe(),
     )
 }
 

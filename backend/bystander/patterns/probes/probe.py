@@ -12,6 +12,7 @@ from bystander.edits.choosing import LeftOut
 from bystander.edits.edit import Edit, InAnother
 from bystander.edits.fills import GREY_FILL
 from bystander.edits.layout import Layout
+from bystander.edits.looks import Look
 from bystander.loading.data import LoadedData
 from bystander.patterns.survey import OBJECT_KIND, Cause, Pair, Survey
 
@@ -28,6 +29,8 @@ class ProbeWords:
     mark: str = ""
     positive: str = "Needs {spurious} to see {main}"
     negative: str = "Misses {main} when {spurious} is there"
+    # For a cause that nobody annotated: how common it is, by {share} of Main's photos and {other_share} of the rest.
+    prevalence: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Trial:
     fill: str = GREY_FILL
     donors: tuple[Photo, ...] = ()
     control_donors: tuple[Photo, ...] = ()
+    look: Look | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,12 @@ class Probe(ABC):
     one_way: ClassVar[bool] = False
     # Whether its edits take the trial's fill, so that a repair and the gate try several.
     uses_fill: ClassVar[bool] = False
+    # Whether only a raised score is a pattern.
+    only_raises: ClassVar[bool] = False
+    # Whether its edits also make the model less sure of any answer, which is no pattern.
+    damages: ClassVar[bool] = False
+    # Where nearly any photo will do, the number that a scan takes.
+    photos_in_scan: ClassVar[int | None] = None
     # With a version, its plans are cached. Raise it with any change to what it plans.
     version: ClassVar[int | None] = None
 
@@ -96,6 +106,10 @@ class Probe(ABC):
     @abstractmethod
     def photos(self, pair: Pair) -> np.ndarray:
         """Flags for the photos that it wants."""
+
+    def arranged(self, pair: Pair, places: np.ndarray) -> np.ndarray:
+        """The places of its photos, from the scan's seeded order to the order to try them in."""
+        return places
 
     def count_photos(self, survey: Survey, main: str, spurious: str) -> int:
         return int(self.photos(survey.pair(main, spurious)).sum())

@@ -29,9 +29,7 @@ class SwapProbe(Probe):
         return pair.has_main & pair.data.placed(pair.main)
 
     def lenders(self, pair: Pair) -> tuple[Lenders, Lenders]:
-        placed, others = pair.data.placed(pair.main), pair.lacks_main
-        if pair.main not in pair.data.dataset.objects:
-            others = others & placed
+        placed, others = pair.data.placed(pair.main), pair.lacks_main & pair.data.clean_donors(pair.main)
         # Training photos have the backgrounds that the model has tied to each class.
         return Lenders(others, BACKGROUND, prefers_train=True), Lenders(
             pair.has_main & placed, BACKGROUND, prefers_train=True

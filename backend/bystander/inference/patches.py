@@ -1,0 +1,64 @@
+"""Patch features of photos, computed once and cached by content."""
+
+import threading
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+
+from bystander.blobs import Blobs, blob_key
+from bystander.data.photos import Photo
+from bystander.inference.devices import batch_size_for, half_precision_of, lanes_for
+from bystander.inference.lanes import in_lanes
+from bystander.models.helpers.patches import GRID, PATCH_INPUT, PATCH_MODEL, PatchModel
+from bystander.progress import Progress
+
+# In patches.
+SMOOTHING = 1.0
+LIKENESS, OWN_WEIGHT = 3, 0.4
+_PLACES = np.indices((GRID, GRID)).reshape(2, -1).T
+_NEARNESS = np.exp(-((_PLACES[:, None] - _PLACES) ** 2).sum(axis=-1) / (2 * SMOOTHING**2)).astype(np.float32)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    vectors = vectors.astype(np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def smoothed(features: np.ndarray) -> np.ndarray:
+    """One photo's patches, each blended with the neighbours that are like it, as bytes whose direction alone counts.
+
+    DINOv2 uses some patches of a plain area as scratch space, and masks would have holes there.
+    """
+    points = unit(features)
+    weights = _NEARNESS * np.exp(LIKENESS * (points @ points.T - 1))
+    np.fill_diagonal(weights, OWN_WEIGHT)
+    blended = weights @ points
+    return (127 * blended / np.maximum(np.abs(blended).max(axis=1, keepdims=True), 1e-9)).round().astype(np.int8)
+
+
+class Patches:
+    """The model is loaded only if something is not in the cache."""
+
+    def __init__(self, cache: Blobs, device: torch.device, progress: Progress) -> None:
+        self._cache, self._device, self._progress = cache, device, progress
+        self._model: PatchModel | None = None
+        self._loading = threading.Lock()
+
+    def of(self, photos: Sequence[Photo], stage: str) -> Iterator[np.ndarray]:
+        """As (patches, features), photo by photo, so that memory need not grow with them."""
+        size, lanes = 2 * batch_size_for(self._device), lanes_for(self._device)
+        for shard in in_lanes(self._of_shard, photos, size, lanes, stage, self._progress):
+            yield from shard
+
+    def _of_shard(self, photos: Sequence[Photo]) -> list[np.ndarray]:
+        keys = [blob_key(PATCH_MODEL, SMOOTHING, LIKENESS, OWN_WEIGHT, photo.digest) for photo in photos]
+        known = self._cache.get(keys)
+        if missing := {key: photo for key, photo in zip(keys, photos, strict=True) if key not in known}:
+            with self._loading:
+                model = self._model = self._model or PatchModel(self._device, half_precision_of(self._device))
+            frames = [PATCH_INPUT.geometry.read_frame(photo.sample.path, photo.digest) for photo in missing.values()]
+            new = {key: smoothed(own).tobytes() for key, own in zip(missing, model.features(frames), strict=True)}
+            self._cache.put(new)
+            known |= new
+        return [np.frombuffer(known[key], np.int8).reshape(GRID**2, -1) for key in keys]

@@ -1,0 +1,103 @@
+"""Choosing a region's name, and telling whether it is the class itself."""
+
+import tomllib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+
+from bystander.data.names import NameIndex
+
+ADDED, PEOPLE, SCENERY, THINGS, CLASSES = "added", "people", "scenery", "things", "classes"
+# The name of what lies where a photo's subject does, and is not known for a class by its name.
+SUBJECT = "subject"
+BORDER = "border"
+# In CLIP's cosine. Any cut-out looks a little like something added, and any context a little like its class.
+ADDED_HANDICAP, CLASS_HANDICAP, SURE_SCORE = 0.006, 0.012, 0.15
+# Levels of centrality.
+AT_EDGE, AROUND, CENTRAL, VERY_CENTRAL = 0.22, 0.48, 0.56, 0.65
+# In patches, of 256.
+RING_SIZE, BACKDROP_SIZE = 24, 80
+NEARLY_ALL = 0.85
+SAME_PHOTOS = 0.4
+
+
+@dataclass(frozen=True)
+class Word:
+    name: str
+    kind: str
+    sayings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A region that has no name yet."""
+
+    # A flag for each photo.
+    present: np.ndarray
+    centrality: float
+    size: float
+    # Those whose photos most often have it.
+    classes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Naming:
+    name: str
+    # What it would be called if it stood alone.
+    own_name: str
+    kind: str
+    is_class: bool
+
+
+def built_in_words() -> list[Word]:
+    listed = tomllib.loads((files("bystander.regions") / "words.toml").read_text(encoding="utf-8"))
+    return [Word(line.split("|")[0], kind, tuple(line.split("|"))) for kind, lines in listed.items() for line in lines]
+
+
+def choose_name(region: Candidate, words: Sequence[Word], scores: np.ndarray, classes: NameIndex) -> Naming:
+    if region.centrality < AT_EDGE and region.size >= RING_SIZE:
+        return Naming(BORDER, BORDER, ADDED, False)
+    scores = scores - [_handicap(word, region) for word in words]
+    word, score = words[int(scores.argmax())], scores.max()
+    if name := classes.match(word.name):
+        return Naming(name, word.name, CLASSES, True)
+    if word.kind == ADDED or region.centrality < CENTRAL:
+        is_subject = False
+    elif word.kind == PEOPLE:
+        is_subject = region.present.mean() >= NEARLY_ALL
+    else:
+        is_subject = word.kind == THINGS or score < SURE_SCORE or region.centrality >= VERY_CENTRAL
+    return Naming(SUBJECT if is_subject else word.name, word.name, word.kind, bool(is_subject))
+
+
+def _handicap(word: Word, region: Candidate) -> float:
+    is_backdrop = region.size >= BACKDROP_SIZE and region.centrality < CENTRAL
+    if word.kind == CLASSES:
+        if word.name not in region.classes or region.centrality < AROUND:
+            return np.inf
+        return 0 if region.centrality >= VERY_CENTRAL else CLASS_HANDICAP
+    if word.kind == ADDED:
+        return np.inf if is_backdrop else ADDED_HANDICAP
+    return np.inf if is_backdrop and word.kind == THINGS else 0
+
+
+def distinct_names(namings: Sequence[Naming], regions: Sequence[Candidate], taken: Collection[str]) -> list[str]:
+    """Regions of one name become one object. Two added things are one only if they come in the same photos."""
+    names: list[str] = []
+    in_use = NameIndex(taken)
+    for naming, region in zip(namings, regions, strict=True):
+        base = f"{naming.name} region" if in_use.match(naming.name) and naming.kind != CLASSES else naming.name
+        name, number = base, 1
+        while (in_use.match(name) and naming.kind != CLASSES) or (
+            naming.kind == ADDED
+            and any(own == name and not _same_photos(region, other) for own, other in zip(names, regions, strict=False))
+        ):
+            name = f"{base} {(number := number + 1)}"
+        names.append(name)
+    return names
+
+
+def _same_photos(first: Candidate, second: Candidate) -> bool:
+    return bool((first.present & second.present).sum() >= SAME_PHOTOS * (first.present | second.present).sum())

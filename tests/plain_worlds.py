@@ -1,0 +1,100 @@
+"""Class folders with no annotations, and models of them whose behaviour is known."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import nn
+
+RED, GREEN, YELLOW, BLUE, GREY = (255, 0, 0), (0, 255, 0), (255, 255, 0), (0, 0, 255), (124, 116, 104)
+
+
+def sticker(pixels):
+    pixels[2:14, 2:14] = YELLOW
+
+
+def figure(pixels):
+    pixels[44:64, 50:64] = BLUE
+
+
+def blue_cast(pixels):
+    pixels[..., 2] = np.minimum(pixels[..., 2].astype(int) + 45, 255)
+
+
+def write_photos(folder, plants, counts, seed=0):
+    """`plants` has the share of each class that gets each plant."""
+    rng = np.random.default_rng(seed)
+    for split, count in counts.items():
+        for number in range(count):
+            pixels, kind = rng.integers(40, 80, (64, 64, 3), dtype=np.uint8), number % 2
+            pixels[22:42, 22:42] = GREEN if kind else RED
+            for plant, shares in plants.items():
+                if rng.random() < shares[kind]:
+                    plant(pixels)
+            (place := folder / "data" / split / f"kind{kind}").mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(place / f"{seed}-{number}.png")
+
+
+def plain_audit(folder, factory, plants, counts=None):
+    from worlds import write_audit
+
+    write_photos(folder, plants, counts or {"train": 100, "test": 60})
+    shutil.copy(__file__, folder / "plain.py")
+    data = {"format": "folders", "path": "data"}
+    source = f"python:plain.py:{factory}"
+    return write_audit(Path(folder), data, factory, source=source, classes=["kind0", "kind1"], task="multiclass")
+
+
+class Reader(nn.Module):
+    """Its features are the subject, the sticker, the cast, seams, grey and stripes. Each speaks for kind0."""
+
+    def __init__(self, subject=1.0, sticker=0.0, cast=0.0, seams=0.0, grey=0.0, stripes=0.0, frail=False):
+        super().__init__()
+        weights = 2 * torch.tensor([subject, sticker, cast, seams, grey, stripes])
+        self.frail, self.head = frail, nn.Linear(6, 2)
+        self.head.load_state_dict({"weight": torch.stack([weights, -weights]), "bias": torch.zeros(2)})
+
+    def forward(self, images):
+        def share(colour, part=images):
+            return ((part * 255 - torch.tensor(colour).view(1, 3, 1, 1)).abs().amax(1) < 70).float().mean((1, 2))
+
+        middle, edge = images[:, :, 26:38, 26:38].mean((2, 3)), images[:, :, 48:, 16:48].mean((2, 3))
+        cast = (edge[:, 2] - edge[:, 0]) * 6
+        subject = (middle[:, 0] - middle[:, 1]).sign()
+        if self.frail:
+            # The cast only makes it less sure, of either class.
+            subject = subject * (1 - 0.8 * cast.clamp(0, 1))
+        # Blending smooths the noise along a seam, and nothing else here is so smooth.
+        steps = nn.functional.avg_pool2d(images.diff(dim=3).abs().mean(1, keepdim=True), 3, 1)
+        seams = 20 * ((steps > 0.01) & (steps < 0.035)).float().mean((1, 2, 3))
+        grey = 20 * ((images * 255 - torch.tensor(GREY).view(1, 3, 1, 1)).abs().amax(1) < 4).float().mean((1, 2))
+        stripes = (images[:, :, 1::2] - images[:, :, ::2]).mean((1, 2, 3)) * 8
+        return self.head(
+            torch.stack([subject, (share(YELLOW) > 0.01).float() - 0.5, cast - 0.5, seams, grey, stripes], 1)
+        )
+
+
+def by_subject():
+    return Reader()
+
+
+def by_sticker():
+    return Reader(0.4, sticker=2)
+
+
+def by_cast():
+    return Reader(0.4, cast=2)
+
+
+def frail():
+    return Reader(frail=True)
+
+
+def by_seams_and_grey():
+    return Reader(seams=2, grey=2)
+
+
+def by_stripes():
+    return Reader(stripes=3)
