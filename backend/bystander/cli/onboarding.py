@@ -1,6 +1,9 @@
 """`init`, `preflight`, `predict` and `train`."""
 
+import inspect
 import sys
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,9 +22,9 @@ def _guess(words: str) -> Any:
     return typer.Option(help=words, rich_help_panel="Where a guess is wrong")
 
 
-def init(
-    audit: Annotated[Path, typer.Argument(metavar="AUDIT", help="The folder to make.")],
-    data: Annotated[Path, typer.Option(help="COCO, VOC, YOLO, Labelme, class folders or a table.")],
+def _write_settings(
+    audit: Path,
+    data: Annotated[Path | None, typer.Option(help="COCO, VOC, YOLO, Labelme, class folders or a table.")] = None,
     model: Annotated[str | None, typer.Option(help="timm:, torchvision:, hf:, clip:, onnx: or python:.")] = None,
     weights: Annotated[Path | None, typer.Option(help="Your checkpoint.")] = None,
     classes: Annotated[
@@ -50,10 +53,7 @@ def init(
     scaling: Annotated[str | None, _guess("imagenet, 0..1, -1..1, 0..255 or caffe.")] = None,
     channels: Annotated[str | None, _guess("rgb, bgr or grey.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace audit.toml, keeping a copy.")] = False,
-    device: Device = None,
-    as_json: AsJson = False,
 ) -> None:
-    """Write audit.toml, and show the preflight."""
     from bystander.onboarding.creating import create_audit
 
     settings: dict[str, Any] = {
@@ -86,6 +86,39 @@ def init(
         "white_level": white_level,
     }
     create_audit(audit, reading, table, force)
+
+
+def with_init_options(needs_data: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options that write audit.toml, and write it first if any is given."""
+    shared = list(inspect.signature(_write_settings).parameters.values())[1:]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def extended(audit: Path, **options: object) -> None:
+            given: dict = {each.name: value for each in shared if (value := options.pop(each.name)) != each.default}
+            if "data" in given:
+                _write_settings(audit, **given)
+            elif given or needs_data:
+                raise BystanderError(
+                    "Name the photos with --data. To change an audit that exists, edit its audit.toml."
+                )
+            command(audit, **options)
+
+        audit, *own = inspect.signature(command).parameters.values()
+        extended.__signature__ = inspect.Signature([audit, *shared, *own])  # type: ignore[attr-defined]
+        extended.__annotations__ = _write_settings.__annotations__ | command.__annotations__
+        return extended
+
+    return decorate
+
+
+@with_init_options(needs_data=True)
+def init(
+    audit: Annotated[Path, typer.Argument(metavar="AUDIT", help="The folder to make.")],
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write audit.toml, and show the preflight."""
     preflight(audit, device, as_json)
 
 
@@ -118,8 +151,7 @@ def preflight(audit: AuditPath, device: Device = None, as_json: AsJson = False) 
     if found.problem:
         raise BystanderError(found.problem)
     if not as_json:
-        verb = "train" if not found.summary.model else "scan" if found.summary.data.objects else "slice"
-        terminal.say(f"Next: {terminal.command(verb, audit)}")
+        terminal.say(f"Next: {terminal.command('scan' if found.summary.model else 'train', audit)}")
 
 
 def predict(
@@ -161,4 +193,4 @@ def train(
     from bystander.models.results import Accuracy
 
     terminal.say(f"Trained {trained['weights']}. {accuracy_sentence(Accuracy(**trained['accuracy']))}")
-    terminal.say(f"Next: {terminal.command('scan' if trained['objects'] else 'slice', audit)}")
+    terminal.say(f"Next: {terminal.command('scan', audit)}")

@@ -49,7 +49,7 @@ def serve(
         raise BystanderError(f"{missing[0]} is not a folder. Check the path, or make it.")
     if (folder / FILE_NAME).exists():
         load_config(bystander.open(folder).path)
-    _serve(folder, roots, choose_address(host, port, base_path, tuple(allow_host or ())), worker, browser, device)
+    serve_folder(folder, roots, choose_address(host, port, base_path, tuple(allow_host or ())), worker, browser, device)
 
 
 def demo(
@@ -74,14 +74,14 @@ def demo(
         address = choose_address(host, port, base_path, tuple(allow_host or ()))
         opened = open_demo(audit, device, coco)
         queue_demo(opened)
-        return _serve(opened.path, [], address, True, browser, device)
+        return serve_folder(opened.path, [], address, True, browser, device)
     opened = open_demo(audit, device, coco)
     with terminal.progress_bar() as progress:
         build_demo(opened, progress)
     show_patterns(opened, top=10, as_json=as_json)
 
 
-def _serve(
+def serve_folder(
     folder: Path, roots: list[Path], address: "Address", worker: bool, browser: bool, device: str | None
 ) -> None:
     from bystander.audit.shelf import Shelf

@@ -35,7 +35,9 @@ def look_levels(photo: Image.Image, size: tuple[int, int]) -> np.ndarray:
     native = np.asarray(photo.crop((0, 0, *np.minimum(photo.size, NATIVE_CROP))).convert("L"), dtype=np.float32)
     steps = [np.abs(np.diff(each, axis=1)).clip(max=24).mean(axis=0) for each in (native, native.T)]
     steps = [each + 0.05 for each in steps if len(each) > 2 * JPEG_BLOCK] or [np.ones(2 * JPEG_BLOCK)]
-    levels = {f"{name} cast": np.median(tints @ hue) / np.dot(hue, hue) for name, hue in HUES.items()} | _borders(pixels)
+    levels = {f"{name} cast": np.median(tints @ hue) / np.dot(hue, hue) for name, hue in HUES.items()} | _borders(
+        pixels
+    )
     levels |= {
         "greyscale": -np.percentile(chroma, 90),
         "faded colour": -chroma.mean(),

@@ -52,12 +52,13 @@ class Patches:
             yield from shard
 
     def _of_shard(self, photos: Sequence[Photo]) -> list[np.ndarray]:
-        keys = [blob_key(PATCH_MODEL, SMOOTHING, LIKENESS, OWN_WEIGHT, photo.digest) for photo in photos]
+        keys = [blob_key(PATCH_MODEL, SMOOTHING, LIKENESS, OWN_WEIGHT, photo.pixels_key) for photo in photos]
         known = self._cache.get(keys)
         if missing := {key: photo for key, photo in zip(keys, photos, strict=True) if key not in known}:
             with self._loading:
                 model = self._model = self._model or PatchModel(self._device, half_precision_of(self._device))
-            frames = [PATCH_INPUT.geometry.read_frame(photo.sample.path, photo.digest) for photo in missing.values()]
+            geometry = PATCH_INPUT.geometry
+            frames = [geometry.fit_photo(photo.decode(geometry.longest_side)) for photo in missing.values()]
             new = {key: smoothed(own).tobytes() for key, own in zip(missing, model.features(frames), strict=True)}
             self._cache.put(new)
             known |= new

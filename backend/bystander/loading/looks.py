@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bystander.blobs import Blobs, blob_key
-from bystander.data.photos import Photo, decode_photo
+from bystander.data.photos import Photo
 from bystander.edits.look_levels import FLOORS, SIDE, VERSION, look_levels
 from bystander.inference.frames import CHUNK, THREADS
 from bystander.progress import Progress, chunks
@@ -32,9 +32,9 @@ def measure_looks(
     """`labels` are (photos, classes)."""
 
     def measured(photo: Photo) -> bytes:
-        return look_levels(decode_photo(photo.sample.path, photo.digest, SIDE), photo.size).tobytes()
+        return look_levels(photo.decode(SIDE), photo.size).tobytes()
 
-    keys = [blob_key("looks", VERSION, list(FLOORS), photo.digest) for photo in photos]
+    keys = [blob_key("looks", VERSION, list(FLOORS), photo.pixels_key) for photo in photos]
     known = cache.get(keys)
     missing = [(key, photo) for key, photo in zip(keys, photos, strict=True) if key not in known]
     with ThreadPoolExecutor(THREADS) as pool:

@@ -1,6 +1,7 @@
 """Writing a new audit.toml."""
 
 import os
+import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -40,12 +41,22 @@ def create_audit(
     text, settings = tomlkit.dumps(tables), folder / FILE_NAME
     try:
         if settings.exists() and read_text(settings) != text:
+            if not force and _says_already(settings, tables):
+                return
             if not force:
                 raise BystanderError(f"{settings} already exists. Edit it, or pass --force to replace it.")
             keep_copy(folder)
         write_text(settings, text)
     except OSError as error:
         raise BystanderError(f"Cannot write {settings}: {error.strerror}. Choose another folder.") from error
+
+
+def _says_already(settings: Path, tables: Mapping[str, object]) -> bool:
+    """So that a command can be run again, though a scan or a baseline has since added its table."""
+    try:
+        return all(tomllib.loads(read_text(settings)).get(name) == table for name, table in tables.items())
+    except tomllib.TOMLDecodeError:
+        return False
 
 
 def _anchored(source: str) -> str:

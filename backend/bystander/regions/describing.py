@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from bystander.config import ModelConfig
 from bystander.data.masks import Mask, bounds_xyxy
-from bystander.data.photos import Photo, decode_photo
+from bystander.data.photos import Photo
 from bystander.inference.devices import lanes_for
 from bystander.inference.lanes import in_lanes
 from bystander.inference.patches import unit
@@ -73,7 +73,7 @@ def score_words(
 
 def _crops(source: Photo, mask: Mask) -> list[Image.Image]:
     """The region in its surroundings, and the region alone."""
-    photo = ImageOps.contain(decode_photo(source.sample.path, source.digest, SIDE), (SIDE, SIDE))
+    photo = ImageOps.contain(source.decode(SIDE), (SIDE, SIDE))
     mask = np.asarray(Image.fromarray(mask).resize(photo.size))
     pieces = ndimage.label(mask)[0]
     piece = pieces == np.bincount(pieces[mask]).argmax()

@@ -45,14 +45,14 @@ class TransplantProbe(Probe):
         return strongest(going_together(survey, survey.data.made.regions, MIN_CONTRAST), MAX_PROPOSALS)
 
     def photos(self, pair: Pair) -> np.ndarray:
-        return ~pair.has_main & pair.cause.absent & (pair.cause.name in pair.data.made.regions)
+        return pair.lacks_main & pair.cause.absent & (pair.cause.name in pair.data.made.regions)
 
     def lenders(self, pair: Pair) -> tuple[Lenders, Lenders]:
         """A look would ride along with the pixels, so either both lenders have it or neither does."""
         showing, lacking, marked = pair.data.shows_region(pair.cause.name), pair.cause.absent, _marked(pair)
         choices = (
-            (showing & pair.has_main & ~marked, lacking & ~pair.has_main & ~marked),
-            (showing & ~marked, lacking & ~pair.has_main & ~marked),
+            (showing & pair.has_main & ~marked, lacking & pair.lacks_main & ~marked),
+            (showing & ~marked, lacking & pair.lacks_main & ~marked),
             (showing & marked, lacking & marked),
         )
         # What comes only with the look, and always with it, is that look.
