@@ -28,7 +28,8 @@ def write_photos(folder, plants, counts, seed=0):
     rng = np.random.default_rng(seed)
     for split, count in counts.items():
         for number in range(count):
-            pixels, kind = rng.integers(40, 80, (64, 64, 3), dtype=np.uint8), number % 2
+            level, kind = rng.integers(20, 130), number % 2
+            pixels = rng.integers(level, level + 40, (64, 64, 3), dtype=np.uint8)
             pixels[22:42, 22:42] = GREEN if kind else RED
             for plant, shares in plants.items():
                 if rng.random() < shares[kind]:

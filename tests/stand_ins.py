@@ -62,19 +62,20 @@ class ColourPatches:
         self.device = device
 
     def features(self, frames):
-        return np.stack([(colour_shares(frame, 16) * [*[3] * len(COLOURS), 1]).reshape(256, -1) for frame in frames])
+        return np.stack([(colour_shares(frame, 16) * [*[2] * len(COLOURS), 1]).reshape(256, -1) for frame in frames])
 
 
 class ColourDescriber:
     """In place of CLIP. It calls the colours by these words, and anything else a wall."""
 
     WORDS = ("kind0", "person", "kind1", "sticker", "bench", "wall")
+    WEIGHTS = (1, 1, 1, 1, 1, 0.1)
 
     def __init__(self, device):
         self.device = device
 
     def pictures(self, crops):
-        return np.stack([colour_shares(np.asarray(crop.resize((16, 16))), 1).ravel() for crop in crops])
+        return np.stack([colour_shares(np.asarray(crop.resize((16, 16))), 1).ravel() * self.WEIGHTS for crop in crops])
 
     def texts(self, sayings):
         return np.array([[saying == word for word in self.WORDS] for saying in sayings], float)

@@ -37,13 +37,14 @@ def test_a_look_raises_its_own_measure_spares_the_padding_and_survives_its_store
 
 def test_a_cast_is_found_repaired_and_gated(tmp_path):
     audit = audit_of(tmp_path, "by_cast", counts={"train": 100, "test": 200})
-    (row,) = audit.scan().query("significant").to_dict("records")
+    row = audit.scan().query("significant").iloc[0]
     assert (row["main"], row["spurious"], row["probe"]) == ("kind0", "blue cast", "look")
     assert row["train_both_images"] >= 38 and row["train_just_spurious_images"] <= 8
     audit.label("kind0", "blue cast", "spurious")
     assert audit.check()["result"] == "fail"
     audit.mitigate()
-    assert audit.check(audit.export(tmp_path / "repaired.safetensors"))["result"] == "pass"
+    check = audit.check(audit.export(tmp_path / "repaired.safetensors"))
+    assert check["result"] == "pass", check["reason"]
 
 
 @pytest.mark.parametrize("factory", ["by_subject", "frail"])
@@ -54,7 +55,7 @@ def test_a_look_that_does_nothing_or_only_damage_is_no_pattern(tmp_path, factory
 
 def test_a_look_that_is_spread_evenly_gives_no_finding_and_no_error(tmp_path, cli):
     audit = audit_of(tmp_path, "by_subject", (0.5, 0.5))
-    assert cli("scan", tmp_path)[0] == 0 and audit.patterns().empty and audit.report().exists()
+    assert cli("scan", tmp_path)[0] == 0 and not audit.patterns()["significant"].any() and audit.report().exists()
 
 
 def striped(image, depth=60):

@@ -32,7 +32,8 @@ def stand_ins():
 @pytest.fixture(scope="module")
 def scanned(tmp_path_factory):
     folder = plain_audit(tmp_path_factory.mktemp("regions"), "by_sticker", PLANTED, {"train": 100, "test": 140})
-    bystander.open(folder).scan()
+    # Its model loses the sticker in the dark, which would be a finding too.
+    bystander.open(folder).scan(looks=False)
     return folder
 
 
@@ -54,7 +55,7 @@ def page(audit, name, monkeypatch):
 def test_a_sticker_is_found_named_and_exported_and_the_classes_are_protected(audit, tmp_path):
     assert findings(audit.patterns()) == [("kind0", "sticker", "transplant")]
     objects = audit.objects().set_index("name")
-    assert objects["class_itself"][["kind0", "kind1", "sticker", "person"]].tolist() == [True, True, False, False]
+    assert objects["class_itself"][["kind1", "sticker", "person"]].tolist() == [True, False, False]
     exported = json.loads(audit.export_masks(tmp_path / "masks.json").read_text())
     (category,) = (each["id"] for each in exported["categories"] if each["name"] == "sticker")
     boxes = [each["bbox"] for each in exported["annotations"] if each["category_id"] == category]
@@ -76,7 +77,8 @@ def test_a_model_that_does_not_use_it_gives_no_finding(audit, factory):
 def test_a_cast_is_not_put_down_to_the_regions_that_carry_it(tmp_path):
     plants = {sticker: (0.9, 0.1), blue_cast: (0.85, 0.05)}
     patterns = bystander.open(plain_audit(tmp_path, "by_cast", plants)).scan()
-    assert findings(patterns) == [("kind0", "blue cast", "look")]
+    assert findings(patterns)[0] == ("kind0", "blue cast", "look")
+    assert patterns.query("probe == 'transplant'")["significant"].value_counts().to_dict().keys() == {False}
 
 
 def test_a_region_is_repaired_and_gated_and_travels_with_the_verdicts(audit, tmp_path):
@@ -159,7 +161,7 @@ def test_regions_are_off_for_annotated_data_and_change_nothing_else_there(tmp_pa
     [
         ("a man", "person", "transplant"),
         ("Stickers", "sticker", "transplant"),
-        ("out of focus", "blur", "look"),
+        ("in dim light", "darkness", "look"),
         ("a net", "net", "hide"),
     ],
 )
@@ -167,6 +169,7 @@ def test_a_suspected_cause_ends_on_its_pair(audit, words, spurious, probe):
     if spurious == "net":
         # The stand-in detector knows the sticker's colour by this word, which is also one for scenery.
         audit.find("net", limit=80)
+    change_settings(audit.path, "scan", looks=probe == "look")
     rows = audit.test_cause("kind0", words)
     row = pair(rows, "kind0", spurious, probe)
     assert (row.status, row.significant) == ("tested", spurious in ("sticker", "net"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -22,20 +21,6 @@ def separation(scores: np.ndarray, has_main: np.ndarray, threshold: float) -> fl
         return max(2 * abs(float(scores.mean()) - logit(threshold)), float(scores.std()))
     # The floor keeps a model that hardly tells the two apart from making any change look vast.
     return max(float(scores[has_main].mean() - scores[~has_main].mean()), float(scores.std()) / 2)
-
-
-class Scale(NamedTuple):
-    """Of Main's scores."""
-
-    separation: float
-    # Half way between its mean score with Main and that without.
-    midpoint: float
-
-    @classmethod
-    def of(cls, scores: np.ndarray, has_main: np.ndarray, threshold: float) -> "Scale":
-        has_both = has_main.any() and not has_main.all()
-        midpoint = (scores[has_main].mean() + scores[~has_main].mean()) / 2 if has_both else logit(threshold)
-        return cls(separation(scores, has_main, threshold), float(midpoint))
 
 
 @dataclass(frozen=True)
@@ -88,6 +73,8 @@ class Effects:
         What is left is the push: how far an edit would move a photo that lay at the midpoint.
         """
         test, control = (_at_zero(shifts, sureness) for shifts in (self.test_shifts, self.control_shifts))
+        # The other looks may explain a push. Where they push the other way, that adds nothing to it.
+        control += np.clip(control.mean(), *sorted((0, test.mean()))) - control.mean()
         is_pushed = test.mean() * np.sign(self.test_shifts) >= PUSHED_SHARE * np.abs(self.test_shifts)
         return replace(self, test_shifts=test, control_shifts=control, test_flips=self.test_flips & is_pushed)
 
@@ -123,7 +110,7 @@ def _at_zero(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Values whose mean is the intercept of the least-squares line, and whose spread gives that intercept's error."""
     design = np.column_stack([np.ones(len(values)), places])
     if len(values) < 3 or np.ptp(places) < 1e-6:
-        return values
+        return values.copy()
     inverse = np.linalg.pinv(design)
     line = inverse @ values
     return line[0] + len(values) * inverse[0] * (values - design @ line)

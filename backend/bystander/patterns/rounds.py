@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import logit
 
 from bystander.loading.model import LoadedModel
-from bystander.patterns.effects import Effects, Scale
+from bystander.patterns.effects import Effects, separation
 from bystander.patterns.evidence import needs_control, too_few, weigh_pair
 from bystander.patterns.outcomes import advance, unedited_outcomes
 from bystander.patterns.results import Evidence, Outcome
@@ -15,17 +16,22 @@ from bystander.patterns.sampling import DROPPING_LEVEL, EveryPhoto, Look, Stoppi
 from bystander.patterns.trials import Trials
 from bystander.statistics import MIN_IMAGES
 
+MIDPOINT_PHOTOS = 400
+
 
 @dataclass
 class Tally:
     """One test so far."""
 
     trials: Trials
-    scale: Scale
+    # Main's, which its shifts are shares of.
+    separation: float
     rule: StoppingRule
     # Given its control however little its edits do.
     always_controlled: bool
     outcomes: list[Outcome] = field(default_factory=list)
+    # The score that says nothing either way, for a probe that damages.
+    midpoint: float = 0.0
     # How many of the outcomes, from the first, have been offered a control.
     controlled: int = 0
     evidence: Evidence = field(default_factory=lambda: Evidence(too_few(0), 0))
@@ -35,7 +41,7 @@ class Tally:
 
     @property
     def effects(self) -> Effects:
-        return Effects.of(self.outcomes, self.trials.common.probe, *self.scale)
+        return Effects.of(self.outcomes, self.trials.common.probe, self.separation, self.midpoint)
 
     def awaiting_control(self) -> list[int]:
         """The places of the outcomes whose controls are due, which are then taken as offered."""
@@ -65,18 +71,32 @@ class Tally:
         return self.rule.is_no_pattern(bounded, weigh_pair(bounded, self.trials.common.probe, False, DROPPING_LEVEL))
 
 
-def score_scales(model: LoadedModel, logits: np.ndarray, chosen: np.ndarray | None = None) -> dict[str, Scale]:
+def separations(model: LoadedModel, logits: np.ndarray, chosen: np.ndarray | None = None) -> dict[str, float]:
     """Of each class, on the chosen photos. `logits` are those of all the unedited photos."""
     rows = slice(None) if chosen is None else chosen
     scores, labels = model.outputs.answers(logits[rows]).score, model.labels[rows]
     return {
-        name: Scale.of(scores[:, column], labels[:, column], model.outputs.thresholds[name])
+        name: separation(scores[:, column], labels[:, column], model.outputs.thresholds[name])
         for column, name in enumerate(model.outputs.classes)
     }
 
 
+def _midpoint(model: LoadedModel, logits: np.ndarray, trials: Trials) -> float:
+    """Half way between the scores with Main and without. Only the test's own photos count, as they are undamaged."""
+    main, rows = trials.common.main, trials.photos[:MIDPOINT_PHOTOS]
+    column = model.outputs.classes.index(main)
+    scores, has_main = model.outputs.answers(logits[rows]).score[:, column], model.labels[rows, column]
+    if has_main.any() and not has_main.all():
+        return float(scores[has_main].mean() + scores[~has_main].mean()) / 2
+    is_softmax = model.task == "multiclass"
+    return float(logit(1 / model.outputs.output_count if is_softmax else model.outputs.thresholds[main]))
+
+
 def run_rounds(model: LoadedModel, logits: np.ndarray, tallies: Sequence[Tally]) -> Iterator[None]:
     """Fill in the tallies, pausing after each round. `logits` are those of all the unedited photos."""
+    for tally in tallies:
+        if tally.trials.common.probe.damages and not tally.outcomes:
+            tally.midpoint = _midpoint(model, logits, tally.trials)
     for number in itertools.count(1):
         active, new = [tally for tally in tallies if tally.looks], []
         if not active:
@@ -100,7 +120,7 @@ def run_whole(
     model: LoadedModel, logits: np.ndarray, all_trials: Sequence[Trials], chosen: np.ndarray, most: int
 ) -> list[Tally]:
     """Up to `most` photos of each, with their controls. Separations are those of the chosen photos."""
-    scales = score_scales(model, logits, chosen)
+    scales = separations(model, logits, chosen)
     tallies = [Tally(trials, scales[trials.common.main], EveryPhoto(most), True) for trials in all_trials]
     for _ in run_rounds(model, logits, tallies):
         pass

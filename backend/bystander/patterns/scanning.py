@@ -11,7 +11,7 @@ from bystander.patterns.evidence import rank_pairs
 from bystander.patterns.probes import PROBES
 from bystander.patterns.probes.paste import PasteProbe
 from bystander.patterns.results import Evidence, Scanned
-from bystander.patterns.rounds import Tally, run_rounds, score_scales
+from bystander.patterns.rounds import Tally, run_rounds, separations
 from bystander.patterns.sampling import (
     MAX_ASKED_FOR,
     MIN_TRIALS_TO_SAMPLE,
@@ -61,7 +61,7 @@ def scan_model(
     tests = [test for test in obstacles if test not in untested and test.pair not in settled]
     screened = [test for test in tests if PROBES[test.probe].photos_in_scan]
     is_small = sum(map(selection.available, set(tests) - set(screened))) < MIN_TRIALS_TO_SAMPLE
-    scales = score_scales(model, logits)
+    scales = separations(model, logits)
 
     def rule_for(test: PairTest) -> StoppingRule:
         if settings.exhaustive or (is_small and test not in screened):

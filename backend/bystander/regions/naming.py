@@ -13,7 +13,7 @@ ADDED, PEOPLE, SCENERY, THINGS, CLASSES = "added", "people", "scenery", "things"
 # The name of what lies where a photo's subject does, and is not known for a class by its name.
 SUBJECT = "subject"
 BORDER = "border"
-# In CLIP's cosine. Any cut-out looks a little like something added, and any context a little like its class.
+# In CLIP's cosine. Any cut-out looks a little like something added, and any context a little like what it holds.
 ADDED_HANDICAP, CLASS_HANDICAP, SURE_SCORE = 0.006, 0.012, 0.15
 # Levels of centrality.
 AT_EDGE, AROUND, CENTRAL, VERY_CENTRAL = 0.22, 0.48, 0.56, 0.65
@@ -80,7 +80,9 @@ def _handicap(word: Word, region: Candidate) -> float:
         return 0 if region.centrality >= VERY_CENTRAL else CLASS_HANDICAP
     if word.kind == ADDED:
         return np.inf if is_backdrop else ADDED_HANDICAP
-    return np.inf if is_backdrop and word.kind == THINGS else 0
+    if word.kind == THINGS:
+        return np.inf if is_backdrop else CLASS_HANDICAP if region.centrality < AROUND else 0
+    return 0
 
 
 def distinct_names(namings: Sequence[Naming], regions: Sequence[Candidate], taken: Collection[str]) -> list[str]:

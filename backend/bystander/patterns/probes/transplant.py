@@ -54,8 +54,9 @@ class TransplantProbe(Probe):
             (showing & pair.has_main & ~marked, lacking & pair.lacks_main & ~marked),
             (showing & ~marked, lacking & pair.lacks_main & ~marked),
             (showing & marked, lacking & marked),
+            # The two always come together, so the region may be what gives the look.
+            (showing, lacking & pair.lacks_main),
         )
-        # What comes only with the look, and always with it, is that look.
         nobody = np.zeros_like(showing)
         donors, others = next((each for each in choices if min(map(np.sum, each)) >= MIN_LENDERS), (nobody, nobody))
         return Lenders(donors, REGION_KIND), Lenders(others, "patch")
