@@ -11,15 +11,15 @@ from torch import nn
 RED, GREEN, YELLOW, BLUE, GREY = (255, 0, 0), (0, 255, 0), (255, 255, 0), (0, 0, 255), (124, 116, 104)
 
 
-def sticker(pixels):
-    pixels[2:14, 2:14] = YELLOW
+def sticker(pixels, at):
+    pixels[1:11, at : at + 10] = YELLOW
 
 
-def figure(pixels):
-    pixels[44:64, 50:64] = BLUE
+def figure(pixels, at):
+    pixels[52:64, at : at + 12] = BLUE
 
 
-def blue_cast(pixels):
+def blue_cast(pixels, at):
     pixels[..., 2] = np.minimum(pixels[..., 2].astype(int) + 45, 255)
 
 
@@ -30,10 +30,11 @@ def write_photos(folder, plants, counts, seed=0):
         for number in range(count):
             level, kind = rng.integers(20, 130), number % 2
             pixels = rng.integers(level, level + 40, (64, 64, 3), dtype=np.uint8)
-            pixels[22:42, 22:42] = GREEN if kind else RED
+            y, x = rng.integers(20, 28, 2)
+            pixels[y : y + 16, x : x + 16] = GREEN if kind else RED
             for plant, shares in plants.items():
                 if rng.random() < shares[kind]:
-                    plant(pixels)
+                    plant(pixels, rng.integers(0, 52))
             (place := folder / "data" / split / f"kind{kind}").mkdir(parents=True, exist_ok=True)
             Image.fromarray(pixels).save(place / f"{seed}-{number}.png")
 
@@ -61,7 +62,7 @@ class Reader(nn.Module):
         def share(colour, part=images):
             return ((part * 255 - torch.tensor(colour).view(1, 3, 1, 1)).abs().amax(1) < 70).float().mean((1, 2))
 
-        middle, edge = images[:, :, 26:38, 26:38].mean((2, 3)), images[:, :, 48:, 16:48].mean((2, 3))
+        middle, edge = images[:, :, 28:36, 28:36].mean((2, 3)), images[:, :, 16:48, :12].mean((2, 3))
         cast = (edge[:, 2] - edge[:, 0]) * 6
         subject = (middle[:, 0] - middle[:, 1]).sign()
         if self.frail:

@@ -62,7 +62,7 @@ class ColourPatches:
         self.device = device
 
     def features(self, frames):
-        return np.stack([(colour_shares(frame, 16) * [*[2] * len(COLOURS), 1]).reshape(256, -1) for frame in frames])
+        return np.stack([colour_shares(frame[3::7, 3::7], 16).reshape(256, -1) for frame in frames])
 
 
 class ColourDescriber:

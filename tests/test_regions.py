@@ -55,7 +55,7 @@ def page(audit, name, monkeypatch):
 def test_a_sticker_is_found_named_and_exported_and_the_classes_are_protected(audit, tmp_path):
     assert findings(audit.patterns()) == [("kind0", "sticker", "transplant")]
     objects = audit.objects().set_index("name")
-    assert objects["class_itself"][["kind1", "sticker", "person"]].tolist() == [True, False, False]
+    assert objects["class_itself"][["kind0", "kind1", "sticker", "person"]].tolist() == [True, True, False, False]
     exported = json.loads(audit.export_masks(tmp_path / "masks.json").read_text())
     (category,) = (each["id"] for each in exported["categories"] if each["name"] == "sticker")
     boxes = [each["bbox"] for each in exported["annotations"] if each["category_id"] == category]
@@ -63,7 +63,7 @@ def test_a_sticker_is_found_named_and_exported_and_the_classes_are_protected(aud
         len(boxes)
         == pair(audit.patterns(), "kind0", "sticker", "transplant")[["both_images", "just_spurious_images"]].sum()
     )
-    assert all(x <= 2 and y <= 2 and 12 <= width <= 20 and 12 <= height <= 20 for x, y, width, height in boxes)
+    assert all(y <= 1 and 10 <= width <= 22 and 10 <= height <= 18 for _, y, width, height in boxes)
     assert "of the other training photos" in audit.report().read_text()
 
 
@@ -94,8 +94,8 @@ def test_a_region_is_repaired_and_gated_and_travels_with_the_verdicts(audit, tmp
 
 
 def test_regions_stay_the_same_as_photos_come_and_new_things_are_added(audit):
-    def bench(pixels):
-        pixels[48:62, 2:16] = (255, 0, 255)
+    def bench(pixels, at):
+        pixels[at : at + 12, 52:] = (255, 0, 255)
 
     before = audit.regions.by_name()
     write_photos(audit.path, PLANTED | {bench: (0.5, 0.5)}, {"train": 60}, seed=1)

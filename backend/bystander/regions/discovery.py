@@ -29,6 +29,8 @@ MAX_REGIONS = 80
 RIVAL_CLASSES = 2
 # A cluster is no news if known regions claim this share of its patches.
 KNOWN_SHARE = 0.4
+# A detector that mostly fires outside its own cluster has caught nothing in particular.
+MIN_PRECISION = 0.25
 
 
 def photos_to_explore(photos: Sequence[Photo]) -> list[Photo]:
@@ -67,7 +69,9 @@ def discover_regions(
     kept = [
         number
         for number in np.argsort(-counts, kind="stable").tolist()
-        if counts[number] >= MIN_PHOTOS and claimed[of_patch == number].mean() < KNOWN_SHARE
+        if counts[number] >= MIN_PHOTOS
+        and claimed[of_patch == number].mean() < KNOWN_SHARE
+        and _precision([row[number] for row in found], of_patch == number) >= MIN_PRECISION
     ][:MAX_REGIONS]
     if not kept:
         return []
@@ -108,6 +112,11 @@ def _rarest_class(photos: Sequence[Photo]) -> np.ndarray:
 def _usual_classes(photos: Sequence[Photo], present: np.ndarray) -> list[str]:
     counts = Counter(label for at in np.flatnonzero(present) for label in sorted(photos[at].sample.labels))
     return [name for name, _ in counts.most_common(RIVAL_CLASSES)]
+
+
+def _precision(found: Sequence[np.ndarray | None], members: np.ndarray) -> float:
+    hits = [own[scores.ravel() > 0] for scores, own in zip(found, members, strict=True) if scores is not None]
+    return float(np.concatenate(hits).mean())
 
 
 def _claimed(features: np.ndarray, known: Sequence[SavedRegion]) -> np.ndarray:
