@@ -11,7 +11,7 @@ from bystander import BystanderError
 from bystander.masks import makers
 from hand_built import COLOURS, GREY
 from stand_ins import ColourDetector
-from worlds import NAMES, SIZE, correlated, make_audit, pair, unannotated_audit, write_audit
+from worlds import NAMES, SIZE, change_settings, correlated, make_audit, pair, unannotated_audit, write_audit
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def test_masks_made_by_name_give_the_scores_of_true_ones(tmp_path):
     true = pair(bystander.open(make_audit(tmp_path / "true", contents=correlated, counts={"train": 120})).scan())
     audit = bystander.open(unannotated_audit(tmp_path / "made"))
     with pytest.raises(BystanderError, match="bystander find"):
-        audit.scan()
+        bystander.open(unannotated_audit(tmp_path / "off")).scan(regions=False, looks=False)
     audit.find("racket, person")
     made = pair(audit.scan())
     assert (made.images, made.flip_rate, made.significant) == (true.images, 1, True)
@@ -41,6 +41,48 @@ def test_masks_made_by_name_give_the_scores_of_true_ones(tmp_path):
     assert audit.objects()["name"].tolist() == ["racket"]
 
 
+def test_masks_add_up_and_discarding_them_can_be_undone(tmp_path):
+    audit = bystander.open(unannotated_audit(tmp_path))
+    first = audit.find("person", limit=60)
+    mask = audit.results.made_masks()["person"].of("person").iloc[0]
+    audit.reject("person", mask.id)
+    assert audit.find("person", limit=10, threshold=0.95)["masks"].item() == first["masks"].item() - 1
+    whole = audit.find("person")
+    assert (whole["searched"].item(), whole["rejected"].item()) == (120, 1)
+    assert whole["masks"].item() == whole["photos"].item() > first["masks"].item()
+    audit.reject("person")
+    assert audit.objects().empty
+    audit.reject("person", undo=True)
+    assert audit.objects().equals(whole)
+
+
+def two_kinds(folder, classes):
+    """Each class's subject has a colour and a place of its own."""
+    for number in range(60):
+        pixels = np.random.default_rng(number).integers(0, 40, (SIZE, SIZE, 3), dtype=np.uint8)
+        pixels[20:40, 30 * (number % 2) :][:, :20] = COLOURS["ball" if number % 2 else "racket"]
+        (folder / "data" / classes[number % 2]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / "data" / classes[number % 2] / f"{number}.png")
+    return bystander.open(write_audit(folder, {"format": "folders", "path": "data"}, "independent"))
+
+
+def test_a_swap_takes_no_background_that_still_holds_another_class(tmp_path):
+    audit = two_kinds(tmp_path, ("racket", "ball"))
+    audit.find("racket", only_class="racket")
+    assert pair(audit.scan(background=True), "racket", "background", "swap").images == 0
+    audit.find("racket, ball")
+    assert pair(audit.scan(), "racket", "background", "swap").images == 30
+    scan = audit.latest_scan()
+    for case in scan.outcomes("racket", "background", "swap").head(5).itertuples():
+        assert not (scan.picture(case.photo, case.edited_edit) == COLOURS["ball"]).all(-1).any()
+
+
+def test_the_models_word_for_a_class_finds_that_classs_region(tmp_path):
+    audit = two_kinds(tmp_path, ("c1", "c2"))
+    change_settings(tmp_path, class_map={"racket": "c1", "ball": "c2"})
+    assert audit.find("racket")[["name", "photos"]].to_numpy().tolist() == [["c1", 30]]
+
+
 def test_photos_that_were_not_searched_are_unknown_and_not_absent(tmp_path):
     audit = bystander.open(unannotated_audit(tmp_path))
     audit.find("person", limit=40)
@@ -54,6 +96,7 @@ def test_masks_made_by_colour_cover_the_artefact(tmp_path):
     spotlit = {group: np.asarray(colours.sheet(group))[..., :3] for group in colours.summary.names}
     blue = [int(group) for group, sheet in spotlit.items() if ((sheet == COLOURS["person"]).all(-1)).mean() > 0.01]
     audit.paint("figure", blue)
+    assert audit.results.made_masks()["figure"].ticked(colours) == set(blue)
     row = pair(audit.scan(), "racket", "figure")
     assert row.flip_rate > 0.9 and row.significant
 

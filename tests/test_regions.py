@@ -8,11 +8,13 @@ from streamlit.testing.v1 import AppTest
 
 import bystander
 import bystander_app
+import plain_worlds
 from bystander import BystanderError
 from bystander.inference import patches
 from bystander.masks import makers
 from bystander.models.downloads import downloading
 from bystander.regions import describing
+from bystander.slices import embedding
 from plain_worlds import blue_cast, figure, plain_audit, sticker, write_photos
 from stand_ins import ColourDescriber, ColourDetector, ColourPatches
 from worlds import change_settings, make_audit, pair
@@ -40,6 +42,11 @@ def scanned(tmp_path_factory):
 @pytest.fixture
 def audit(scanned, tmp_path):
     return bystander.open(shutil.copytree(scanned, tmp_path / "audit"))
+
+
+def offline(*_):
+    with downloading("a model"):
+        raise OSError("no network")
 
 
 def findings(patterns):
@@ -136,10 +143,6 @@ def test_a_region_that_is_set_aside_is_not_tested_until_it_is_taken_back(audit, 
 
 
 def test_without_the_region_model_looks_still_run_and_it_says_so(tmp_path, monkeypatch, cli):
-    def offline(device, half):
-        with downloading("facebook/dinov2-small"):
-            raise OSError("no network")
-
     folder = plain_audit(tmp_path, "by_cast", {blue_cast: (0.9, 0.1), figure: (0.4, 0.4)})
     with monkeypatch.context() as patch:
         patch.setattr(patches, "PatchModel", offline)
@@ -197,3 +200,16 @@ def test_the_objects_page_opens_on_the_regions(audit, monkeypatch):
     assert not app.exception and {"*tag*", "person"} & set(audit.regions.by_name()) == {"*tag*"}
     app.button(key="restore:person").click().run()
     assert "person" in audit.regions.by_name()
+
+
+def test_run_does_it_all_in_one_command_and_can_be_run_again(tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(embedding, "Clip", offline)
+    write_photos(tmp_path, PLANTED, {"train": 60, "test": 40})
+    words = "run", tmp_path / "audit", "--data", tmp_path / "data", "--no-serve", "--classes", "kind0,kind1"
+    words += "--model", f"python:{plain_worlds.__file__}:by_sticker", "--size", 64, "--trained-on", "train"
+    code, out, _ = cli(*words, "--scaling", "0..1")
+    assert code == 0 and "sticker" in out and "Slicing was skipped" in out
+    change_settings(tmp_path / "audit", "scan", looks=False)
+    first = json.loads(cli(*words, "--scaling", "0..1", "--json")[1])["patterns"][0]
+    assert (first["spurious"], first["significant"]) == ("sticker", True)
+    assert cli(*words, "--scaling", "imagenet")[0] == 2

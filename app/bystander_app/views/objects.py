@@ -165,7 +165,7 @@ routes = {"Regions": lambda: region_sheet(made), "By name": by_name, "By colour"
 if made:
     routes["Made masks"] = lambda: made_masks(made)
 newest = max((view.id for view in made.values() if not view.is_region), default=0)
-has_regions = any(view.is_region for view in made.values()) or not (made or audit.config.data.annotates_objects)
+has_regions = any(view.is_region for view in made.values())
 # A run that has just ended is shown. Otherwise the page opens on the regions.
 if just_arrived():
     st.session_state["newest_on_arrival"] = newest

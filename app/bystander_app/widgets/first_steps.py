@@ -24,6 +24,10 @@ def first_steps() -> None:
             if st.button("Run the audit", type="primary", icon=":material/play_arrow:", disabled=stopped):
                 audit.pages.queue_run()
                 st.rerun()
+            if audit.config.model:
+                start_button("Start the scan", "scan", primary=False, disabled=stopped)
+            else:
+                start_button("Train a baseline", "train", primary=False)
             if preflight is None:
                 start_button("Check the model and the data first", "preflight", primary=False)
     if preflight:

@@ -139,7 +139,8 @@ def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[s
     table = pd.DataFrame(rows, columns=list(types)).astype(types).join(pd.DataFrame(splits))
     tested = table["status"] == TESTED
     table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
-    is_large = (table["excess"] >= MIN_EXCESS - 1e-9) | (table["shift"].abs() >= MIN_SHIFT)
+    min_shift = np.array([PROBES[test.probe].min_shift or MIN_SHIFT for test in evidence])
+    is_large = (table["excess"] >= MIN_EXCESS - 1e-9) | (table["shift"].abs() >= min_shift)
     is_wrong_way = table["probe"].isin([name for name in PROBES if PROBES[name].only_raises]) & (table["shift"] <= 0)
     table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & is_large & ~is_wrong_way
     table["reach"] = [

@@ -90,6 +90,8 @@ class Probe(ABC):
     only_raises: ClassVar[bool] = False
     # Whether its edits also make the model less sure of any answer, which is no pattern.
     damages: ClassVar[bool] = False
+    # The shift that is large enough to matter, where that is not the usual one.
+    min_shift: ClassVar[float | None] = None
     # Where nearly any photo will do, the number that a scan takes.
     photos_in_scan: ClassVar[int | None] = None
     # With a version, its plans are cached. Raise it with any change to what it plans.

@@ -33,6 +33,8 @@ class TransplantProbe(Probe):
     # A region becomes an object too once masks are made under its name.
     cause_kinds = (REGION_KIND, OBJECT_KIND)
     adds_spurious = one_way = only_raises = True
+    # The host keeps its own subject, so a cause moves the score less than it does beside Main.
+    min_shift = 0.05
     photos_in_scan = 48
     version = 1
 
