@@ -141,13 +141,17 @@ def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[s
     table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
     min_shift = np.array([PROBES[test.probe].min_shift or MIN_SHIFT for test in evidence])
     is_large = (table["excess"] >= MIN_EXCESS - 1e-9) | (table["shift"].abs() >= min_shift)
-    is_wrong_way = table["probe"].isin([name for name in PROBES if PROBES[name].only_raises]) & (table["shift"] <= 0)
+    only_raises = table["probe"].isin([name for name in PROBES if PROBES[name].only_raises])
+    is_wrong_way = only_raises & (table["shift"] <= 0)
     table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & is_large & ~is_wrong_way
     table["reach"] = [
         PROBES[test.probe].reach(found.available, counts)
         for (test, found), counts in zip(evidence.items(), splits, strict=True)
     ]
     least = (table["excess_low"] + np.maximum(table["shift_low"], -table["shift_high"])) / 2
+    weights = [PROBES[test.probe].weight(counts) for test, counts in zip(evidence, splits, strict=True)]
+    # A cause that nobody annotated seldom flips an answer alone, so a lack of flips is not held against it.
+    least = least.mask(only_raises, (table["excess_low"].clip(lower=0) + table["shift_low"]) / 2) * weights
     ranked = table.assign(rank=least * table["reach"].where(least > 0, 1))
     strongest_first = {"significant": False, "rank": False, "flip_rate": False, "images": False} | dict.fromkeys(
         TEST_COLUMNS, True

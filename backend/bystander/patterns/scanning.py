@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from bystander.config import ScanConfig
 from bystander.errors import NothingToScan
@@ -25,6 +26,7 @@ from bystander.patterns.survey import PairTest
 
 EARLY_RESULT_SECONDS = 15
 SCREENED_PER_BATCH = 12
+GATE_FACTOR = 2
 
 
 def scan_model(
@@ -74,7 +76,11 @@ def scan_model(
 
     def tally_of(test: PairTest) -> Tally:
         always_controlled = is_small or test in asked_for or test in screened
-        return Tally(selection.trials(test), scales[test.main], rule_for(test), always_controlled)
+        trials, usual = selection.trials(test), PROBES[test.probe].photos_in_scan
+        if usual and limit is not None and not settings.exhaustive:
+            # These take nearly every photo, and a shift that lies on the limit would never be settled.
+            trials = replace(trials, photos=trials.photos[: GATE_FACTOR * usual])
+        return Tally(trials, scales[test.main], rule_for(test), always_controlled)
 
     tallies: list[Tally] = []
 

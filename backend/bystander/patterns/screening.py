@@ -54,3 +54,9 @@ def _by_mistakes(splits: Mapping[str, np.ndarray]) -> np.ndarray:
 def _contrast(hits: np.ndarray, size: np.ndarray, other_hits: np.ndarray, other_size: np.ndarray) -> np.ndarray:
     matters = (hits >= MIN_PHOTOS_WITH_BOTH) & (hits * other_size >= MIN_RATIO * other_hits * size)
     return np.where(matters, share_contrast(hits, size, other_hits, other_size), 0)
+
+
+def commonness(splits: Mapping[str, float]) -> float:
+    """By the root of Main's share of a cause, so that a common one ranks first, and a rare strong one is not lost."""
+    both, just_main = splits["both_images"], splits["just_main_images"]
+    return float(np.sqrt(both / (both + just_main))) if both else 1.0

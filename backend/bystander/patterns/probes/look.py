@@ -1,5 +1,7 @@
 """`look`: give a look to photos that lack it, against a look of another kind."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bystander.edits.edit import Edit
@@ -8,7 +10,7 @@ from bystander.edits.looks import FILTERS, LOOKS, STRENGTHS
 from bystander.files import seed_of
 from bystander.loading.data import LoadedData
 from bystander.patterns.probes.probe import ControlledEdit, Probe, ProbeWords, Trial
-from bystander.patterns.screening import going_together, strongest
+from bystander.patterns.screening import commonness, going_together, strongest
 from bystander.patterns.survey import Cause, Pair, Survey
 
 LOOK_KIND = "look"
@@ -57,6 +59,9 @@ class LookProbe(Probe):
         """With Main and without it in turn, since damage moves the two opposite ways, and a push the same way."""
         has_main = pair.has_main[places]
         return places[np.argsort(np.where(has_main, has_main.cumsum(), (~has_main).cumsum()), kind="stable")]
+
+    def weight(self, splits: Mapping[str, float]) -> float:
+        return commonness(splits)
 
     def edit(self, layout: Layout, trial: Trial) -> Edit:
         assert trial.look

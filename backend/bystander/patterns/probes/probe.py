@@ -131,6 +131,10 @@ class Probe(ABC):
         """False for a kind whose edit is only shown, and can settle nothing."""
         return True
 
+    def weight(self, splits: Mapping[str, float]) -> float:
+        """What a pair's strength is multiplied by in the ranking alone."""
+        return 1.0
+
     def reach(self, photos: int, splits: Mapping[str, float]) -> float:
         """The share of a pair's photos that its own stand for. Below 1 where it takes only the model's mistakes."""
         return 1.0

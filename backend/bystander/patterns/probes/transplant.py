@@ -1,5 +1,7 @@
 """`transplant`: move a region into photos without Main, against the same shape from a photo that lacks it."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bystander.edits.choosing import CANNOT_PASTE, LeftOut
@@ -8,7 +10,7 @@ from bystander.edits.layout import Layout
 from bystander.edits.transplanting import transplant
 from bystander.loading.data import LoadedData
 from bystander.patterns.probes.probe import ControlledEdit, Lenders, Probe, ProbeWords, Trial
-from bystander.patterns.screening import going_together, strongest
+from bystander.patterns.screening import commonness, going_together, strongest
 from bystander.patterns.survey import OBJECT_KIND, Cause, Pair, Survey
 
 REGION_KIND = "region"
@@ -66,6 +68,9 @@ class TransplantProbe(Probe):
     def count_photos(self, survey: Survey, main: str, spurious: str) -> int:
         has_lenders = self.lenders(survey.pair(main, spurious))[0].flags.any()
         return super().count_photos(survey, main, spurious) if has_lenders else 0
+
+    def weight(self, splits: Mapping[str, float]) -> float:
+        return commonness(splits)
 
     def edit(self, layout: Layout, trial: Trial) -> Edit | LeftOut:
         return controlled.test if (controlled := _planned(layout, trial)) else CANNOT_PASTE
