@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bystander.edits.looks import LOOKS, Look
+from bystander.edits.looks import LOOKS
 from bystander.loading.context import JobContext
 from bystander.loading.data import LoadedData
 from bystander.loading.made_masks import with_made_objects, with_region_masks
@@ -19,8 +19,7 @@ def with_causes(context: JobContext, data: LoadedData) -> LoadedData:
             locate(context, data)
         except Unavailable as error:
             problem = str(error)
-    data = _with_regions(context, with_made_objects(data, folder.made), problem)
-    return replace(data, looks=(*_built_in_looks(context, data), *context.own_looks))
+    return with_looks(context, _with_regions(context, with_made_objects(data, folder.made), problem))
 
 
 def with_new_regions(context: JobContext, data: LoadedData) -> LoadedData:
@@ -43,13 +42,14 @@ def _has_no_objects(context: JobContext, data: LoadedData) -> bool:
     return not data.dataset.objects or (not is_annotated and bool(context.folder.regions.standing()))
 
 
-def _built_in_looks(context: JobContext, data: LoadedData) -> list[Look]:
-    settings = context.config.scan
-    if settings.looks is False:
-        return []
-    named = {pair[1] for pair in (*settings.pairs, *(topic.names for topic in context.folder.verdicts.standing(PAIR)))}
-    wants_all, taken = settings.looks or _has_no_objects(context, data), {*data.dataset.objects, *data.dataset.classes}
-    return [look for name, look in LOOKS.items() if (wants_all or name in named) and name not in taken]
+def with_looks(context: JobContext, data: LoadedData, in_scan: bool = False) -> LoadedData:
+    """Unasked, the gate tries them only where a scan has, so that it fails on nothing that nobody could have judged."""
+    settings, folder = context.config.scan, context.folder
+    named = {pair[1] for pair in (*settings.pairs, *(topic.names for topic in folder.verdicts.standing(PAIR)))}
+    wants_all = settings.looks or (_has_no_objects(context, data) and (in_scan or folder.regions.standing()))
+    names = set() if settings.looks is False else set(LOOKS) if wants_all else named
+    names -= {*data.dataset.objects, *data.dataset.classes}
+    return replace(data, looks=(*(look for name, look in LOOKS.items() if name in names), *context.own_looks))
 
 
 def _with_regions(context: JobContext, data: LoadedData, problem: str | None) -> LoadedData:

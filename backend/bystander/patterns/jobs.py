@@ -14,7 +14,7 @@ from bystander.edits.looks import LOOKS
 from bystander.errors import BystanderError
 from bystander.files import digest_of
 from bystander.inference.devices import choose_device
-from bystander.loading.causes import wants_regions, with_new_regions
+from bystander.loading.causes import wants_regions, with_looks, with_new_regions
 from bystander.loading.context import JobContext
 from bystander.loading.data import LoadedData
 from bystander.loading.model import LoadedModel
@@ -42,7 +42,7 @@ SEARCHED_PHOTOS = 300
 def scan(context: JobContext, options: ScanOptions) -> None:
     folder, previous = context.folder, _intact_scan(context)
     context = _with_settings(context, _changed(scan_settings(context), options))
-    model = load_model(context, ray=options.ray)
+    model = _loaded(context, options)
     if wants_regions(context, model.data) and needs_exploring(context, model.data):
         if model.data.looks and not options.cause:
             # Regions take a while, and a model that is at chance should not be kept waiting for them.
@@ -58,6 +58,11 @@ def scan(context: JobContext, options: ScanOptions) -> None:
     return _publish(
         context, folder.scans, model, scan_model(model, context.config.scan, options.force, on_early), asked
     )
+
+
+def _loaded(context: JobContext, options: ScanOptions) -> LoadedModel:
+    model = load_model(context, ray=options.ray)
+    return replace(model, data=with_looks(context, model.data, in_scan=True))
 
 
 def _with_settings(context: JobContext, settings: ScanConfig) -> JobContext:
@@ -78,7 +83,7 @@ def _with_cause(
             context = _with_settings(context, settings := settings.model_copy(update={"regions": True}))
             data = with_new_regions(context, data)
         name = cause_named(words, data.made.regions) or _region_like(context, data, words)
-    elif name is None or (name in data.made.searched and name not in data.made.regions):
+    elif name is None or not data.was_searched(name)[data.has_label(main) | options.cause_of_alarms].all():
         only_class = None if options.cause_of_alarms else main
         (name,) = find(context, FindOptions(names=[name or bare(words)], limit=SEARCHED_PHOTOS, only_class=only_class))
     if name == main:
@@ -87,7 +92,7 @@ def _with_cause(
     if name in LOOKS and settings.looks is False:
         raise BystanderError(f"{name!r} is a look, and looks are turned off. Scan with --looks first.")
     context = _with_settings(context, settings.model_copy(update=changes))
-    model = load_model(context, ray=options.ray)
+    model = _loaded(context, options)
     if name not in {each.name for each in causes_of(model.data, settings.background)}:
         raise BystanderError(f"{name!r} is what every class is a kind of. Name something else that its photos show.")
     return context, model, (main, name)

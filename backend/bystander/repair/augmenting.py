@@ -66,6 +66,8 @@ class Augmenter:
     def of(
         cls, model: LoadedModel, target: Target, lending: np.ndarray, fill: str, blended: bool = False
     ) -> "Augmenter":
+        if target.cause_kind == BACKGROUND_KIND:
+            lending = lending & model.data.clean_donors(target.main)
         return cls(
             target.main,
             target.spurious,
