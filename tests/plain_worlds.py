@@ -70,7 +70,11 @@ class Reader(nn.Module):
             subject = subject * (1 - 0.8 * cast.clamp(0, 1))
         # Blending smooths the noise along a seam, and nothing else here is so smooth.
         steps = nn.functional.avg_pool2d(images.diff(dim=3).abs().mean(1, keepdim=True), 3, 1)
-        seams = 20 * ((steps > 0.01) & (steps < 0.035)).float().mean((1, 2, 3))
+        # The sticker's own edge is no seam.
+        near_sticker = nn.functional.max_pool2d(
+            (images[:, :1] + images[:, 1:2] - 2 * images[:, 2:] > 0.5).float(), 5, 1, 2
+        )
+        seams = 20 * (((steps > 0.01) & (steps < 0.035)) * (1 - near_sticker[:, :, 1:-1, 1:-2])).mean((1, 2, 3))
         grey = 20 * ((images * 255 - torch.tensor(GREY).view(1, 3, 1, 1)).abs().amax(1) < 4).float().mean((1, 2))
         stripes = (images[:, :, 1::2] - images[:, :, ::2]).mean((1, 2, 3)) * 8
         return self.head(

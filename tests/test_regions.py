@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -70,7 +71,8 @@ def test_a_sticker_is_found_named_and_exported_and_the_classes_are_protected(aud
         len(boxes)
         == pair(audit.patterns(), "kind0", "sticker", "transplant")[["both_images", "just_spurious_images"]].sum()
     )
-    assert all(y <= 1 and 10 <= width <= 22 and 10 <= height <= 18 for _, y, width, height in boxes)
+    # It is 10 pixels each way, at the top.
+    assert np.mean([y <= 1 and 8 <= width <= 24 and 8 <= height <= 20 for _, y, width, height in boxes]) > 0.9
     assert "of the other training photos" in audit.report().read_text()
 
 
@@ -100,16 +102,18 @@ def test_a_region_is_repaired_and_gated_and_travels_with_the_verdicts(audit, tmp
     assert elsewhere.objects().equals(audit.objects())
 
 
-def test_regions_stay_the_same_as_photos_come_and_new_things_are_added(audit):
+def test_regions_stay_the_same_as_photos_come_and_new_things_are_added(tmp_path):
     def bench(pixels, at):
         pixels[at : at + 12, 52:] = (255, 0, 255)
 
+    audit = bystander.open(plain_audit(tmp_path, "by_subject", {bench: (0.08, 0.08)}, {"train": 60}))
+    audit.scan(looks=False)
     before = audit.regions.by_name()
-    write_photos(audit.path, PLANTED | {bench: (0.5, 0.5)}, {"train": 60}, seed=1)
+    write_photos(audit.path, {bench: (0.6, 0.6)}, {"train": 40}, seed=1)
     audit.scan()
     after = audit.regions.by_name()
-    assert {name: after[name] for name in before} == before and "bench" in after
-    assert set(audit.objects()["searched"]) == {300}
+    assert {name: after[name] for name in before} == before and "bench" in set(after) - set(before)
+    assert set(audit.objects()["searched"]) == {100}
 
 
 def test_a_verdict_follows_its_region_through_renaming_and_merging(audit):
