@@ -71,8 +71,8 @@ def test_a_sticker_is_found_named_and_exported_and_the_classes_are_protected(aud
         len(boxes)
         == pair(audit.patterns(), "kind0", "sticker", "transplant")[["both_images", "just_spurious_images"]].sum()
     )
-    # It is 10 pixels each way, at the top.
-    assert np.mean([y <= 1 and 8 <= width <= 24 and 8 <= height <= 20 for _, y, width, height in boxes]) > 0.9
+    # It is 10 pixels each way, at the top. The stand-in blurs it by two patches.
+    assert np.mean([y <= 1 and 10 <= width <= 32 and 10 <= height <= 22 for _, y, width, height in boxes]) > 0.9
     assert "of the other training photos" in audit.report().read_text()
 
 
