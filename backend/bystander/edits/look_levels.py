@@ -32,7 +32,9 @@ def look_levels(photo: Image.Image, size: tuple[int, int]) -> np.ndarray:
     soft = ndimage.gaussian_filter(grey, 1)
     fine, coarse = np.abs(grey - soft), np.abs(soft - ndimage.gaussian_filter(soft, 2))
     sharpness = np.log((np.sqrt(np.mean(fine**2)) + 1e-4) / (np.sqrt(np.mean(coarse**2)) + 1e-4))
-    native = np.asarray(photo.crop((0, 0, *np.minimum(photo.size, NATIVE_CROP))).convert("L"), dtype=np.float32)
+    native = np.asarray(
+        photo.crop((0, 0, min(photo.width, NATIVE_CROP), min(photo.height, NATIVE_CROP))).convert("L"), dtype=np.float32
+    )
     steps = [np.abs(np.diff(each, axis=1)).clip(max=24).mean(axis=0) for each in (native, native.T)]
     steps = [each + 0.05 for each in steps if len(each) > 2 * JPEG_BLOCK] or [np.ones(2 * JPEG_BLOCK)]
     levels = {f"{name} cast": np.median(tints @ hue) / np.dot(hue, hue) for name, hue in HUES.items()} | _borders(

@@ -13,6 +13,7 @@ ADDED, PEOPLE, SCENERY, THINGS, CLASSES = "added", "people", "scenery", "things"
 # The name of what lies where a photo's subject does, and is not known for a class by its name.
 SUBJECT = "subject"
 BORDER = "border"
+WRITING, SURE_MARGIN = ("text", "label", "watermark", "logo", "date stamp"), 0.015
 # In CLIP's cosine. Any cut-out looks a little like something added, and any context a little like what it holds.
 ADDED_HANDICAP, CLASS_HANDICAP, SURE_SCORE = 0.006, 0.012, 0.15
 # Levels of centrality.
@@ -61,6 +62,10 @@ def choose_name(region: Candidate, words: Sequence[Word], scores: np.ndarray, cl
         return Naming(BORDER, BORDER, ADDED, False)
     scores = scores - [_handicap(word, region) for word in words]
     word, score = words[int(scores.argmax())], scores.max()
+    if word.name in WRITING:
+        runner_up = np.sort(scores[[each.name in WRITING for each in words]])[-2]
+        # CLIP tells that it is writing better than what kind.
+        word = word if score - runner_up >= SURE_MARGIN else Word(WRITING[0], ADDED, ())
     if name := classes.match(word.name):
         return Naming(name, word.name, CLASSES, True)
     if word.kind == ADDED or region.centrality < CENTRAL:
