@@ -6,7 +6,6 @@ those, and on all the unseen photos, a third of which had a part in choosing the
 
 import numpy as np
 import pandas as pd
-from common import arguments, coco_data, loaded, trained_audit
 from sklearn.metrics import average_precision_score
 
 from bystander.data.exposure import Exposure
@@ -15,6 +14,7 @@ from bystander.loading.model import LoadedModel
 from bystander.loading.other_model import with_weights
 from bystander.patterns.survey import PairTest
 from bystander.release.measuring import Meter
+from common import arguments, coco_data, loaded, trained_audit
 
 MAINS = ("tennis racket", "skateboard", "baseball glove", "skis", "tie", "sports ball")
 

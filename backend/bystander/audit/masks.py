@@ -111,7 +111,7 @@ class MadeObject(Masks):
         masks = self.of(name).query("not rejected").sort_values("score", ascending=False, kind="stable")
         masks = masks.drop_duplicates("photo")
         step = max(len(masks) // (2 * count), 1)
-        return self._sheet(masks.iloc[: step * count : step], count)
+        return self._sheet(masks.iloc[step // 2 :: step].head(count), count)
 
 
 class Colours(MaskView[PaletteSummary]):
@@ -133,8 +133,8 @@ def object_table(made: Mapping[str, MadeObject], protected: Collection[str]) -> 
 
 
 def masks_as_coco(made: Mapping[str, MadeObject]) -> bytes:
-    searched_by: dict[str, Masks] = {}
-    rows_by_photo: dict[str, list[tuple[Masks, Any]]] = {}
+    searched_by: dict[str, MadeObject] = {}
+    rows_by_photo: dict[str, list[tuple[MadeObject, Any]]] = {}
     for name, view in made.items():
         for digest in view.searched.index:
             searched_by.setdefault(digest, view)

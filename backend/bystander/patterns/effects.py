@@ -74,7 +74,7 @@ class Effects:
         """
         test, control = (_at_zero(shifts, sureness) for shifts in (self.test_shifts, self.control_shifts))
         # The other looks may explain a push. Where they push the other way, that adds nothing to it.
-        control += np.clip(control.mean(), *sorted((0, test.mean()))) - control.mean()
+        control += np.clip(control.mean(), min(test.mean(), 0), max(test.mean(), 0)) - control.mean()
         is_pushed = test.mean() * np.sign(self.test_shifts) >= PUSHED_SHARE * np.abs(self.test_shifts)
         return replace(self, test_shifts=test, control_shifts=control, test_flips=self.test_flips & is_pushed)
 
