@@ -110,7 +110,7 @@ def _rarest_class(photos: Sequence[Photo]) -> np.ndarray:
 
 
 def _usual_classes(photos: Sequence[Photo], present: np.ndarray) -> list[str]:
-    counts = Counter(label for at in np.flatnonzero(present) for label in sorted(photos[at].sample.labels))
+    counts = Counter(label for at in np.flatnonzero(present).tolist() for label in sorted(photos[at].sample.labels))
     return [name for name, _ in counts.most_common(RIVAL_CLASSES)]
 
 
