@@ -96,7 +96,7 @@ def test_scan_options_are_kept_in_audit_toml_and_can_be_forgotten(tmp_path, cli)
     assert cli("scan", tmp_path, "--exhaustive", "--background", "--paste", "Racket=person")[0] == 0
     assert tomllib.loads(settings.read_text())["scan"] == asked and settings.read_text().startswith("# mine")
     assert set(audit.scan()["probe"]) == {"hide", "paste", "swap"}
-    assert audit.latest_scan().summary.options.model_dump(mode="json") == asked
+    assert audit.latest_scan().summary.options.model_dump(mode="json", exclude_defaults=True) == asked
     assert cli("scan", tmp_path, "--no-exhaustive", "--no-background", "--no-paste")[0] == 0
     assert set(audit.scan()["probe"]) == {"hide"} and not audit.latest_scan().summary.options.exhaustive
 
