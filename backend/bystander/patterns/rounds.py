@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import logit
 
 from bystander.loading.model import LoadedModel
 from bystander.patterns.effects import Effects, separation
@@ -14,6 +15,8 @@ from bystander.patterns.results import Evidence, Outcome
 from bystander.patterns.sampling import DROPPING_LEVEL, EveryPhoto, Look, StoppingRule
 from bystander.patterns.trials import Trials
 from bystander.statistics import MIN_IMAGES
+
+MIDPOINT_PHOTOS = 400
 
 
 @dataclass
@@ -27,6 +30,8 @@ class Tally:
     # Given its control however little its edits do.
     always_controlled: bool
     outcomes: list[Outcome] = field(default_factory=list)
+    # The score that says nothing either way, for a probe that damages.
+    midpoint: float = 0.0
     # How many of the outcomes, from the first, have been offered a control.
     controlled: int = 0
     evidence: Evidence = field(default_factory=lambda: Evidence(too_few(0), 0))
@@ -36,7 +41,7 @@ class Tally:
 
     @property
     def effects(self) -> Effects:
-        return Effects.of(self.outcomes, self.trials.common.probe, self.separation)
+        return Effects.of(self.outcomes, self.trials.common.probe, self.separation, self.midpoint)
 
     def awaiting_control(self) -> list[int]:
         """The places of the outcomes whose controls are due, which are then taken as offered."""
@@ -76,8 +81,22 @@ def separations(model: LoadedModel, logits: np.ndarray, chosen: np.ndarray | Non
     }
 
 
+def _midpoint(model: LoadedModel, logits: np.ndarray, trials: Trials) -> float:
+    """Half way between the scores with Main and without. Only the test's own photos count, as they are undamaged."""
+    main, rows = trials.common.main, trials.photos[:MIDPOINT_PHOTOS]
+    column = model.outputs.classes.index(main)
+    scores, has_main = model.outputs.answers(logits[rows]).score[:, column], model.labels[rows, column]
+    if has_main.any() and not has_main.all():
+        return float(scores[has_main].mean() + scores[~has_main].mean()) / 2
+    is_softmax = model.task == "multiclass"
+    return float(logit(1 / model.outputs.output_count if is_softmax else model.outputs.thresholds[main]))
+
+
 def run_rounds(model: LoadedModel, logits: np.ndarray, tallies: Sequence[Tally]) -> Iterator[None]:
     """Fill in the tallies, pausing after each round. `logits` are those of all the unedited photos."""
+    for tally in tallies:
+        if tally.trials.common.probe.damages and not tally.outcomes:
+            tally.midpoint = _midpoint(model, logits, tally.trials)
     for number in itertools.count(1):
         active, new = [tally for tally in tallies if tally.looks], []
         if not active:

@@ -1,0 +1,58 @@
+"""Adding to the annotations all else that may be Spurious: made masks, regions and looks."""
+
+from dataclasses import replace
+
+from bystander.edits.looks import LOOKS
+from bystander.loading.context import JobContext
+from bystander.loading.data import LoadedData
+from bystander.loading.made_masks import with_made_objects, with_region_masks
+from bystander.loading.regions import explore, locate
+from bystander.models.downloads import Unavailable
+from bystander.verdicts import PAIR
+
+
+def with_causes(context: JobContext, data: LoadedData) -> LoadedData:
+    """`data` has none yet."""
+    folder, problem = context.folder, None
+    if context.config.scan.regions is not False:
+        try:
+            locate(context, data)
+        except Unavailable as error:
+            problem = str(error)
+    return with_looks(context, _with_regions(context, with_made_objects(data, folder.made), problem))
+
+
+def with_new_regions(context: JobContext, data: LoadedData) -> LoadedData:
+    try:
+        explore(context, data)
+        locate(context, data)
+    except Unavailable as error:
+        return _with_regions(context, data, str(error))
+    return _with_regions(context, data, None)
+
+
+def wants_regions(context: JobContext, data: LoadedData) -> bool:
+    stated = context.config.scan.regions
+    return _has_no_objects(context, data) if stated is None else stated
+
+
+def _has_no_objects(context: JobContext, data: LoadedData) -> bool:
+    """Masks that are made after a scan with regions add to it."""
+    is_annotated = bool(set(data.dataset.objects) - set(data.made.searched))
+    return not data.dataset.objects or (not is_annotated and bool(context.folder.regions.standing()))
+
+
+def with_looks(context: JobContext, data: LoadedData, in_scan: bool = False) -> LoadedData:
+    """Unasked, the gate tries them only where a scan has, so that it fails on nothing that nobody could have judged."""
+    settings, folder = context.config.scan, context.folder
+    named = {pair[1] for pair in (*settings.pairs, *(topic.names for topic in folder.verdicts.standing(PAIR)))}
+    wants_all = settings.looks or (_has_no_objects(context, data) and (in_scan or folder.regions.standing()))
+    names = set() if settings.looks is False else set(LOOKS) if wants_all else named
+    names -= {*data.dataset.objects, *data.dataset.classes}
+    return replace(data, looks=(*(look for name, look in LOOKS.items() if name in names), *context.own_looks))
+
+
+def _with_regions(context: JobContext, data: LoadedData, problem: str | None) -> LoadedData:
+    folder = context.folder
+    data = replace(data, made=replace(data.made, fingerprint=folder.made.fingerprint(), problem=problem))
+    return data if context.config.scan.regions is False else with_region_masks(data, folder.made, folder.regions)
