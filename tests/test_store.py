@@ -96,6 +96,19 @@ def test_an_audit_of_format_1_opens_whole(stored):
     assert "no person needed" in stored.report().read_text()
 
 
+def test_an_audit_of_format_2_opens_whole(tmp_path):
+    stored = bystander.open(shutil.copytree(Path(__file__).with_name("stored_audit_2"), tmp_path / "stored"))
+    assert stored.verdicts()["verdict"].tolist() == ["spurious", "valid", "valid", "valid"]
+    row, repair = pair(stored.patterns()), stored.repairs()[0].summary
+    assert row.significant and row["shift"] > 0.5
+    assert (repair.patterns[0].conclusion, repair.check.result) == ("improved", "pass")
+    assert stored.comparisons()[0].summary.check.reason == repair.check.reason
+    stored.export(tmp_path / "out.safetensors")
+    assert "racket" in (tmp_path / "out.safetensors.card.json").read_text()
+    assert '"kind": "baseline"' in stored.export_verdicts(tmp_path / "verdicts.jsonl").read_text()
+    assert "no person needed" in stored.report().read_text()
+
+
 def test_a_result_from_a_newer_version_is_refused_untouched(stored):
     path = next((stored.path / "results" / "scans").glob("*/summary.json"))
     path.write_text(newer := path.read_text().replace('"format": 1,', '"format": 99,', 1))
