@@ -1,6 +1,7 @@
 """`auto`: a good default, as strong as the budget allows. A choice among many on few photos would be mostly noise."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -40,6 +41,8 @@ class Chooser:
     def __init__(self, fitter: Fitter, budget: float, recall_drop: float = 1.0, progress: Progress = silent) -> None:
         self._fitter, self._budget, self._most_harm, self._progress = fitter, budget, HARM_SHARE * recall_drop, progress
         self._tried: dict[Recipe, Candidate] = {}
+        # Apart from `_tried`, since a control is no candidate to show.
+        self._assess_control = cache(partial(assess, fitter))
 
     def auto(self) -> Choice:
         self._assess(LEAVING)
@@ -128,7 +131,7 @@ class Chooser:
         cost = candidate.cost
         if (candidate.recipe.pairing or 0) > MILD_PAIRING:
             # What plain retraining gains is the user's to keep, and is not spent on the last of a pattern.
-            cost -= min(assess(self._fitter, candidate.recipe.control).cost, 0)
+            cost -= min(self._assess_control(candidate.recipe.control).cost, 0)
         return float(np.fmax(cost + ROOM * room, candidate.unseen_cost - TO_OVERSPEND * candidate.unseen_cost_error))
 
     def _what_more_would_buy(self, chosen: Candidate) -> str:
