@@ -10,7 +10,12 @@ from pathlib import Path
 from bystander.errors import BystanderError
 
 KEYS_PER_QUERY = 500
-DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+# A value is cut to fill whole pages. At SQLite's usual size, a row of 512 features leaves half of each one empty.
+PAGE_BYTES = 1024
+
+
+def is_damage(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
 
 def blob_key(*parts: object) -> bytes:
@@ -39,6 +44,8 @@ class Blobs:
 
     def _select(self, columns: str, keys: Sequence[bytes]) -> list[tuple]:
         rows: list[tuple] = []
+        if not self._path.exists():
+            return rows
         with self._connected() as connection:
             for start in range(0, len(keys), KEYS_PER_QUERY):
                 part = keys[start : start + KEYS_PER_QUERY]
@@ -53,10 +60,11 @@ class Blobs:
             with closing(sqlite3.connect(self._path, timeout=60)) as connection:
                 # A write that a power cut tears is found by its checksum, so none need wait for the disk.
                 connection.execute("PRAGMA synchronous = OFF")
+                connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
                 connection.execute("CREATE TABLE IF NOT EXISTS blobs (key BLOB PRIMARY KEY, checksum, value)")
                 yield connection
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorname", "").startswith(DAMAGE):
+            if is_damage(error):
                 self._path.unlink(missing_ok=True)
                 raise BystanderError(
                     f"The cache {self._path} was damaged, and has been cleared. Run again to rebuild it."

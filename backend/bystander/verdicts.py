@@ -20,7 +20,9 @@ BASELINE = "baseline"
 REGION = "region"
 # The author of a region as it was found.
 FINDER = "(found by a scan)"
-KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE, REGION)
+# About another topic, whose kind and names are its names: take back the author's last verdict; set their note.
+UNDO, NOTE = "undo", "note"
+KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE, REGION, UNDO, NOTE)
 
 
 class Baseline(Record):
@@ -85,6 +87,14 @@ class Topic:
     @classmethod
     def pair(cls, main: str, spurious: str) -> "Topic":
         return cls(PAIR, (main, spurious))
+
+    def under(self, kind: str) -> "Topic":
+        """The topic of an UNDO or a NOTE on this one."""
+        return Topic(kind, (self.kind, *self.names))
+
+    @property
+    def subject(self) -> "Topic":
+        return Topic(self.names[0], self.names[1:]) if self.kind in (UNDO, NOTE) else self
 
 
 @dataclass(frozen=True)

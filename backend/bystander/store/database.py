@@ -7,6 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock
 
+from bystander.blobs import is_damage
 from bystander.errors import BystanderError
 
 REVISIONS = ("0001",)
@@ -46,9 +47,18 @@ runs = sa.Table(
 )
 
 
+class DamagedDatabase(BystanderError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is damaged, and would give only some of your verdicts. Where {path.name}.jsonl lies beside it, "
+            "opening the audit again recovers them. Otherwise restore it from a backup; or move it away, and import "
+            "a verdict file with `bystander verdicts --import`."
+        )
+
+
 class Database:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         # No pool, and no implicit transactions: every use opens the file afresh and says when it writes.
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
@@ -56,19 +66,27 @@ class Database:
             connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
         )
         self._lock = FileLock(path.with_suffix(".lock"))
+        self._page_bytes = 0
         if path.exists():
-            self._require_whole()
+            self.require_whole()
         if not path.exists() or self._revision() != REVISIONS[-1]:
             self._migrate()
+        with self.reading() as connection:
+            self._page_bytes = connection.scalar(sa.text("PRAGMA page_size"))
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         try:
+            # A server keeps it open for days, and it may be cut short meanwhile.
+            if self._page_bytes and self.path.exists() and self.path.stat().st_size % self._page_bytes:
+                raise DamagedDatabase(self.path)
             with self._engine.begin() as connection:
                 yield connection
         except sa.exc.DatabaseError as error:
+            if is_damage(error.orig):
+                raise DamagedDatabase(self.path) from error
             raise BystanderError(
-                f"Cannot use {self._path}: {error.orig}. Check that its folder is writable and its disk "
+                f"Cannot use {self.path}: {error.orig}. Check that its folder is writable and its disk "
                 "has room. It holds your verdicts, so do not delete it."
             ) from error
 
@@ -78,17 +96,14 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def _require_whole(self) -> None:
+    def require_whole(self) -> None:
         """SQLite reads a file that was cut short as if it had fewer rows, and an empty one as new."""
         # It is also empty while another process makes it.
-        with self._lock if not self._path.stat().st_size else nullcontext(), self.reading() as connection:
+        with self._lock if not self.path.stat().st_size else nullcontext(), self.reading() as connection:
             is_sound = connection.scalar(sa.text("PRAGMA quick_check(1)")) == "ok"
-            size = self._path.stat().st_size
+            size = self.path.stat().st_size
             if not (is_sound and size) or size % connection.scalar(sa.text("PRAGMA page_size")):
-                raise BystanderError(
-                    f"{self._path} is damaged, and would give only some of your verdicts. Restore it from a backup; "
-                    "or move it away, and import a verdict file with `bystander verdicts --import`."
-                )
+                raise DamagedDatabase(self.path)
 
     def _revision(self) -> str | None:
         with self.reading() as connection:
@@ -96,7 +111,7 @@ class Database:
                 return None
             revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
         if revision not in REVISIONS:
-            raise BystanderError(f"{self._path} was written by a newer Bystander. Upgrade to open it.")
+            raise BystanderError(f"{self.path} was written by a newer Bystander. Upgrade to open it.")
         return revision
 
     def _migrate(self) -> None:

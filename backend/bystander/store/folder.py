@@ -1,5 +1,6 @@
 """Where everything in an audit folder lives."""
 
+import os
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -7,9 +8,9 @@ from filelock import FileLock, Timeout
 from bystander.blobs import Blobs
 from bystander.config import FILE_NAME
 from bystander.errors import BystanderError
-from bystander.store.database import Database
 from bystander.store.descriptions import Descriptions
 from bystander.store.made import MadeMasks
+from bystander.store.recovery import open_database
 from bystander.store.regions import Regions
 from bystander.store.results import Results
 from bystander.store.runs import Runs
@@ -21,7 +22,10 @@ class AuditFolder:
         self.path = path.expanduser().resolve()
         if not (self.path / FILE_NAME).is_file():
             raise BystanderError(f"{self.path} has no {FILE_NAME}. Check the path, or run `bystander init`.")
-        database = Database(self.path / "audit.sqlite")
+        self.database_path = self.path / "audit.sqlite"
+        if not (self.is_writable or self.database_path.exists()):
+            raise self._read_only()
+        database = open_database(self.database_path)
         self.verdicts = Verdicts(database)
         self.runs = Runs(database)
         self.preflights = Results(self.path / "results" / "preflights", keep=1)
@@ -43,12 +47,25 @@ class AuditFolder:
         self.features = Blobs(self.cache_path / "features.sqlite")
         self.jobs_path = self.path / "jobs"
 
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self.path, os.W_OK)
+
+    def _read_only(self) -> BystanderError:
+        return BystanderError(
+            f"{self.path} is read-only, and this needs to write to it. Copy the audit to a folder that is writable."
+        )
+
     def lock(self, name: str) -> FileLock:
         """The system frees it when its holder dies, so a held lock is a sign of life."""
+        if not self.is_writable:
+            raise self._read_only()
         self.jobs_path.mkdir(exist_ok=True)
         return FileLock(self.jobs_path / f"{name}.lock")
 
     def is_locked(self, name: str) -> bool:
+        if not self.is_writable:
+            return False
         try:
             # Long enough to outwait another process that is only looking.
             with self.lock(name).acquire(timeout=0.02, poll_interval=0.005):

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import ValidationError
 
+from bystander.data.names import listing
 from bystander.errors import BystanderError
 from bystander.files import read_json, replacing, write_text
 from bystander.records import FORMAT, Summary
@@ -93,6 +94,12 @@ class Results:
 
     def latest(self) -> Result | None:
         return next(iter(self.all()), None)
+
+    def numbered(self, number: int, noun: str) -> Result:
+        stored = {result.id: result for result in self.all()}
+        if number not in stored:
+            raise BystanderError(f"There is no {noun} {number}. This audit has: {listing(map(str, stored)) or 'none'}.")
+        return stored[number]
 
     @contextmanager
     def publishing(self) -> Iterator[Result]:

@@ -16,10 +16,12 @@ from bystander.verdicts import (
     KEPT,
     KINDS,
     NO,
+    NOTE,
     PAIR,
     REGION,
     SLICE,
     SPURIOUS,
+    UNDO,
     VALID,
     YES,
     Baseline,
@@ -49,7 +51,10 @@ class _Line(BaseModel):
         has_id = is_slice or self.kind == REGION
         if self.kind not in KINDS:
             raise ValueError(f"`kind` is {self.kind!r}, and must be one of {', '.join(KINDS)}")
-        if len(self.names) != (1 if has_id else 2):
+        if self.kind in (UNDO, NOTE):
+            if not self.names or self.names[0] not in KINDS:
+                raise ValueError("`names` must hold the kind and the names of a verdict")
+        elif len(self.names) != (1 if has_id else 2):
             raise ValueError(f"`names` must hold {'one id' if has_id else 'two names'}")
         if self.verdict not in (*words, None):
             raise ValueError(f"`verdict` is {self.verdict!r}, and must be {' or '.join(words)}")

@@ -1,66 +1,112 @@
 """People's verdicts. Rows are only ever added; each author's latest row on a topic is their view."""
 
 import json
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from bystander.records import Record, now
 from bystander.store.database import Database, verdicts
-from bystander.verdicts import BASELINE, FINDER, KEPT, PAIR, SLICE, SPURIOUS, Baseline, SavedSlice, Topic, Verdict
+from bystander.store.verdict_copy import VerdictCopy
+from bystander.store.verdict_log import Thread, VerdictLog
+from bystander.verdicts import (
+    BASELINE,
+    FINDER,
+    KEPT,
+    NOTE,
+    PAIR,
+    SLICE,
+    SPURIOUS,
+    UNDO,
+    YES,
+    Baseline,
+    SavedSlice,
+    Topic,
+    Verdict,
+)
 
 
 class Verdicts:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._copy = database, VerdictCopy(database.path)
+        self._log, self._log_lock = VerdictLog(database.require_whole), threading.Lock()
 
     def record(
-        self, topic: Topic, verdict: str | None, author: str, note: str = "", saved: Record | None = None
+        self, topic: Topic, verdict: str | None, author: str, note: str | None = "", saved: Record | None = None
     ) -> Verdict | None:
-        """Gives the author's previous verdict. Saying the same thing twice in a row adds nothing."""
-        key, details = _key(topic), saved.model_dump() if saved else None
-        newest_first = sa.select(verdicts).filter_by(**key).order_by(verdicts.c.time.desc(), verdicts.c.id.desc())
-        with self._database.writing() as connection:
-            rows = [_verdict(row) for row in connection.execute(newest_first.limit(1))]
-            previous = next(
-                map(_verdict, connection.execute(newest_first.filter_by(author=author).limit(1)).all()), None
-            )
-            said = (author, verdict, note, details)
-            repeats = rows and (rows[0].author, rows[0].verdict, rows[0].note, rows[0].details) == said
-            if not repeats and (previous or verdict):
-                values = {"verdict": verdict, "author": author, "note": note, "details": details}
-                connection.execute(verdicts.insert().values(**key, **values, time=_after(rows[0].time if rows else "")))
+        """Gives the author's previous verdict. A note of None keeps theirs. Saying the same again adds nothing."""
+        details = saved.model_dump() if saved else None
+        with self._adding() as (log, new):
+            said, _, notes = log.thread(topic)
+            previous = next((each for each in reversed(said) if each.author == author), None)
+            note = (notes.get(author, "") if verdict else "") if note is None else note
+            last = [(each.author, each.verdict, each.note, each.details) for each in said[-1:]]
+            if last != [(author, verdict, note, details)] and (previous or verdict):
+                new.append(Verdict(topic, verdict, author, note, _after(log.newest_time(topic)), details))
         return previous
+
+    def set_note(self, topic: Topic, author: str, note: str) -> None:
+        """It leaves the order of the verdicts, and so the decision, as it is."""
+        with self._adding() as (log, new):
+            if log.thread(topic).notes.get(author, "") != note:
+                new.append(Verdict(topic.under(NOTE), YES, author, note, _after(log.newest_time(topic))))
+
+    def undo(self, verdict: Verdict) -> bool:
+        """Leave its topic as if it had never been given. False where its author has spoken on that since."""
+        with self._adding() as (log, new):
+            own = [each.time for each in log.thread(verdict.topic).verdicts if each.author == verdict.author]
+            if own[-1:] == [verdict.time]:
+                time = _after(log.newest_time(verdict.topic))
+                new.append(Verdict(verdict.topic.under(UNDO), YES, verdict.author, "", time))
+        return bool(new)
 
     def merge(self, incoming: Iterable[Verdict]) -> int:
         """Add the rows that are not here yet, with their own times, and give the number of people's."""
-        with self._database.writing() as connection:
-            known = {
-                (own.topic, own.author, own.time) for own in map(_verdict, connection.execute(sa.select(verdicts)))
-            }
-            new = {key: each for each in incoming if (key := (each.topic, each.author, each.time)) not in known}
-            for each in new.values():
-                values = {key: value for key, value in vars(each).items() if key != "topic"}
-                connection.execute(verdicts.insert().values(**_key(each.topic), **values))
-        return sum(each.topic.kind != BASELINE and each.author != FINDER for each in new.values())
+        with self._adding() as (log, new):
+            known = {(own.topic, own.author, own.time) for own in log.rows}
+            new += {
+                key: each for each in incoming if (key := (each.topic, each.author, each.time)) not in known
+            }.values()
+        return sum(each.topic.kind not in (BASELINE, UNDO, NOTE) and each.author != FINDER for each in new)
+
+    def rows(self) -> Sequence[Verdict]:
+        """Everything, undone or not, in the order in which it was stored."""
+        with self._current() as log:
+            return tuple(log.rows)
+
+    def thread(self, topic: Topic) -> Thread:
+        with self._current() as log:
+            return log.thread(topic)
 
     def history(self, *kinds: str) -> list[Verdict]:
-        """The oldest first; of pairs and slices unless other kinds are named."""
-        chosen = sa.select(verdicts).where(verdicts.c.kind.in_(kinds or (PAIR, SLICE)))
-        with self._database.reading() as connection:
-            return [_verdict(row) for row in connection.execute(chosen.order_by(verdicts.c.time, verdicts.c.id))]
+        """The oldest first, less what was undone; of pairs and slices unless other kinds are named."""
+        with self._current() as log:
+            return log.history(kinds or (PAIR, SLICE))
 
     def standing(self, *kinds: str) -> dict[Topic, list[Verdict]]:
-        """Each author's present verdict on each topic, the newest first."""
-        latest: dict[tuple[Topic, str], Verdict] = {}
-        for verdict in reversed(self.history(*kinds)):
-            latest.setdefault((verdict.topic, verdict.author), verdict)
-        standing: dict[Topic, list[Verdict]] = {}
-        for verdict in latest.values():
-            if verdict.verdict:
-                standing.setdefault(verdict.topic, []).append(verdict)
-        return standing
+        """Each author's present verdict on each topic, the newest first. Callers share it, and must not change it."""
+        with self._current() as log:
+            return log.standing(kinds or (PAIR, SLICE))
+
+    @contextmanager
+    def _current(self) -> Iterator[VerdictLog]:
+        with self._log_lock, self._database.reading() as connection:
+            self._log.catch_up(connection)
+            yield self._log
+
+    @contextmanager
+    def _adding(self) -> Iterator[tuple[VerdictLog, list[Verdict]]]:
+        """What the caller puts in the list is stored, in the text copy too."""
+        new: list[Verdict] = []
+        with self._log_lock, self._database.writing() as connection:
+            self._log.catch_up(connection)
+            yield self._log, new
+            if new:
+                connection.execute(sa.insert(verdicts), list(map(_as_row, new)))
+                self._copy.add(self._log.rows, new)
 
     def labelled_spurious(self, *kinds: str) -> list[Verdict]:
         """Where reviewers disagree, the newest verdict decides."""
@@ -87,16 +133,12 @@ class Verdicts:
         return baselines
 
 
-def _key(topic: Topic) -> dict[str, str]:
-    return {"kind": topic.kind, "subject": json.dumps(topic.names, ensure_ascii=False)}
+def _as_row(verdict: Verdict) -> dict[str, object]:
+    values = {key: value for key, value in vars(verdict).items() if key != "topic"}
+    return values | {"kind": verdict.topic.kind, "subject": json.dumps(verdict.topic.names, ensure_ascii=False)}
 
 
 def _after(newest: str) -> str:
     """Now; or just after the newest verdict, where that came from a machine whose clock runs ahead."""
     later = datetime.fromisoformat(newest) + timedelta(microseconds=1) if newest else None
     return max(now(), later.isoformat(timespec="microseconds") if later else "")
-
-
-def _verdict(row: sa.Row) -> Verdict:
-    topic = Topic(row.kind, tuple(json.loads(row.subject)))
-    return Verdict(topic, row.verdict, row.author, row.note, row.time, row.details)
