@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from bystander.audit.cleaning import clean
 from bystander.audit.export import export_weights, write_new
 from bystander.audit.jobs import Jobs
 from bystander.audit.masks import Colours, masks_as_coco, object_table
@@ -124,9 +125,9 @@ class Audit:
         return self.results.scan()
 
     def label(
-        self, main: str, spurious: str, verdict: str | None, *, note: str = "", author: str | None = None
+        self, main: str, spurious: str, verdict: str | None, *, note: str | None = None, author: str | None = None
     ) -> Verdict | None:
-        """Record "spurious" or "valid", or withdraw with None. Gives the author's previous verdict."""
+        """Record "spurious" or "valid", or withdraw with None; with no `note`, yours stays. Gives your last verdict."""
         return self.review.judge_pair(main, spurious, verdict, note, author)
 
     def slice(
@@ -148,7 +149,7 @@ class Audit:
         return slicing.with_paths(self.review.with_slice_verdicts(slicing.slices()))
 
     def label_slice(
-        self, slice_id: str, verdict: str | None, *, note: str = "", author: str | None = None
+        self, slice_id: str, verdict: str | None, *, note: str | None = None, author: str | None = None
     ) -> Verdict | None:
         """As `label`, for a slice."""
         return self.review.judge_slice(slice_id, verdict, note, author)
@@ -252,7 +253,7 @@ class Audit:
         return self.repairs()[0].table()
 
     def repairs(self) -> list[Repair]:
-        """The newest first."""
+        """The newest first, less any that is damaged."""
         return self.results.repairs()
 
     def export(self, out: Place, *, repair: int | None = None, overwrite: bool = False) -> Path:
@@ -294,8 +295,12 @@ class Audit:
             "check", progress, weights=weights, limit=limit, recall_drop=recall_drop, accuracy_drop=accuracy_drop
         ).as_json()
 
+    def clean(self, *, dry_run: bool = False) -> pd.DataFrame:
+        """Free what can be rebuilt. A row for each `part` of the folder: its `bytes`, and those that are `freed`."""
+        return clean(self._folder, dry_run)
+
     def verdicts(self) -> pd.DataFrame:
-        """Every verdict ever given, the oldest first. A slice stands as its class and its caption."""
+        """Every verdict that was not undone, the oldest first. A slice stands as its class and its caption."""
         return self.review.history()
 
     def export_verdicts(self, out: Place) -> Path:

@@ -5,11 +5,12 @@ from typing import Any
 
 from bystander.edits.looks import OwnLook
 from bystander.jobs import status
+from bystander.jobs.headway import Headway, headway_of
 from bystander.jobs.running import HandedOver, run_here
 from bystander.jobs.table import job_of
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
-from bystander.store.runs import Run
+from bystander.store.runs import FAILED, Run
 
 
 class Jobs:
@@ -47,8 +48,24 @@ class Jobs:
         status.cancel_run(self._folder, run_id)
 
     def retry(self, run_id: int) -> int:
+        """Once: asking again gives the same job."""
         run = self._folder.runs.get(run_id)
-        return self.start(run.kind, **run.options)
+        again = self.retried_as(run, self.recent())
+        return again.id if again else self.start(run.kind, **run.options)
+
+    @staticmethod
+    def retried_as(run: Run, runs: list[Run]) -> Run | None:
+        same = (each for each in runs if (each.kind, each.options) == (run.kind, run.options))
+        return next((each for each in same if each.id > run.id), None)
+
+    @staticmethod
+    def open_failures(runs: list[Run]) -> list[Run]:
+        """Those after which no job of the same kind was asked for. One that was queued already hides nothing."""
+        newest = {run.kind: run.created for run in reversed(runs)}
+        return [run for run in runs if run.state == FAILED and newest[run.kind] <= (run.finished or "")]
+
+    def headway(self, run_id: int) -> Headway:
+        return headway_of(self._folder, run_id)
 
     def worker_device(self) -> str | None:
         """None where no worker is alive."""

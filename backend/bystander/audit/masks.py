@@ -13,7 +13,7 @@ from bystander.data.coco_writer import CocoWriter
 from bystander.data.geometry import Frame, Geometry
 from bystander.data.made import AS_REGIONS
 from bystander.data.masks import Mask, RunLengths
-from bystander.edits.overlay import overlaid
+from bystander.edits.overlay import overlaid, spotlit
 from bystander.loading.results import MasksSummary
 from bystander.masks.results import PaletteSummary
 from bystander.store.folder import AuditFolder
@@ -63,8 +63,7 @@ class MaskView(ResultView[S]):
 
     def spotlight(self, row: Any) -> Frame:
         """The photo dimmed but for the mask, whose colours stay true."""
-        inside, frame = self.summary.geometry.fit_mask(self.pixels(row)), self.picture(row.photo)
-        return np.where(inside[..., None], frame, frame.mean(axis=2, keepdims=True) / 4).astype(np.uint8)
+        return spotlit(self.picture(row.photo), self.summary.geometry.fit_mask(self.pixels(row)))
 
     def _sheet(self, rows: pd.DataFrame, places: int) -> Image.Image:
         sheet = Image.new("RGBA", (SHEET_SIDE * places, SHEET_SIDE))

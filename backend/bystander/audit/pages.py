@@ -1,20 +1,33 @@
 """What only the pages need."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
+import pandas as pd
+
 from bystander.audit.jobs import Jobs
+from bystander.audit.masks import MadeObject
 from bystander.audit.running import queue_steps
 from bystander.audit.slicing import Concept
 from bystander.audit.stored import StoredResults
-from bystander.audit.views import PlanPreview, Scan
+from bystander.audit.views import Check, Comparison, PlanPreview, Repair, Scan
+from bystander.audit.wording import pair_name
 from bystander.config import FILE_NAME, load_config
+from bystander.data.masks import Mask
+from bystander.data.names import listing, plain
 from bystander.files import read_text
+from bystander.release.results import Judgement
 from bystander.repair.results import PlannedRepair
 from bystander.store.folder import AuditFolder
+from bystander.store.recovery import damaged_copies
 from bystander.store.runs import RUNNING
+from bystander.verdicts import SPURIOUS, Verdict
 
 
 class Pages:
     def __init__(self, folder: AuditFolder, results: StoredResults, jobs: Jobs) -> None:
         self._folder, self._results, self._jobs = folder, results, jobs
+        self._masks_by_photo = lru_cache(32)(self._read_masks)
 
     def revision(self) -> list[str]:
         """Changes whenever a result appears."""
@@ -35,6 +48,27 @@ class Pages:
         since = max([*began, whole.summary.created if whole else ""])
         return early if early and began and early.summary.created > since else whole
 
+    def masks_in(self, scan: Scan, name: str, photos: Sequence[str]) -> dict[str, Mask]:
+        """Where a region lies in these photos' frames."""
+        if (found := self._masks_by_photo(name, self.masks_stamp(), scan.summary.created)) is None:
+            return {}
+        view, masks = found
+        placed = (photo for photo in photos if photo in masks.index)
+        return {photo: view.in_frame(masks.loc[[photo]], scan.summary.geometry) for photo in placed}
+
+    def _read_masks(self, name: str, *_stamps: object) -> tuple[MadeObject, pd.DataFrame] | None:
+        if (view := self._results.made_masks().get(name)) is None:
+            return None
+        return view, view.of(name).query("not rejected").set_index("photo", drop=False).sort_index()
+
+    def discarded(self) -> list[str]:
+        """The made objects that can be restored."""
+        return sorted(set(self._folder.made.runs(with_discarded=True)) - set(self._folder.made.runs()))
+
+    def recoveries(self) -> list[str]:
+        """The damaged databases that were set aside."""
+        return [path.name for path in damaged_copies(self._folder.database_path)]
+
     def queue_run(self) -> None:
         queue_steps(load_config(self._folder.path), self._jobs)
 
@@ -42,12 +76,15 @@ class Pages:
         saved = self._folder.verdicts.saved_slices().get(slice_id)
         return self._results.concept((saved and saved.words) or slice_id)
 
-    def plans(self) -> list[PlannedRepair]:
-        """What SPIRE would add for each labelled pattern."""
+    def labelled(self) -> list[Verdict]:
+        return self._folder.verdicts.labelled_spurious()
+
+    def plans(self, part: slice = slice(None)) -> list[PlannedRepair]:
+        """What SPIRE would add for this part of the labelled patterns."""
         if preview := self.plan_preview():
-            return preview.summary.plans
+            return preview.summary.plans[part]
         scan, plans = self._results.scan(), []
-        for verdict in self._folder.verdicts.labelled_spurious():
+        for verdict in self.labelled()[part]:
             main, spurious = verdict.main_and_spurious
             plan = scan.plan_of(main, spurious) if scan and not verdict.slice_id else None
             plans.append(
@@ -64,8 +101,45 @@ class Pages:
 
     def needs_repair(self) -> bool:
         """Whether something is labelled spurious, and the latest repair is not of exactly that."""
-        labelled, latest = self._labelled(), self._results.repair()
+        labelled, latest = self._labelled(), next(iter(self._results.repairs()), None)
         return bool(labelled) and (latest is None or latest.summary.labelled != labelled)
 
+    def outdated_sentence(self, result: Repair | Comparison | Check) -> str:
+        """Empty unless the verdicts that it went by have changed."""
+        judgement = result.summary if isinstance(result, Check) else result.summary.check
+        if isinstance(result, Repair) and result.summary.labelled != self._labelled():
+            then, now = set(result.summary.labelled), {each.topic.names: each for each in self.labelled()}
+            added = [pair_name(*each.main_and_spurious) for names, each in now.items() if names not in then]
+            gone = [
+                pair_name(each.main, each.spurious)
+                for each in result.patterns
+                if ((each.slice,) if each.slice else (each.main, each.spurious)) not in now
+            ]
+            parts = (("It leaves out", added), ("No longer labelled spurious:", gone))
+            return " ".join(
+                [
+                    "The verdicts have changed since this repair.",
+                    *(f"{words} {listing(own, 3)}." for words, own in parts if own),
+                ]
+            )
+        if judgement and (changed := self._judged_since(judgement)):
+            return f"The gate spoke before these verdicts changed: {listing(changed, 3)}. Run the check again."
+        return ""
+
+    def _judged_since(self, judgement: Judgement) -> list[str]:
+        def key(names: Sequence[str]) -> tuple[str, ...]:
+            return tuple(map(plain, names))
+
+        held = {key([each.slice] if each.slice else [each.main, each.spurious]): each for each in judgement.patterns}
+        standing = self._folder.verdicts.standing().values()
+        now = {key(views[0].topic.names): views[0] for views in standing}
+        changed = [
+            pair_name(check.main, check.spurious)
+            for names, check in held.items()
+            if check.verdict != (now[names].verdict if names in now else None)
+        ]
+        unheld = (each for names, each in now.items() if each.verdict == SPURIOUS and names not in held)
+        return changed + [pair_name(*each.main_and_spurious) for each in unheld]
+
     def _labelled(self) -> list[tuple[str, ...]]:
-        return [verdict.topic.names for verdict in self._folder.verdicts.labelled_spurious()]
+        return [verdict.topic.names for verdict in self.labelled()]

@@ -4,10 +4,22 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bystander.audit.wording import Quote, counted, percent, points
+from bystander.audit.wording import (
+    CLEAR_EXCESS,
+    Quote,
+    counted,
+    in_words,
+    of_the_gap,
+    pair_name,
+    percent,
+    points,
+    probe_name,
+)
+from bystander.data.synsets import words_for
 from bystander.models.card import Card
+from bystander.patterns.probes import words_of
 from bystander.release.results import INCONCLUSIVE, Finding, Judgement, PatternCheck
-from bystander.repair.results import MixCost
+from bystander.repair.results import MixCost, RepairedPattern
 
 GATE_SHIFT = "The gate takes the separation from its own unseen photos, so its shift may differ from the scan's."
 
@@ -22,9 +34,9 @@ class Line:
 
 def judgement_lines(judgement: Judgement) -> list[Line]:
     """The whole model first."""
-    lines = [Line(check.result, check.name, _text(check)) for check in judgement.whole_model]
+    lines = [Line(check.result, words_for(check.name), _text(check)) for check in judgement.whole_model]
     return lines + [
-        Line(check.result, f"{check.main} with {check.spurious}", _text(check)) for check in judgement.patterns
+        Line(check.result, pair_name(check.main, check.spurious), _text(check)) for check in judgement.patterns
     ]
 
 
@@ -32,7 +44,7 @@ def _text(finding: Finding) -> str:
     parts = [finding.reason, finding.advice]
     if finding.result == INCONCLUSIVE and finding.photos_needed:
         parts.append(f"About {counted(finding.photos_needed, 'such photo')} in all would settle it.")
-    return " ".join(filter(None, parts))
+    return in_words(" ".join(filter(None, parts)))
 
 
 def photos_sentence(judgement: Judgement) -> str:
@@ -54,19 +66,41 @@ def cost_sentence(cost: MixCost | None, budget: float) -> str:
     return f"On the training mix, {cost.measure} goes {change}. The budget is {100 * budget:g} in 100."
 
 
-def change_sentence(check: PatternCheck | None, quote: Quote = str) -> str:
-    """By the edit that showed the most of the audited model; of two fills, the one that no repair trains on."""
+@dataclass(frozen=True)
+class Change:
+    """What a repair did to a pattern, as one figure before and after."""
+
+    measure: str
+    before: float
+    after: float
+    sentence: str
+
+
+def change_of(check: PatternCheck | None, quote: Quote = str) -> Change | None:
+    """By the probe that showed the most of the audited model. For each model the worse fill counts."""
     if check is None or not check.audited:
-        return ""
+        return None
     probe = max(check.audited, key=lambda each: abs(each.shift.value)).probe
-    before, after = ([each for each in side if each.probe == probe][-1:] for side in (check.audited, check.measured))
-    if not after:
-        return ""
-    edit, main = before[0].edit_name(quote(check.spurious)), quote(check.main)
-    old, new = before[0], after[0]
-    flips = f"{percent(old.flip_rate)} of unseen photos; now in {percent(new.flip_rate)}"
-    shifts = f"from {percent(old.shift.value)} to {percent(new.shift.value)}"
-    return f"With {edit}, the answer for {main} changed in {flips}. The shift goes {shifts}."
+    sides = [[each for each in side if each.probe == probe] for side in (check.audited, check.measured)]
+    if not sides[1]:
+        return None
+    action = words_of(probe).action.format(spurious=quote(words_for(check.spurious)))
+    main = quote(words_for(check.main))
+    if max(each.excess.value for each in sides[0]) >= CLEAR_EXCESS:
+        before, after = (max(each.flip_rate for each in side) for side in sides)
+        sentence = f"{action} changed the answer for {main} in {percent(before)} of photos; now in {percent(after)}."
+        return Change("Answers changed", before, after, sentence)
+    before, after = (max(abs(each.shift.value) for each in side) for side in sides)
+    sentence = f"{action} moved the score for {main} by {of_the_gap(before)}; now by {percent(after)}."
+    return Change("Shift", before, after, sentence)
+
+
+def change_sentence(check: PatternCheck | None, quote: Quote = str) -> str:
+    return change.sentence if (change := change_of(check, quote)) else ""
+
+
+def conclusion_sentence(pattern: RepairedPattern) -> str:
+    return in_words(f"({pattern.main}, {pattern.spurious}): {pattern.conclusion}. {pattern.reason}")
 
 
 def reliance_table(check: PatternCheck, quote: Quote = str) -> pd.DataFrame:
@@ -77,8 +111,10 @@ def reliance_table(check: PatternCheck, quote: Quote = str) -> pd.DataFrame:
         sides = [side for side in (audited.get((after.probe, after.fill)), after) if side]
         figures = [(side.shift.value, side.lost, side.flip_rate, side.control_rate) for side in sides]
         changes = (" → ".join(map(percent, values)) for values in zip(*figures, strict=True))
-        rows.append((after.edit_name(quote(check.spurious)), after.probe, f"{after.images:,}", *changes))
-    columns = ["Edit", "Probe", "Photos", "Shift", "Detections lost", "Flips", "Control's flips"]
+        rows.append(
+            (after.edit_name(quote(words_for(check.spurious))), probe_name(after.probe), f"{after.images:,}", *changes)
+        )
+    columns = ["Edit", "Test", "Photos", "Shift", "Detections lost", "Flips", "Control's flips"]
     return pd.DataFrame(rows, columns=columns)
 
 

@@ -14,15 +14,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from bystander.audit import release_wording, wording
+from bystander.audit.evidence_wording import Bars, bars_of, view_answer, view_name
 from bystander.audit.export import write_new
+from bystander.audit.pictures import case_pictures
 from bystander.audit.slicing import Slicing
+from bystander.audit.summary import AuditSummary, checked_name
 from bystander.audit.views import ResultView, Scan
 from bystander.data.geometry import Frame
+from bystander.data.synsets import words_for
 from bystander.errors import BystanderError
 from bystander.files import first_bytes
 from bystander.patterns.results import TESTED
 from bystander.records import now
 from bystander.statistics import MIN_IMAGES
+from bystander.store.results import Damaged
 from bystander.verdicts import SLICE, Topic, Verdict
 
 if TYPE_CHECKING:
@@ -42,6 +47,7 @@ class _Finding:
     # Each as its source and its caption.
     pictures: list[tuple[str, str]]
     verdicts: list[Verdict]
+    bars: Bars | None = None
 
 
 @dataclass(frozen=True)
@@ -81,21 +87,31 @@ def render_report(audit: "Audit") -> str:
         name=audit.path.name,
         made=f"{now()[:16].replace('T', ' ')} UTC, by Bystander {version('bystander')}",
         summary=result.summary,
-        stale={name: changes for name, view in views.items() if view and (changes := audit.results.changes(view))},
+        standing=AuditSummary(audit, scan, slicing),
+        outdated=audit.pages.outdated_sentence,
+        damaged=audit.results.damaged_repairs(),
+        stale={name: changes for name, view in views.items() if view and (changes := _changes(audit, view))},
         scan=scan and _patterns(scan, standing),
         slices=slicing and _slices(audit, slicing, standing),
         objects=audit.objects(),
         verdicts=verdicts.drop(columns="slice")
         .fillna({"verdict": "withdrawn"})
-        .assign(time=[each[:16].replace("T", " ") for each in verdicts["time"]])
+        .assign(main=verdicts["main"].map(words_for), time=[each[:16].replace("T", " ") for each in verdicts["time"]])
         .iloc[::-1],
         repairs=repairs,
         comparison=comparison,
         check=check,
-        judged_since_check=bool(check and (verdicts["time"] > check.summary.created).any()),
+        checked_name=check and checked_name(check),
         max_rows=MAX_ROWS,
         max_note=MAX_NOTE,
     )
+
+
+def _changes(audit: "Audit", view: ResultView) -> list[str]:
+    try:
+        return audit.results.changes(view)
+    except Damaged:
+        return ["the record of its inputs"]
 
 
 def _embedded(frame: Frame) -> str:
@@ -105,10 +121,12 @@ def _embedded(frame: Frame) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def _view_of(scan: Scan, case: dict, view: str) -> tuple[str, str]:
-    answer = f"{'yes' if case[f'{view}_detected'] else 'no'} {wording.percent(case[f'{view}_probability'])}"
-    picture = _embedded(scan.picture(case["photo"], case.get(f"{view}_edit")))
-    return picture, f"{wording.view_name(view, case)}: {answer}"
+def _pictures(scan: Scan, cases: pd.DataFrame) -> list[tuple[str, str]]:
+    return [
+        (_embedded(frame), f"{view_name(view, case)}\n{view_answer(view, case)[0]}")
+        for case, frames in case_pictures(scan, cases, ("original", "edited", "control"))
+        for view, frame in frames.items()
+    ]
 
 
 def _patterns(scan: Scan, standing: Standing) -> _PatternSection:
@@ -119,13 +137,12 @@ def _patterns(scan: Scan, standing: Standing) -> _PatternSection:
     found = pairs[pairs["significant"] | (judged & is_first & ~shown_already)].head(MAX_ROWS)
     findings = []
     for place, row in enumerate(found.to_dict("records")):
-        pictures = [
-            _view_of(scan, case, view)
-            for case in (scan.clearest_cases(row, 2) if place < PICTURED_PATTERNS and row["status"] == TESTED else ())
-            for view in ("original", "edited", "control")
-            if pd.notna(case[f"{view}_probability"])
-        ]
-        findings.append(_Finding(row, pictures, standing.get(Topic.pair(row["main"], row["spurious"]), [])))
+        verdicts = standing.get(Topic.pair(row["main"], row["spurious"]), [])
+        if place < PICTURED_PATTERNS and row["status"] == TESTED:
+            cases = scan.ranked_cases(row)
+            findings.append(_Finding(row, _pictures(scan, cases.head(2)), verdicts, bars_of(row, cases)))
+        else:
+            findings.append(_Finding(row, [], verdicts))
     untested = pairs[pairs["status"] != TESTED]
     too_few = f"not tested: too few usable images; {MIN_IMAGES} are needed"
     causes = Counter(untested["status"].where(untested["images"] >= MIN_IMAGES, too_few))
@@ -134,7 +151,9 @@ def _patterns(scan: Scan, standing: Standing) -> _PatternSection:
         findings=findings,
         causes=causes.most_common(),
         sampled=int(pairs["sampled"].sum()),
-        nearly=untested[untested["images"] > 0].nlargest(30, "images")[["main", "spurious", "probe", "images"]],
+        nearly=untested[untested["images"] > 0]
+        .nlargest(30, "images")[["main", "spurious", "probe", "images"]]
+        .replace({"main": {name: words_for(name) for name in scan.summary.model.classes}}),
     )
 
 

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,8 @@ from bystander.audit.slicing import Slicing
 from bystander.audit.stored import StoredResults
 from bystander.audit.views import Scan
 from bystander.config import load_config
-from bystander.data.names import known_name
+from bystander.data.names import NameIndex, known_name
+from bystander.data.synsets import words_for
 from bystander.edits.looks import LOOKS
 from bystander.edits.photo_set import BACKGROUND
 from bystander.errors import BystanderError
@@ -21,7 +23,6 @@ from bystander.store.made import whole_id
 from bystander.store.verdict_file import read_verdicts, verdicts_as_text
 from bystander.verdicts import (
     BASELINE,
-    KINDS,
     MASK,
     NO,
     PAIR,
@@ -45,6 +46,13 @@ def default_author() -> str:
         return "reviewer"
 
 
+def _known_class(typed: str, classes: Sequence[str]) -> str:
+    """A synset also goes by the words that are shown for it."""
+    by_words = [name for name in classes if words_for(name) == typed]
+    is_words = len(by_words) == 1 and not NameIndex(classes).match(typed)
+    return by_words[0] if is_words else known_name(typed, classes, "class")
+
+
 class Review:
     def __init__(self, folder: AuditFolder, results: StoredResults) -> None:
         self._folder, self._verdicts, self._results = folder, folder.verdicts, results
@@ -52,6 +60,26 @@ class Review:
     def standing(self) -> dict[Topic, list[Verdict]]:
         """Each author's present verdict on each pair and slice, the newest first."""
         return self._verdicts.standing()
+
+    def note_of(self, topic: Topic, author: str) -> str:
+        return self._verdicts.thread(topic).notes.get(author, "")
+
+    def set_note(self, topic: Topic, note: str, author: str) -> None:
+        """On the author's verdict, or kept for the one that they will give."""
+        self._verdicts.set_note(topic, author, note)
+
+    def given_by(self, author: str, action: Callable[[], object]) -> list[Verdict]:
+        """Run `action`, and give the author's verdicts that it stored, for `undo`."""
+        before = len(self._verdicts.rows())
+        action()
+        return [
+            row for row in self._verdicts.rows()[before:] if row.author == author and row.topic.kind in (PAIR, SLICE)
+        ]
+
+    def undo(self, verdicts: Sequence[Verdict]) -> bool:
+        """Another reviewer's later verdict decides again. False where the author has judged the same thing since."""
+        undone = [self._verdicts.undo(verdict) for verdict in reversed(verdicts)]
+        return all(undone)
 
     def with_pair_verdicts(self, pairs: pd.DataFrame) -> pd.DataFrame:
         return self._with_verdicts(pairs, PAIR, ["main", "spurious"])
@@ -75,7 +103,7 @@ class Review:
         """As the audit spells them."""
         if scan := self._results.scan() or self._results.early_scan():
             classes, data = scan.summary.model.classes, scan.summary.data
-            others = [*data.objects, *data.attributes, *scan.pairs["spurious"].unique()]
+            others = [*data.objects, *data.attributes, *scan.causes]
         else:
             from bystander.data.attributes import attribute_names
             from bystander.data.formats.readers import read_dataset
@@ -87,12 +115,12 @@ class Review:
             [*others, *classes, *self._folder.made.current(), *self._folder.regions.by_name(), *LOOKS, BACKGROUND],
             "object or attribute",
         )
-        if (main := known_name(main, classes, "class")) == spurious:
+        if (main := _known_class(main, classes)) == spurious:
             raise BystanderError("Main and Spurious must be two different things.")
         return main, spurious
 
     def judge_pair(
-        self, main: str, spurious: str, verdict: str | None, note: str, author: str | None
+        self, main: str, spurious: str, verdict: str | None, note: str | None, author: str | None
     ) -> Verdict | None:
         # A verdict can be withdrawn though its pair is gone from the data.
         if verdict or Topic.pair(main, spurious) not in self.standing():
@@ -101,7 +129,7 @@ class Review:
         judged_on, saved = scan or self._results.slicing(), scan.details_of(main, spurious) if scan else PairDetails()
         return self._judge(Topic.pair(main, spurious), verdict, note, author, saved, judged_on)
 
-    def judge_slice(self, slice_id: str, verdict: str | None, note: str, author: str | None) -> Verdict | None:
+    def judge_slice(self, slice_id: str, verdict: str | None, note: str | None, author: str | None) -> Verdict | None:
         slicing = self._results.slicing()
         saved = (slicing and slicing.found_slice(slice_id)) or self._verdicts.saved_slices().get(slice_id)
         if saved is None:
@@ -112,7 +140,7 @@ class Review:
         self,
         topic: Topic,
         verdict: str | None,
-        note: str,
+        note: str | None,
         author: str | None,
         saved: PairDetails | SavedSlice,
         judged_on: Scan | Slicing | None,
@@ -158,10 +186,10 @@ class Review:
         return Topic(MASK, (keys[mask_id], mask_id))
 
     def as_text(self) -> str:
-        return verdicts_as_text(self._verdicts.history(*KINDS))
+        return verdicts_as_text(sorted(self._verdicts.rows(), key=lambda row: row.time))
 
     def write_file(self, path: Path) -> Path:
-        here = {(each.topic, each.author, each.time) for each in self._verdicts.history(*KINDS)}
+        here = {(each.topic, each.author, each.time) for each in self._verdicts.rows()}
         if path.exists() and any((each.topic, each.author, each.time) not in here for each in read_verdicts(path)):
             raise BystanderError(f"{path} has verdicts that this audit lacks. Import it first, so that none is lost.")
         return write_new(path, self.as_text().encode(), overwrite=True)

@@ -1,13 +1,17 @@
 """A folder of audits, and the limits on what a browser may make of one."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 from bystander.config import FILE_NAME, DataConfig
 from bystander.errors import BystanderError
+from bystander.files import read_json, write_text
 from bystander.onboarding.creating import create_audit
 
 # Not `python`, which would run code of the visitor's choosing.
@@ -15,6 +19,9 @@ BROWSER_SOURCES = ("timm", "torchvision", "hf", "clip", "onnx")
 PUBLISHED_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 AUDIT_NAME = re.compile(r"\w[\w .-]{0,63}")
 MAX_SUGGESTIONS = 200
+REMOVED = ".removed"
+# In an audit that a browser made: what was typed into its form.
+FORM_FILE = "form.json"
 
 
 @dataclass(frozen=True)
@@ -58,13 +65,19 @@ class Shelf:
         return path
 
     def create(
-        self, name: str, paths: Mapping[str, str | None], kind: str | None, model: str, settings: Mapping[str, object]
+        self,
+        name: str,
+        paths: Mapping[str, str | None],
+        kind: str | None,
+        model: str,
+        settings: Mapping[str, object],
+        replace: bool = False,
     ) -> Path:
         """`paths` may hold the data's `path`, `labels` and `images`, and the model's `weights` and `classes`.
 
-        `settings` are other keys of [data] and [model].
+        `settings` are other keys of [data] and [model]. With `replace`, an audit that a browser made gets new settings.
         """
-        if not AUDIT_NAME.fullmatch(name) or (self.folder / name).exists():
+        if not AUDIT_NAME.fullmatch(name) or ((self.folder / name).exists() and not (replace and self.form(name))):
             raise BystanderError("Give the audit a new name of letters, digits, spaces and dashes.")
         found = {key: self.allowed(typed) for key, typed in paths.items() if typed}
         if "path" not in found:
@@ -72,8 +85,34 @@ class Shelf:
         stated = {**settings, **found}
         data = {key: stated.pop(key) for key in DataConfig.model_fields if key in stated}
         table = {"source": self._source(kind, model), **stated} if kind else None
-        create_audit(self.folder / name, data, table, check_path=self.allowed)
+        create_audit(self.folder / name, data, table, force=replace, check_path=self.allowed)
         return self.folder / name
+
+    def form(self, name: str) -> dict[str, Any]:
+        """Empty for an audit that no browser made."""
+        with suppress(BystanderError, KeyError):
+            return read_json(self.audits()[name] / FORM_FILE)
+        return {}
+
+    def keep_form(self, name: str, typed: Mapping[str, object]) -> None:
+        write_text(self.folder / name / FORM_FILE, json.dumps(typed))
+
+    def remove(self, name: str) -> None:
+        """It is only set aside, with all its verdicts."""
+        folder = self.audits().get(name)
+        if folder is None or folder == self.folder:
+            raise BystanderError(f"There is no audit {name!r} in this folder to remove.")
+        (self.folder / REMOVED).mkdir(exist_ok=True)
+        folder.rename(_free_place(self.folder / REMOVED, name))
+
+    def removed(self) -> list[str]:
+        return list(Shelf(self.folder / REMOVED).audits())
+
+    def restore(self, name: str) -> str:
+        """Gives its name, which is numbered where another audit has taken it."""
+        if name not in self.removed():
+            raise BystanderError(f"No removed audit is called {name!r}.")
+        return (self.folder / REMOVED / name).rename(_free_place(self.folder, name)).name
 
     def _source(self, kind: str, name: str) -> str:
         if kind not in BROWSER_SOURCES:
@@ -88,3 +127,8 @@ class Shelf:
 
     def _holds(self, path: Path) -> bool:
         return any(path.resolve().is_relative_to(root.resolve()) for root in (*self.roots, self.folder))
+
+
+def _free_place(folder: Path, name: str) -> Path:
+    places = (folder / (name if number == 1 else f"{name} {number}") for number in count(1))
+    return next(place for place in places if not place.exists())

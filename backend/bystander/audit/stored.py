@@ -1,5 +1,7 @@
 """Finding an audit's stored results, and refusing those that are out of date."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -14,9 +16,11 @@ from bystander.slices.options import tidy_words
 from bystander.slices.results import ConceptSummary
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import settings_of
-from bystander.store.results import Result
+from bystander.store.results import Damaged, Result
 
-VIEWS_KEPT = 8
+# A page lists many of these, and they hold no large table.
+LISTED = (Repair, Comparison)
+VIEWS_KEPT, LISTED_KEPT = 8, 64
 View = TypeVar("View", bound=ResultView)
 
 
@@ -26,6 +30,7 @@ class StoredResults:
     def __init__(self, folder: AuditFolder, has_module: bool) -> None:
         self._folder, self._has_module = folder, has_module
         self._views: Any = lru_cache(VIEWS_KEPT)(lambda kind, result, _: kind(folder, result))
+        self._listed_views: Any = lru_cache(LISTED_KEPT)(lambda kind, result, _: kind(folder, result))
 
     def changes(self, view: ResultView) -> list[str]:
         return view.changes(self._has_module)
@@ -60,9 +65,8 @@ class StoredResults:
 
     def concept(self, name: str) -> Concept | None:
         """For these words, or for a slice's id."""
-        asked = (
-            each for each in self._folder.concepts.all() if each.summary(ConceptSummary).concept == tidy_words(name)
-        )
+        intact = (each for each in self._folder.concepts.all() if each.is_intact(ConceptSummary))
+        asked = (each for each in intact if each.summary(ConceptSummary).concept == tidy_words(name))
         return self._view(Concept, next(asked, None))
 
     def colours(self) -> Colours | None:
@@ -79,22 +83,33 @@ class StoredResults:
 
     def repair(self, number: int | None = None) -> Repair | None:
         """The latest, or an earlier one by its number."""
-        stored = {result.id: result for result in self._folder.repairs.all()}
-        if number is not None and number not in stored:
-            raise BystanderError(f"There is no repair {number}. This audit has: {listing(map(str, stored)) or 'none'}.")
-        return self._view(Repair, stored.get(number or max(stored, default=0)))
+        stored = self._folder.repairs
+        return self._view(Repair, stored.latest() if number is None else stored.numbered(number, "repair"))
 
     def repairs(self) -> list[Repair]:
-        """The newest first."""
-        return [Repair(self._folder, result) for result in self._folder.repairs.all()]
+        """The newest first, less the damaged ones."""
+        return self._intact(Repair, self._folder.repairs.all())
+
+    def damaged_repairs(self) -> list[int]:
+        intact = {repair.id for repair in self.repairs()}
+        return [result.id for result in self._folder.repairs.all() if result.id not in intact]
 
     def comparisons(self) -> list[Comparison]:
-        """The newest first."""
-        return [Comparison(self._folder, result) for result in self._folder.comparisons.all()]
+        """The newest first, less the damaged ones."""
+        return self._intact(Comparison, self._folder.comparisons.all())
 
     def check(self) -> Check | None:
-        return self._view(Check, self._folder.checks.latest())
+        """None too where the latest is damaged, since an earlier one's word must not stand in for it."""
+        return next(iter(self._intact(Check, self._folder.checks.all()[:1])), None)
+
+    def _intact(self, kind: type[View], results: Iterable[Result]) -> list[View]:
+        views = []
+        for result in results:
+            with suppress(Damaged):
+                views.append(self._view(kind, result))
+        return [view for view in views if view]
 
     def _view(self, kind: type[View], result: Result | None) -> View | None:
         # Numbers start again where results are deleted, so the time tells two of them apart.
-        return self._views(kind, result, result.path.stat().st_mtime_ns) if result else None
+        views = self._listed_views if kind in LISTED else self._views
+        return views(kind, result, result.path.stat().st_mtime_ns) if result else None

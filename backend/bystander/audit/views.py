@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from bystander.audit.pair_listing import PairListing
 from bystander.config import IN_MEMORY, load_config, resolve_path
 from bystander.data.geometry import Frame
+from bystander.data.masks import Mask
 from bystander.data.photos import UnusablePhoto
-from bystander.edits.edit import Edit, Picture
+from bystander.edits.edit import Edit, Paste, Picture
 from bystander.edits.fills import GREY
 from bystander.loading.results import ModelProvenance, Provenance
-from bystander.models.card import Card, read_card
+from bystander.models.card import Card, read_card_beside
 from bystander.patterns.results import ScanSummary
 from bystander.release.results import CheckSummary, ComparisonSummary
 from bystander.repair.plans import Counts, PlanFacts, plan_for
@@ -25,9 +27,11 @@ from bystander.store.folder import AuditFolder
 from bystander.store.inputs import changed_folders, changed_inputs, repointed_inputs, restored_photos, settings_of
 from bystander.store.results import Result
 from bystander.store.thumbnails import decode_thumbnail, thumbnail_key
+from bystander.store.weights import check_weights, whole_weights
 from bystander.verdicts import PairDetails
 
 FRAMES_KEPT = 128
+WEIGHED_FOR_COVER, MOST_COVER = 48, 0.7
 
 
 S = TypeVar("S", bound=Provenance)
@@ -68,7 +72,9 @@ class ResultView(Generic[S]):
             changes.append("the made masks")
         if self._result.has_table("missing"):
             changes += restored_photos(self._result.table("missing"), path)
-        return changes + changed_inputs(stamps, path) + changed_folders(summary.folders, path)
+        if self._result.has_table("other_inputs"):
+            changes += changed_inputs(self._result.table("other_inputs"), path)
+        return list(dict.fromkeys(changes + changed_inputs(stamps, path) + changed_folders(summary.folders, path)))
 
     def picture(self, photo: str, edit: str | None = None) -> Frame:
         """The very pixels that the model was given; from a thumbnail where the photo is gone or changed."""
@@ -101,7 +107,30 @@ class Scan(ResultView[ScanSummary]):
         )
 
     def rows_of(self, main: str, spurious: str) -> pd.DataFrame:
-        return self.pairs[(self.pairs["main"] == main) & (self.pairs["spurious"] == spurious)]
+        """A row for each probe, the surest first."""
+        return self.pairs.iloc[self._places.get((main, spurious), [])]
+
+    @cached_property
+    def _places(self) -> dict[Any, Any]:
+        return self.pairs.groupby(["main", "spurious"], sort=False).indices
+
+    @cached_property
+    def causes(self) -> list[str]:
+        return self.pairs["spurious"].unique().tolist()
+
+    @cached_property
+    def listing(self) -> PairListing:
+        return PairListing(self.pairs)
+
+    def boxes(self, main: str, photos: list[str]) -> dict[str, list[Mask]]:
+        """Where Main lies in each photo's frame, as far as that is known."""
+        found: dict[str, list[Mask]] = {}
+        if photos and self._result.has_table("boxes"):
+            geometry = self.summary.geometry
+            for box in self._result.table("boxes", main=main, photo=photos).to_dict("records"):
+                found.setdefault(box["photo"], []).append(mask := np.zeros((geometry.height, geometry.width), bool))
+                mask[box["top"] : box["bottom"], box["left"] : box["right"]] = True
+        return found
 
     def details_of(self, main: str, spurious: str) -> PairDetails:
         rows = self.rows_of(main, spurious)
@@ -140,24 +169,53 @@ class Scan(ResultView[ScanSummary]):
         cases = cases.assign(flipped=(cases["edited_detected"] != cases["original_detected"]).astype(bool))
         # What the control is held against: the photo itself, or the other photo that it was made in.
         other = cases.reindex(columns=["other_original_probability", "other_original_detected"])
+        # A scan of format 1 kept no scores.
+        scores = cases.reindex(columns=[f"{view}_score" for view in ("original", "test", "control", "other_original")])
+        control_base = scores["other_original_score"].fillna(scores["original_score"])
         return cases.assign(
             control_is_elsewhere=other["other_original_probability"].notna(),
             control_base_probability=other["other_original_probability"].fillna(cases["original_probability"]),
             control_base_detected=other["other_original_detected"].astype("boolean").fillna(cases["original_detected"]),
+            test_change=scores["test_score"] - scores["original_score"],
+            control_change=scores["control_score"] - control_base,
         )
 
-    def clearest_cases(self, row: Mapping[Any, Any], count: int) -> list[dict]:
+    def ranked_cases(self, row: Mapping[Any, Any]) -> pd.DataFrame:
+        """The clearest first: the edit changes the answer, the control does not, and the photo is unseen."""
         cases = self.cases(row)
-        moved = {
-            "test": (cases["test_probability"] - cases["original_probability"]).abs(),
-            "control": (cases["control_probability"] - cases["control_base_probability"]).abs(),
-        }
-        return cases.loc[
-            (moved["test"] - moved["control"] + cases["flipped"] - cases["control_is_elsewhere"] / 2)
-            .fillna(-1)
-            .nlargest(count)
-            .index
-        ].to_dict("records")
+        by_probability = (cases["test_probability"] - cases["original_probability"]).abs() - (
+            cases["control_probability"] - cases["control_base_probability"]
+        ).abs()
+        beyond = cases["test_change"] - cases["control_change"]
+        way = 1 if beyond.mean() >= 0 else -1
+        # A control that moves the other way widens the gap, and shows nothing of Spurious.
+        margin = (way * cases["test_change"] - cases["control_change"].abs()).fillna(by_probability)
+        holds = (cases["control_detected"] == cases["control_base_detected"]).fillna(False).astype(bool)
+        is_clear = holds & (margin > 0)
+        keys = pd.DataFrame(
+            {
+                "shows it": is_clear & cases["flipped"],
+                "clear": is_clear,
+                "unseen": cases["unseen"],
+                "control beside it": ~cases["control_is_elsewhere"],
+                "flipped": cases["flipped"],
+                "margin": margin + 4 * by_probability,
+            }
+        )
+        ranked = cases.loc[keys.sort_values(list(keys), ascending=False, kind="stable").index]
+        # A paste that leaves nothing of the photo shows only that the model knows the other one.
+        first = ranked.head(WEIGHED_FOR_COVER)
+        covering = first.index[[_covers_the_photo(text) for text in first["edited_edit"]]]
+        behind = ranked.index.isin(covering) | ~is_clear[ranked.index].to_numpy()
+        return ranked.iloc[behind.argsort(kind="stable")]
+
+    def clearest_cases(self, row: Mapping[Any, Any], count: int) -> list[dict]:
+        return self.ranked_cases(row).head(count).to_dict("records")
+
+
+def _covers_the_photo(text: str) -> bool:
+    edit = Edit.from_text(text)
+    return isinstance(edit, Paste) and edit.blended and edit.pixels.mean() > MOST_COVER
 
 
 class PlanPreview(ResultView[PlanSummary]):
@@ -173,11 +231,25 @@ class Repair(ResultView[RepairSummary]):
 
     @property
     def weights(self) -> Path:
-        return self._result.path / self.summary.weights_file
+        """Refused where the file is not whole."""
+        return whole_weights(self._result.path / self.summary.weights_file, self.summary.weights_sha256)
+
+    def check_weights(self) -> None:
+        """As `weights`, but a packed file stays packed."""
+        check_weights(self._result.path / self.summary.weights_file, self.summary.weights_sha256)
+
+    @property
+    def weights_stamp(self) -> list[int]:
+        """Changes with the file."""
+        return [path.stat().st_mtime_ns for path in self._result.path.glob(f"{self.summary.weights_file}*")]
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.summary.weights_file).suffix
 
     @property
     def card(self) -> Card | None:
-        return read_card(self.weights)
+        return read_card_beside(self._result.path / self.summary.weights_file)
 
     def input_paths(self) -> set[Path]:
         """The files, other than photos, that the repair was made from."""
@@ -199,9 +271,11 @@ class Repair(ResultView[RepairSummary]):
         )
 
     def changed_photos(self, main: str, spurious: str) -> pd.DataFrame:
-        """The scoring photos that the repair put right (`fixed`) or wrong."""
+        """The scoring photos that the repair put right (`fixed`) or wrong, the most telling first."""
         photos = self._result.table("answers")
-        return photos[(photos["main"] == main) & (photos["spurious"] == spurious)]
+        photos = photos[(photos["main"] == main) & (photos["spurious"] == spurious)]
+        moved = (photos["after_probability"] - photos["before_probability"]).abs()
+        return photos.iloc[(-moved - (photos["has_main"] | photos["has_spurious"])).argsort(kind="stable")]
 
 
 class Check(ResultView[CheckSummary]):

@@ -1,5 +1,6 @@
 """Results in plain words, the same in the terminal and in the browser."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from bystander.data.names import listing
 from bystander.data.synsets import words_for
 from bystander.edits.photo_set import BACKGROUND
+from bystander.files import MB
 from bystander.loading.results import Note
 from bystander.models.results import Accuracy, headline_measure
 from bystander.patterns.probes import PROBES, words_of
@@ -28,17 +30,19 @@ SHIFT_MEANING = (
     "The shift is how far the object moves the class's score, beyond what the control does. 100% is the class's "
     "separation: the usual gap in score between photos with the class and without."
 )
+# From this excess of flips over the control's, flips tell a pattern's story. Below it, the score does.
+CLEAR_EXCESS = 0.1
 STRATEGY_WORDS = {
     "leave": "no change",
     "retrain": "plain retraining",
-    "pair": "counterfactual pairing",
-    "spire": "SPIRE's edits",
-    "spire-r": "SPIRE-R",
-    "reweight": "reweighting to independence",
-    "balance": "equal group weights",
-    "adjust": "logit adjustment",
-    "val": "the val photos",
-    "val-only": "the val photos alone",
+    "pair": "scoring photos and their edits alike",
+    "spire": "training on edited photos",
+    "spire-r": "training on edited features",
+    "reweight": "weighing rare photos more",
+    "balance": "weighing all groups equally",
+    "adjust": "discounting the clue",
+    "val": "using the val photos too",
+    "val-only": "using the val photos alone",
 }
 MEASURE_NAMES = {
     "balanced_ap": "Balanced AP",
@@ -59,6 +63,30 @@ def percent(share: float | None) -> str:
 
 def points(share: float | None, sign: str = "") -> str:
     return NOT_MEASURED if share is None or pd.isna(share) else f"{100 * share:{sign}z.1f}"
+
+
+def probability(share: float) -> str:
+    """A small one keeps its digits, since a score may rise a long way below 1%."""
+    if share >= 0.0095:
+        return percent(share)
+    return f"{100 * share:.1g}%" if share >= 0.00001 else "0%"
+
+
+def in_words(text: str) -> str:
+    """A stored sentence, with each synset as its words. Those in a path stay."""
+    return re.sub(r"(?<![\w/])n\d{8}(?![\w/])", lambda match: words_for(match[0]), text)
+
+
+def of_the_gap(shift: float) -> str:
+    return f"{percent(abs(shift))} of the gap between that class and the rest"
+
+
+def pair_name(main: str, spurious: str, quote: Quote = str) -> str:
+    return f"{quote(words_for(main))} with {quote(words_for(spurious))}"
+
+
+def _names(row: Mapping[Any, Any], quote: Quote) -> dict[str, str]:
+    return {key: quote(words_for(row[key])) for key in ("main", "spurious")}
 
 
 def counted(count: float, noun: str) -> str:
@@ -97,25 +125,25 @@ def pattern_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     if pd.isna(row["shift"]):
         return _flips_sentence(row, quote)
     way, size = "raises" if row["shift"] > 0 else "lowers", percent(abs(row["shift"]))
-    shift = f"Beyond the control, {quote(row['spurious'])} {way} the score by {size} of the class's separation."
-    if prevalence := _prevalence_sentence(row, quote):
+    shift = f"Beyond the control, {_names(row, quote)['spurious']} {way} the score by {size} of the class's separation."
+    if prevalence := prevalence_sentence(row, quote):
         # Few of these flip an answer by themselves, so the score comes first.
         return f"{prevalence} {shift} {_flips_sentence(row, quote)}"
     return f"{_flips_sentence(row, quote)} {shift}"
 
 
-def _prevalence_sentence(row: Mapping[Any, Any], quote: Quote) -> str:
+def prevalence_sentence(row: Mapping[Any, Any], quote: Quote) -> str:
     for prefix, photos in (("train_", "training photos"), ("", "photos")):
         both, just_main, just_spurious, neither = (row[f"{prefix}{split}_images"] for split in SPLIT_NAMES)
         if both + just_main and just_spurious + neither and both + just_spurious:
             shares = percent(both / (both + just_main)), percent(just_spurious / (just_spurious + neither))
             words = words_of(row["probe"]).prevalence
-            return words.format(main=quote(row["main"]), photos=photos, share=shares[0], other_share=shares[1])
+            return words.format(**_names(row, quote), photos=photos, share=shares[0], other_share=shares[1])
     return ""
 
 
 def _flips_sentence(row: Mapping[Any, Any], quote: Quote) -> str:
-    main, spurious = quote(row["main"]), quote(row["spurious"])
+    main, spurious = _names(row, quote).values()
     if pd.isna(row["flip_rate"]):
         return f"{main} with {spurious} was {row['status']}."
     words = words_of(row["probe"])
@@ -142,9 +170,8 @@ def _flips_sentence(row: Mapping[Any, Any], quote: Quote) -> str:
 
 
 def direction_phrase(row: Mapping[Any, Any], quote: Quote = str) -> str:
-    main, spurious = quote(row["main"]), quote(row["spurious"])
     words = words_of(row["probe"])
-    return (words.negative if row["direction"] == "negative" else words.positive).format(main=main, spurious=spurious)
+    return (words.negative if row["direction"] == "negative" else words.positive).format(**_names(row, quote))
 
 
 def slicing_sentence(slices: pd.DataFrame, too_few: Mapping[str, int]) -> str:
@@ -189,7 +216,8 @@ def strategy_phrase(name: str) -> str:
 def move_phrase(main: str, spurious: str, facts: MoveFacts, quote: Quote = str) -> str:
     if spurious == BACKGROUND:
         return "the background swapped"
-    return f"{quote(main if facts.move.changes_main else spurious)} {'pasted in' if facts.move.adds else 'hidden'}"
+    name = words_for(main if facts.move.changes_main else spurious)
+    return f"{quote(name)} {'pasted in' if facts.move.adds else 'hidden'}"
 
 
 def plan_sentence(main: str, spurious: str, plan: PlanFacts, quote: Quote = str) -> str:
@@ -205,6 +233,9 @@ def plan_sentence(main: str, spurious: str, plan: PlanFacts, quote: Quote = str)
 
 def strategy_sentence(pattern: RepairedPattern, quote: Quote = str) -> str:
     sentence = f"Strategy: {strategy_phrase(pattern.strategy)}. {pattern.why}"
+    for name in {each.strategy for each in pattern.candidates}:
+        named = rf"(would buy|fuller one,) {re.escape(name)}(?=[,.](?!\d))"
+        sentence = re.sub(named, rf"\1 {strategy_phrase(name)} ({name})", sentence)
     if "spire" in (word for word, _ in parts_of(pattern.strategy)):
         sentence += f" {plan_sentence(pattern.main, pattern.spurious, pattern.plan, quote)}"
     if pattern.slice:
@@ -219,7 +250,7 @@ def strategy_sentence(pattern: RepairedPattern, quote: Quote = str) -> str:
 def counterfactual_table(pattern: RepairedPattern, quote: Quote = str) -> pd.DataFrame:
     rows = [
         (
-            split_names(quote(pattern.main), quote(pattern.spurious))[move.source],
+            split_names(pattern.main, pattern.spurious, quote)[move.source],
             move_phrase(pattern.main, pattern.spurious, move, quote),
             str(move.photos),
             *(f"{percent(move.original[model])} → {percent(move.edited[model])}" for model in MODELS),
@@ -229,7 +260,8 @@ def counterfactual_table(pattern: RepairedPattern, quote: Quote = str) -> pd.Dat
     return pd.DataFrame(rows, columns=["Photos with", "Edit", "Photos", "Before", "Control", "After"])
 
 
-def split_names(main: str, spurious: str) -> dict[str, str]:
+def split_names(main: str, spurious: str, quote: Quote = str) -> dict[str, str]:
+    main, spurious = quote(words_for(main)), quote(words_for(spurious))
     return {"both": "Both", "just_main": f"Only {main}", "just_spurious": f"Only {spurious}", "neither": "Neither"}
 
 
@@ -251,13 +283,6 @@ def repair_table(scores: PatternScores) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def view_name(view: str, case: Mapping[Any, Any]) -> str:
-    """`view` is original, edited, test or control."""
-    if view == "control" and case["control_is_elsewhere"]:
-        return "Control, elsewhere"
-    return words_of(case["probe"]).view if view in ("edited", "test") else view.capitalize()
-
-
 def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of patterns, and of slices."""
 
@@ -266,9 +291,9 @@ def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.Data
 
     patterns = [
         {
-            "Class": row.main,
-            "Object": row.spurious,
-            "Probe": row.probe,
+            "Class": words_for(row.main),
+            "Cause": words_for(row.spurious),
+            "Test": probe_name(row.probe),
             "Gate": row.result or "",
             "Photos": str(row.images or ""),
             "Shift": "" if row.shift is None else f"{percent(row.shift)} → {percent(row.other_shift)}",
@@ -305,7 +330,20 @@ def comparison_sentence(summary: ComparisonSummary) -> str:
     return f"{sentence} Patterns are tried on {photos}, with objects {fill}."
 
 
-def marked_name(spurious: str, probe: str) -> str:
-    """For a list in which a pair stands once for each probe."""
-    mark = words_of(probe).mark
-    return f"{spurious}, {mark}" if mark else spurious
+def probe_name(probe: str) -> str:
+    words = words_of(probe)
+    return (words.mark or words.view).capitalize()
+
+
+def megabytes(count: float) -> str:
+    return f"{count / MB:,.{1 if 0 < count < 10 * MB else 0}f} MB"
+
+
+def room_table(parts: pd.DataFrame, dry_run: bool) -> pd.DataFrame:
+    freed = {"Can be freed" if dry_run else "Freed": parts["freed"].map(megabytes)}
+    return pd.DataFrame({"Part": parts["part"], "Size": parts["bytes"].map(megabytes)} | freed)
+
+
+def room_sentence(parts: pd.DataFrame, dry_run: bool) -> str:
+    share = f"{megabytes(parts['freed'].sum())} of {megabytes(parts['bytes'].sum())}"
+    return f"{'Cleaning would free' if dry_run else 'Freed'} {share}. The next job runs the model on the photos again."

@@ -2,11 +2,12 @@
 
 import io
 import sys
+import traceback
 from collections.abc import Callable
 
 import typer
 
-from bystander.cli import masks, onboarding, patterns, release, repair, running, serving, slices, terminal
+from bystander.cli import cleaning, masks, onboarding, patterns, release, repair, running, serving, slices, terminal
 from bystander.errors import BystanderError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
@@ -19,6 +20,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         onboarding.train,
         serving.serve,
         serving.worker,
+        cleaning.clean,
     ],
     "Find and judge": [
         patterns.scan,
@@ -53,3 +55,11 @@ def main() -> None:
     except BystanderError as error:
         print(f"Error: {terminal.printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:
+        cause = terminal.printable(f"{error.filename or 'a file'}: {error.strerror or error}")
+        print(f"Error: Cannot use {cause}. Check its permissions, and that its disk has room.", file=sys.stderr)
+        sys.exit(2)
+    # Python's own exit code would be 1, by which `check` says that the model failed.
+    except Exception:  # noqa: BLE001
+        traceback.print_exc()
+        sys.exit(4)

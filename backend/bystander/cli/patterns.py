@@ -79,7 +79,7 @@ def label(
     audit: AuditPath,
     words: Annotated[list[str], typer.Argument(metavar="[MAIN SPURIOUS] spurious|valid|none")],
     slice_id: Annotated[str | None, typer.Option("--slice", metavar="ID", help="Judge a slice, not a pair.")] = None,
-    note: Annotated[str, typer.Option(help="Why.")] = "",
+    note: Annotated[str | None, typer.Option(help="Why. Your earlier note stays, if left out.")] = None,
     author: Annotated[str | None, typer.Option(help="Defaults to your login name.")] = None,
     as_json: AsJson = False,
 ) -> None:

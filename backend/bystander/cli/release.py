@@ -65,10 +65,10 @@ def check(
 
     if junit and junit.exists() and junit.suffix.lower() != ".xml":
         raise bystander.BystanderError(f"{junit} already exists, and is no .xml file. Name another for --junit.")
-    opened = bystander.open(audit, device=device)
     if junit and junit.is_file():
         # A check that is interrupted must not leave an earlier pass behind.
         junit.unlink()
+    opened = bystander.open(audit, device=device)
     if verdicts:
         opened.import_verdicts(verdicts)
     with terminal.progress_bar() as progress:

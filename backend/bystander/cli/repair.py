@@ -10,7 +10,7 @@ from bystander.cli import terminal
 from bystander.cli.options import AsJson, AuditPath, Device, Overwrite
 
 if TYPE_CHECKING:
-    from bystander.audit import Repair
+    from bystander.audit import Audit, Repair
 
 
 def mitigate(
@@ -49,7 +49,7 @@ def mitigate(
             {"repair": repair.id, "check": stored["check"], "patterns": patterns, "classes": stored["classes"]}
         )
     print_repair(repair.summary)
-    terminal.say(f"Next: {terminal.command('export', audit, 'repaired' + repair.weights.suffix)}")
+    terminal.say(f"Next: {terminal.command('export', audit, 'repaired' + repair.suffix)}")
 
 
 def export(
@@ -84,19 +84,25 @@ def export(
         opened.export_photo_weights(out, repair=repair, overwrite=force)
     else:
         out = opened.export(out, repair=repair, overwrite=force)
-        lines += _about(opened.results.repair(repair), out)
-    terminal.print_json({"path": str(out)}) if as_json else terminal.say("\n".join([f"Wrote {out}.", *lines]))
+        lines += _about(opened, opened.results.repair(repair), out)
+    written = None if augmented else opened.results.repair(repair)
+    if as_json:
+        return terminal.print_json({"path": str(out)} | ({"repair": written.id} if written else {}))
+    terminal.say("\n".join([f"Wrote {out}.", *lines]))
 
 
-def _about(repair: "Repair | None", out: Path) -> list[str]:
-    from bystander.audit.release_wording import card_sentence
+def _about(audit: "Audit", repair: "Repair | None", out: Path) -> list[str]:
+    from bystander.audit.release_wording import card_sentence, conclusion_sentence
+    from bystander.audit.wording import in_words
     from bystander.models.card import card_path
 
     assert repair
     lines = [f"It is repair {repair.id}."]
+    if outdated := audit.pages.outdated_sentence(repair):
+        lines.append(outdated)
     if card := repair.card:
         lines.append(f"{card_sentence(card)} The classes and the rest are in {card_path(out)}.")
-    lines += [f"({each.main}, {each.spurious}): {each.conclusion}. {each.reason}" for each in repair.patterns]
+    lines += [conclusion_sentence(each) for each in repair.patterns]
     if check := repair.summary.check:
-        lines.append(f"The gate: {check.result}. {check.reason}")
+        lines.append(f"The gate: {check.result}. {in_words(check.reason)}")
     return lines

@@ -64,8 +64,8 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
             ),
             (
                 (
-                    row["main"],
-                    row["spurious"],
+                    shown_name(row["main"]),
+                    shown_name(row["spurious"]),
                     row["probe"],
                     f"{row['images']} of {row['available']}" if row["sampled"] else row["images"],
                     *(
@@ -129,14 +129,16 @@ def print_concept(classes: pd.DataFrame) -> None:
 def print_judgement(judgement: Judgement) -> None:
     for line in release_wording.judgement_lines(judgement):
         say(f"{line.result.upper():<13}{line.name}: {line.text}")
-    say(f"Result: {judgement.result}. {judgement.reason} {release_wording.photos_sentence(judgement)}")
+    say(
+        f"Result: {judgement.result}. {wording.in_words(judgement.reason)} {release_wording.photos_sentence(judgement)}"
+    )
 
 
 def print_repair(repair: RepairSummary) -> None:
     assert repair.check
     for pattern in repair.patterns:
         check = repair.check_of(pattern)
-        say(f"({pattern.main}, {pattern.spurious}): {pattern.conclusion}. {pattern.reason}")
+        say(release_wording.conclusion_sentence(pattern))
         sentences = (
             release_wording.change_sentence(check),
             release_wording.cost_sentence(pattern.training_mix, pattern.budget),
@@ -149,7 +151,7 @@ def print_repair(repair: RepairSummary) -> None:
             say("Accuracy on unseen photos, as they are and once edited:")
             print_frame(wording.counterfactual_table(pattern), text_columns=2)
         if elsewhere := pattern.elsewhere:
-            say(f"On the second test set: {elsewhere.conclusion}. {elsewhere.reason}")
+            say(f"On the second test set: {elsewhere.conclusion}. {wording.in_words(elsewhere.reason)}")
             print_frame(wording.repair_table(elsewhere))
     say("The gate, on the repaired weights:")
     print_judgement(repair.check)

@@ -32,22 +32,32 @@ def workers_beside(shelf: Shelf, device: str | None) -> Iterator[None]:
 
 
 def _supervise(shelf: Shelf, device: str | None, stopping: threading.Event) -> None:
-    workers: dict[Path, subprocess.Popen] = {}
-    needed: dict[Path, float] = {}
+    # By the folder's inode too, since an audit may be removed and another made under its name.
+    workers: dict[tuple[Path, int], subprocess.Popen] = {}
+    needed: dict[tuple[Path, int], float] = {}
     while not stopping.is_set():
-        for folder in shelf.audits().values():
-            if folder == shelf.folder or _has_jobs(folder):
-                needed[folder] = time.monotonic()
-        for folder, when in needed.items():
-            worker = workers.get(folder)
-            if time.monotonic() - when > IDLE_SECONDS:
-                _stop(workers.pop(folder, None))
+        present = _present(shelf)
+        for key in present:
+            if key[0] == shelf.folder or _has_jobs(key[0]):
+                needed[key] = time.monotonic()
+        for key, when in needed.items():
+            worker = workers.get(key)
+            if key not in present or time.monotonic() - when > IDLE_SECONDS:
+                _stop(workers.pop(key, None))
             elif worker is None or worker.poll() not in (None, BAD_INPUT):
                 _stop(worker)
-                workers[folder] = _start(folder, device)
+                workers[key] = _start(key[0], device)
         stopping.wait(LOOK_SECONDS)
     for worker in workers.values():
         _stop(worker)
+
+
+def _present(shelf: Shelf) -> list[tuple[Path, int]]:
+    present = []
+    for folder in shelf.audits().values():
+        with suppress(OSError):
+            present.append((folder, folder.stat().st_ino))
+    return present
 
 
 def _has_jobs(folder: Path) -> bool:

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from bystander.config import load_config
 from bystander.edits.looks import OwnLook
 from bystander.errors import BystanderError, Cancelled
+from bystander.jobs.headway import HeadwayMeter
 from bystander.jobs.table import job_of
 from bystander.loading.context import JobContext
 from bystander.progress import Progress
@@ -102,17 +103,20 @@ class _Reporter:
 
     def __init__(self, folder: AuditFolder, run_id: int, progress: Progress) -> None:
         self._runs, self._run_id, self._progress = folder.runs, run_id, progress
+        self._folder, self._meter = folder, HeadwayMeter(run_id, job_of(folder.runs.get(run_id).kind).steps)
         self._stage = ""
         self._stage_began = self._written = 0.0
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         self._progress(stage, done, total)
+        self._meter.note(stage, done, total)
         now = time.monotonic()
         if stage != self._stage:
             self._stage, self._stage_began = stage, now
         elif now - self._written < REPORT_SECONDS:
             return
         self._written = now
+        self._meter.write(self._folder)
         left = (now - self._stage_began) * (total - done) / done if done else None
         self._runs.update(self._run_id, stage=stage, done=done, total=total, seconds_left=left)
         if self._runs.get(self._run_id).cancel_requested:

@@ -18,7 +18,7 @@ def worker_device(folder: AuditFolder) -> str | None:
 
 def list_runs(folder: AuditFolder) -> list[Run]:
     runs = folder.runs.recent()
-    if not any(run.active and not run.on_worker for run in runs):
+    if not folder.is_writable or not any(run.active and not run.on_worker for run in runs):
         return runs
     try:
         with folder.lock(WORK_LOCK).acquire(timeout=0):

@@ -43,6 +43,17 @@ def read_card(weights: Path) -> Card | None:
             with safe_open(weights, framework="numpy") as file:
                 if text := (file.metadata() or {}).get(METADATA_KEY):
                     return Card.model_validate_json(text)
-        return Card.model_validate(read_json(card_path(weights))) if card_path(weights).is_file() else None
     except (ValidationError, SafetensorError) as error:
-        raise BystanderError(f"The card of {weights} is damaged. Export the repair again.") from error
+        raise _damaged(weights) from error
+    return read_card_beside(weights)
+
+
+def read_card_beside(weights: Path) -> Card | None:
+    try:
+        return Card.model_validate(read_json(card_path(weights))) if card_path(weights).is_file() else None
+    except ValidationError as error:
+        raise _damaged(weights) from error
+
+
+def _damaged(weights: Path) -> BystanderError:
+    return BystanderError(f"The card of {weights} is damaged. Export the repair again.")

@@ -72,6 +72,7 @@ def predict(context: JobContext, _: Options) -> pd.DataFrame:
 def train(context: JobContext, options: TrainOptions) -> Baseline:
     folder, dataset = context.folder.path, read_annotations(context)
     table = baseline_table(context.config.model, options.backbone)
+    table |= options.model_dump(include={"size"}, exclude_none=True)
     config = ModelConfig(**table)
     context.progress("Loading the backbone", 0, 0)
     backbone = replace(load_backbone(config, folder, dataset.classes), trained_by_bystander=True)

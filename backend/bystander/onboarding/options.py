@@ -2,6 +2,7 @@
 
 from pydantic import NonNegativeFloat
 
+from bystander.config import Side
 from bystander.records import Options
 
 
@@ -10,3 +11,5 @@ class TrainOptions(Options):
     # Cross-validated, if None.
     penalty: NonNegativeFloat | None = None
     fine_tune: bool = False
+    # The side of its input, where that is not the backbone's own.
+    size: Side | None = None

@@ -24,6 +24,7 @@ from bystander.loading.regions import needs_exploring
 from bystander.masks.jobs import find
 from bystander.masks.options import FindOptions
 from bystander.models.results import Accuracy
+from bystander.patterns.boxes import box_table
 from bystander.patterns.options import ScanOptions
 from bystander.patterns.probes import PROBES
 from bystander.patterns.results import Scanned, ScanSummary, outcome_table, picture_table
@@ -35,7 +36,7 @@ from bystander.regions.matching import region_like
 from bystander.store.inputs import settings_of
 from bystander.store.results import Result, Results
 
-TABLES = ("patterns", "outcomes", "examples", "pictures")
+TABLES = ("patterns", "outcomes", "examples", "pictures", "boxes")
 SEARCHED_PHOTOS = 300
 
 
@@ -115,6 +116,7 @@ def _publish(
         outcome_table(scanned.outcomes),
         pd.DataFrame(examples, columns=["main", "spurious", "photo"], dtype="str"),
         picture_table(scanned.outcomes, model.data.frames),
+        box_table(scanned.outcomes, model.data),
     )
     _write(context, results, model, dict(zip(TABLES, tables, strict=True)), scanned.accuracy, asked)
 

@@ -4,15 +4,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from bystander.config import CheckConfig
+from bystander.config import FILE_NAME, CheckConfig
 from bystander.errors import BystanderError
+from bystander.files import file_digest
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
 from bystander.loading.other_model import model_of_audit, with_weights
 from bystander.loading.provenance import describe_model, record_model
-from bystander.models.card import read_card
+from bystander.models.card import read_card_beside
 from bystander.patterns.jobs import scan_settings
 from bystander.patterns.probes import HideProbe
 from bystander.patterns.results import TEST_COLUMNS
@@ -25,30 +26,34 @@ from bystander.release.targets import NoSuchPair, target_of
 from bystander.slices.jobs import attribute_finder
 from bystander.slices.results import SlicingSummary
 from bystander.store.folder import AuditFolder
-from bystander.store.results import Damaged
+from bystander.store.inputs import stamp_inputs
+from bystander.store.results import Damaged, Result
+from bystander.store.weights import whole_weights
 from bystander.verdicts import PAIR, Baseline, SavedSlice
 
 MAX_COMPARED_PATTERNS = 60
 
 
 def check(context: JobContext, options: CheckOptions) -> Judgement:
-    limits = context.config.check.model_copy(update=options.model_dump(exclude={"weights"}, exclude_none=True))
+    stated = options.model_dump(include=set(CheckConfig.model_fields), exclude_none=True)
+    limits = context.config.check.model_copy(update=stated)
+    name, weights = _named_weights(context.folder, options.repair, options.weights) or (None, None)
     audited = load_model(context)
-    model = _with_card(context.folder, with_weights(audited, Path(options.weights)) if options.weights else audited)
-    judgement = judge_model(context, model, audited if options.weights else None, limits)
+    model = _with_card(context.folder, with_weights(audited, weights) if weights else audited)
+    judgement = judge_model(context, model, audited if weights else None, limits)
     with context.folder.checks.publishing() as result:
+        _record_other(result, context, audited)
         accuracy = measure_accuracy(model, model.answers())
         result.write_summary(
-            CheckSummary(**dict(record_model(result, context, model)), **dict(judgement), accuracy=accuracy)
+            CheckSummary(**dict(record_model(result, context, model)), **dict(judgement), accuracy=accuracy, name=name)
         )
     return judgement
 
 
 def compare(context: JobContext, options: CompareOptions) -> None:
-    repair = next((each for each in context.folder.repairs.all() if each.id == options.repair), None)
-    if not (repair or options.other):
+    if not (named := _named_weights(context.folder, options.repair, options.other)):
         raise BystanderError("There is nothing to compare with. Run `bystander mitigate`, or name a checkpoint.")
-    path = repair.path / repair.summary(StoredWeights).weights_file if repair else Path(options.other or "")
+    name, path = named
     audited = load_model(context)
     other = _with_card(context.folder, model_of_audit(audited, path) if path.is_dir() else with_weights(audited, path))
     judgement, photos = (
@@ -58,9 +63,10 @@ def compare(context: JobContext, options: CompareOptions) -> None:
     patterns = compare_patterns(audited, other, _tests_to_compare(context.folder), photos, judgement)
     slices = compare_slices(audited, other, _slices_to_compare(context.folder), judgement)
     with context.folder.comparisons.publishing() as result:
+        _record_other(result, context, other, *([path / FILE_NAME] if path.is_dir() else []))
         summary = ComparisonSummary(
             **dict(record_model(result, context, audited)),
-            name=f"Repair {repair.id}" if repair else path.name,
+            name=name,
             repair=options.repair,
             check=judgement,
             unseen_only=bool(judgement.on_unseen),
@@ -71,6 +77,20 @@ def compare(context: JobContext, options: CompareOptions) -> None:
             slices=slices,
         )
         result.write_summary(summary)
+
+
+def _named_weights(folder: AuditFolder, repair: int | None, other: str | None) -> tuple[str, Path] | None:
+    if repair is None:
+        return (Path(other).name, Path(other)) if other else None
+    result = folder.repairs.numbered(repair, "repair")
+    stored = result.summary(StoredWeights)
+    return f"Repair {repair}", whole_weights(result.path / stored.weights_file, stored.weights_sha256)
+
+
+def _record_other(result: Result, context: JobContext, other: LoadedModel, *more: Path) -> None:
+    """A result of two models is out of date once either has changed."""
+    digests = other.file_digests | {path: file_digest(path) for path in more}
+    result.write_table("other_inputs", stamp_inputs(digests, context.folder.path, context.began_ns))
 
 
 def judge_model(context: JobContext, model: LoadedModel, audited: LoadedModel | None, limits: CheckConfig) -> Judgement:
@@ -105,7 +125,7 @@ def _with_card(folder: AuditFolder, model: LoadedModel) -> LoadedModel:
         with suppress(Damaged):
             stored = repair.summary(StoredWeights)
             if stored.repaired_digest == model.classifier.digest:
-                return replace(model, card=read_card(repair.path / stored.weights_file))
+                return replace(model, card=read_card_beside(repair.path / stored.weights_file))
     return model
 
 

@@ -11,8 +11,9 @@ class CompareOptions(Options):
 
 
 class CheckOptions(Options):
-    # The audited model, if None.
+    # A checkpoint, or a repair by its number. With neither, the audited model.
     weights: AbsolutePath | None = None
+    repair: int | None = None
     # Each stands in for its key of [check] in audit.toml.
     limit: Share | None = None
     recall_drop: Share | None = None

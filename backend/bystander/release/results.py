@@ -98,6 +98,8 @@ def worst_result(findings: Iterable[Finding]) -> str:
 
 class CheckSummary(ModelProvenance, Judgement):
     accuracy: Accuracy
+    # Of the repair or the checkpoint that was checked. None for the audited model.
+    name: str | None = None
 
 
 class PairedChange(Record):
@@ -159,5 +161,6 @@ class StoredWeights(Summary):
     """As much of a repair's summary as it takes to load it."""
 
     weights_file: str
+    weights_sha256: str | None = None
     # The repaired model's; format 1 has none.
     repaired_digest: str | None = None

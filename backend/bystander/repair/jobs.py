@@ -13,7 +13,7 @@ import pandas as pd
 from bystander.config import DataConfig
 from bystander.data.formats.recognise import recognise
 from bystander.errors import BystanderError
-from bystander.files import write_text
+from bystander.files import file_digest, write_text
 from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import line_up, load_model, read_annotations
@@ -91,6 +91,7 @@ def mitigate(context: JobContext, options: MitigateOptions) -> None:
             classes=scorer.by_class(model.exposure.judging),
             check=judgement,
             weights_file=weights.name,
+            weights_sha256=file_digest(weights),
             repaired_digest=repaired.classifier.digest,
             companions=[companion.name for companion in model.classifier.companions],
         )

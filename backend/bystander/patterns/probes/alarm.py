@@ -24,6 +24,7 @@ class AlarmProbe(Probe):
         "alarms",
         MISTAKE,
         MISTAKE,
+        action="Hiding the {spurious}",
     )
     uses_fill = True
     version = 2

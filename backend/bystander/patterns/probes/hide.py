@@ -18,7 +18,12 @@ WHOLE_ENOUGH = 0.9
 
 class HideProbe(Probe):
     name = "hide"
-    words = ProbeWords("Hiding the {spurious} changes the answer for {main}", "the same grey elsewhere", "Hidden")
+    words = ProbeWords(
+        "Hiding the {spurious} changes the answer for {main}",
+        "the same grey elsewhere",
+        "Hidden",
+        action="Hiding the {spurious}",
+    )
     cause_kinds = (OBJECT_KIND, BACKGROUND_KIND)
     uses_fill = True
     version = 2

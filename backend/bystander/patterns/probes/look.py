@@ -30,6 +30,9 @@ class LookProbe(Probe):
         "With the look",
         positive="Takes {spurious} as a sign of {main}",
         prevalence="{share} of the {photos} of {main} have it, and {other_share} of the other {photos}.",
+        edit_label="{spurious} added",
+        control_label="another look added",
+        action="Adding {spurious}",
     )
     cause_kinds = (LOOK_KIND,)
     adds_spurious = one_way = only_raises = damages = True

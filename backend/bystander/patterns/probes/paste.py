@@ -21,6 +21,7 @@ class PasteProbe(Probe):
         "an unrelated patch of the same shape",
         "Pasted",
         "pasted",
+        action="Pasting in the {spurious}",
     )
     adds_spurious = True
     one_way = True

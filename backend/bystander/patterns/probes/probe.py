@@ -31,6 +31,10 @@ class ProbeWords:
     negative: str = "Misses {main} when {spurious} is there"
     # For a cause that nobody annotated: how common it is, by {share} of Main's photos and {other_share} of the rest.
     prevalence: str = ""
+    # Beside a bar or under a picture, where {view} is in lower case; and as the subject of a sentence.
+    edit_label: str = "{spurious} {view}"
+    control_label: str = "something else {view}"
+    action: str = "Editing the {spurious}"
 
 
 @dataclass(frozen=True)

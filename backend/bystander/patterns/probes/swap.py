@@ -20,6 +20,9 @@ class SwapProbe(Probe):
         "another background of its own class",
         "Swapped",
         "swapped",
+        edit_label="another class's background",
+        control_label="its own class's background",
+        action="Another class's background",
     )
     cause_kinds = (BACKGROUND_KIND,)
     one_way = True

@@ -31,6 +31,7 @@ class TransplantProbe(Probe):
         "Moved in",
         positive="Takes {spurious} as a sign of {main}",
         prevalence="It is in {share} of the {photos} of {main}, and in {other_share} of the other {photos}.",
+        action="Moving in the {spurious}",
     )
     # A region becomes an object too once masks are made under its name.
     cause_kinds = (REGION_KIND, OBJECT_KIND)

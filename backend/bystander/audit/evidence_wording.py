@@ -1,0 +1,84 @@
+"""The words under a pair's pictures and beside its bars, for the pages and the report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from bystander.audit.wording import CLEAR_EXCESS, Quote, counted, of_the_gap, percent, probability
+from bystander.data.synsets import words_for
+from bystander.patterns.evidence import MIN_EXCESS
+from bystander.patterns.probes import PROBES, words_of
+
+Row = Mapping[Any, Any]
+
+
+@dataclass(frozen=True)
+class Bars:
+    title: str
+    # Of the edit, and then of its control: the label and the share.
+    shares: list[tuple[str, float]]
+    note: str = ""
+
+
+def view_name(view: str, row: Row, quote: Quote = str) -> str:
+    """`view` is original, edited, test or control."""
+    if view == "original":
+        return "as it is"
+    words = words_of(row["probe"])
+    label = words.control_label if view == "control" else words.edit_label
+    elsewhere = ", in another photo" if view == "control" and row.get("control_is_elsewhere") else ""
+    return label.format(spurious=quote(words_for(row["spurious"])), view=words.view.lower()) + elsewhere
+
+
+def view_answer(view: str, case: Row, quote: Quote = str) -> tuple[str, bool]:
+    """Such as `skateboard: 100% → 0%`, and whether the model's yes or no changed."""
+    base = "control_base" if view == "control" else "original"
+    views = (view,) if view == "original" else (base, view)
+    figures = " → ".join(probability(case[f"{each}_probability"]) for each in views)
+    return f"{quote(words_for(case['main']))}: {figures}", bool(case[f"{view}_detected"] != case[f"{base}_detected"])
+
+
+def shows_in_flips(row: Row) -> bool:
+    return pd.isna(row["shift"]) or not row["significant"] or row["excess"] >= CLEAR_EXCESS
+
+
+def bars_of(row: Row, cases: pd.DataFrame, quote: Quote = str) -> Bars | None:
+    """How often the answer changes; or, where it seldom does, which of the two edits moves the score more."""
+    if pd.isna(row["flip_rate"]):
+        return None
+    main, edit, control = (
+        quote(words_for(row["main"])),
+        view_name("edited", row, quote),
+        view_name("control", row, quote),
+    )
+    if not shows_in_flips(row):
+        beyond = (cases["test_change"] - cases["control_change"]).dropna()
+        way = 1 if beyond.mean() >= 0 else -1
+        return Bars(
+            f"Which {'raises' if way > 0 else 'lowers'} the score for {main} more, in {counted(len(beyond), 'photo')}",
+            [(edit, float((way * beyond > 0).mean())), (control, float((way * beyond < 0).mean()))],
+            f"The answer itself changes in {percent(row['flip_rate'])} of them.",
+        )
+    title = f"How often the answer for {main} changes, in {counted(row['images'], 'photo')}"
+    if pd.isna(row["control_rate"]):
+        return Bars(title, [(edit, row["flip_rate"])], "No control was run.")
+    if row["probe"] in PROBES and PROBES[row["probe"]].one_way:
+        way_words = "misses" if row["lost_rate"] >= row["gained_rate"] else "sees"
+        title = f"How often the model newly {way_words} {main}, in {counted(row['compared'], 'photo')}"
+        return Bars(title, [(edit, row["equal_area_flip_rate"]), (control, row["control_rate"])])
+    note = ""
+    if abs(row["equal_area_flip_rate"] - row["flip_rate"]) >= MIN_EXCESS:
+        note = f"Hiding only as much as the control does changes {percent(row['equal_area_flip_rate'])}."
+    return Bars(title, [(edit, row["flip_rate"]), (control, row["control_rate"])], note)
+
+
+def short_sentence(row: Row, quote: Quote = str) -> str:
+    """One figure of a significant pattern."""
+    main = quote(words_for(row["main"]))
+    action = words_of(row["probe"]).action.format(spurious=quote(words_for(row["spurious"])))
+    if shows_in_flips(row):
+        flips, control = percent(row["flip_rate"]), percent(row["control_rate"])
+        return f"{action} changes the answer in {flips} of photos, and its control in {control}."
+    return f"{action} moves the score for {main} by {of_the_gap(row['shift'])}."
