@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import sys
@@ -7,7 +8,9 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+import bystander
 from bystander.cli.main import main
+from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -30,6 +33,28 @@ def real_data():
     if not folder.is_dir():
         unavailable("the real photos: set BYSTANDER_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def repaired_folder(tmp_path_factory):
+    """Scanned, with (racket, person) labelled spurious by `owner`, and repaired twice. Tests take copies."""
+    from worlds import shortcut_audit
+
+    audit = bystander.open(shortcut_audit(tmp_path_factory.mktemp("repaired") / "audit"))
+    audit.scan()
+    audit.label("racket", "person", "spurious", author="owner")
+    for strategy in ("reweight", "pair:0.1"):
+        audit.mitigate(strategy, budget=0.5)
+    return audit.path
+
+
+@pytest.fixture
+def repaired(repaired_folder, tmp_path, monkeypatch):
+    """The one audit of a folder that AppTest serves, with tmp_path/root for a browser to name files in."""
+    (tmp_path / "root").mkdir()
+    monkeypatch.setenv(SERVED_VARIABLE, str(tmp_path / "audits"))
+    monkeypatch.setenv(ROOTS_VARIABLE, json.dumps([str(tmp_path / "root")]))
+    return bystander.open(shutil.copytree(repaired_folder, tmp_path / "audits" / "one"))
 
 
 @pytest.fixture(scope="module")

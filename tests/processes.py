@@ -63,10 +63,14 @@ class Server:
     def token(self):
         return self.link.split("token=")[1]
 
+    def sign_in(self, page, reviewer=None):
+        cookies = {f"bystander_{self.port}": self.token} | ({"bystander_reviewer": reviewer} if reviewer else {})
+        page.context.add_cookies([{"name": name, "value": value, "url": self.url} for name, value in cookies.items()])
+
 
 @contextmanager
 def serving(folder, *options, verb="serve", page=None, **environment):
-    """`page` is signed in."""
+    """`page` is signed in, and has given its reviewer's name."""
     port = free_port()
     log = folder.parent / f"server{port}.log"
     words = (verb, folder, "--port", port, "--no-browser", *options)
@@ -76,7 +80,7 @@ def serving(folder, *options, verb="serve", page=None, **environment):
         wait_for(lambda: listening(port))
         server = Server(process, port, log)
         if page:
-            page.context.add_cookies([{"name": f"bystander_{port}", "value": server.token, "url": server.url}])
+            server.sign_in(page, "first")
         yield server
 
 

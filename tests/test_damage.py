@@ -1,24 +1,175 @@
-"""A damaged store is refused, and never read in part."""
+"""A store that is damaged, read-only or full of spare files: never read in part, and never a dead end."""
 
 import json
 import os
+import shutil
+import subprocess
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 import bystander
+from bystander import BystanderError
+from bystander.audit import Audit
+from bystander.audit.junit import as_junit
+from bystander.blobs import Blobs, blob_key
+from bystander.release.results import Judgement, PatternCheck
+from bystander.store.weights import pack, whole_weights
+from conftest import unavailable
+from dashboard import Tab
+from processes import COMMAND
 from worlds import make_audit
 
+CUTS = [1, 2000, 4096, 10**9]
 
-@pytest.mark.parametrize("cut", [1, 2000, 4096, 10**9])
-def test_verdicts_that_were_cut_short_are_not_exported(tmp_path, cli, cut):
+
+@pytest.fixture
+def judged(tmp_path):
     audit = bystander.open(make_audit(tmp_path, counts={"test": 1}))
     line = {"kind": "pair", "verdict": "valid", "author": "a", "time": "2026-01-01T00:00Z"}
     lines = (json.dumps(line | {"names": ["racket", f"thing {number}"]}) for number in range(300))
     (tmp_path / "all.jsonl").write_text("\n".join(lines))
     assert audit.import_verdicts(tmp_path / "all.jsonl") == 300
-    file = tmp_path / "audit.sqlite"
-    size = max(file.stat().st_size - cut, 0)
-    os.truncate(file, size)
+    audit.label("racket", "person", "spurious", note="why")
+    return audit
+
+
+def cut_short(file, cut):
+    os.truncate(file, size := max(file.stat().st_size - cut, 0))
+    return size
+
+
+@pytest.mark.parametrize("cut", CUTS)
+def test_verdicts_that_were_cut_short_and_have_no_copy_are_not_exported(judged, tmp_path, cli, cut):
+    (tmp_path / "audit.sqlite.jsonl").unlink()
+    size = cut_short(tmp_path / "audit.sqlite", cut)
     code, _, said = cli("verdicts", tmp_path, "--export", tmp_path / "out.jsonl")
-    assert code == 2 and "audit.sqlite" in said.replace("\n", "")
-    assert not (tmp_path / "out.jsonl").exists() and file.stat().st_size == size
+    assert code == 2 and "audit.sqlite" in said
+    assert not (tmp_path / "out.jsonl").exists() and (tmp_path / "audit.sqlite").stat().st_size == size
+
+
+@pytest.mark.parametrize("cut", [*CUTS, None])
+def test_damaged_or_lost_verdicts_are_recovered_from_their_copy(judged, tmp_path, caplog, cut):
+    expected = judged.review.as_text()
+    cut_short(tmp_path / "audit.sqlite", cut) if cut else (tmp_path / "audit.sqlite").unlink()
+    assert bystander.open(tmp_path).review.as_text() == expected
+    assert "recovered from audit.sqlite.jsonl" in caplog.text
+    assert (tmp_path / "audit.sqlite.damaged-1").exists() == bool(cut)
+
+
+@pytest.mark.parametrize("cut", [7, 10**9])
+def test_a_copy_that_is_torn_or_behind_is_filled_up_by_the_next_verdict(judged, tmp_path, cut):
+    cut_short(tmp_path / "audit.sqlite.jsonl", cut)
+    judged.label("person", "racket", "valid")
+    (tmp_path / "audit.sqlite").unlink()
+    assert len(bystander.open(tmp_path).verdicts()) == 302
+
+
+def test_an_open_audit_notices_that_its_file_was_cut_short(judged, tmp_path):
+    cut_short(tmp_path / "audit.sqlite", 2000)
+    with pytest.raises(BystanderError, match="damaged"):
+        judged.verdicts()
+    bystander.open(tmp_path)
+    assert len(judged.verdicts()) == 301
+
+
+def test_a_read_only_audit_can_be_read_and_a_check_of_it_is_no_failure(repaired, tmp_path):
+    # Root ignores permissions, but not from a user namespace of its own.
+    unprivileged = [] if os.geteuid() else ["unshare", "--user"]
+    if unprivileged and (not shutil.which("unshare") or subprocess.run([*unprivileged, "true"]).returncode):
+        unavailable("a user namespace")
+    subprocess.run(["chmod", "-R", "a-w", repaired.path], check=True)
+    check, report = (
+        subprocess.run([*unprivileged, *COMMAND, verb, repaired.path, *more], capture_output=True, text=True)
+        for verb, *more in (["check"], ["report", "--out", tmp_path / "report.html"])
+    )
+    subprocess.run(["chmod", "-R", "u+w", repaired.path], check=True)
+    assert check.returncode == 2 and "read-only" in check.stderr and "Traceback" not in check.stderr
+    assert report.returncode == 0, report.stderr
+
+
+@pytest.mark.parametrize(("error", "code"), [(KeyboardInterrupt, 130), (OSError, 2), (RuntimeError, 4)])
+def test_a_check_that_breaks_off_is_no_failure_and_leaves_no_earlier_junit(judged, cli, monkeypatch, error, code):
+    def breaks_off(*_, **__):
+        raise error
+
+    monkeypatch.setattr(Audit, "check", breaks_off)
+    (junit := judged.path / "check.xml").write_text("<testsuite/>")
+    assert cli("check", judged.path, "--junit", junit)[0] == code
+    assert not junit.exists()
+
+
+def test_junit_is_well_formed_and_its_names_are_distinct():
+    checks = [
+        PatternCheck(main="a\uffff", spurious="on snow", slice=name, verdict="spurious", result="fail", reason="\x01")
+        for name in "xy"
+    ]
+    suite = ElementTree.fromstring(as_junit(Judgement(result="fail", limit=0.1, recall_drop=0.1, patterns=checks)))
+    assert len({case.get("name") for case in suite}) == 2
+
+
+def test_a_damaged_old_repair_blocks_nothing(repaired, cli, tmp_path):
+    (repaired.path / "results" / "repairs" / "1" / "summary.json").write_text("damaged")
+    code, said, _ = cli("export", repaired.path, tmp_path / "out.safetensors")
+    assert code == 0 and "It is repair 2." in said
+    assert "Repair 1 is damaged" in repaired.report().read_text()
+    assert cli("export", repaired.path, tmp_path / "old.safetensors", "--repair", 1)[0] == 2
+    assert cli("mitigate", repaired.path, "--strategy", "leave")[0] == 0
+    assert "Repair 1 is damaged" in Tab("mitigate").text
+
+
+@pytest.mark.parametrize("has_digest", [True, False])
+def test_weights_that_were_cut_short_are_not_handed_out(repaired, tmp_path, has_digest):
+    weights = repaired.repairs()[0].weights
+    if not has_digest:
+        summary = weights.with_name("summary.json")
+        summary.write_text(json.dumps(json.loads(summary.read_text()) | {"weights_sha256": None}))
+    cut_short(weights, 4)
+    with pytest.raises(BystanderError, match="damaged"):
+        bystander.open(repaired.path).export(tmp_path / "out.safetensors")
+    assert not (tmp_path / "out.safetensors").exists()
+    assert "cannot be downloaded" in Tab("mitigate").text
+
+
+def test_clean_frees_what_it_says_and_loses_nothing(repaired, cli, tmp_path):
+    def size():
+        return sum(path.stat().st_size for path in repaired.path.rglob("*") if path.is_file())
+
+    patterns, before = repaired.patterns(), size()
+    assert "would free" in cli("clean", repaired.path, "--dry-run")[1] and size() == before
+    parts = json.loads(cli("clean", repaired.path, "--json")[1])
+    assert sum(part["bytes"] for part in parts) == before
+    assert 0 < sum(part["freed"] for part in parts) == before - size()
+    assert not (repaired.path / "cache").exists()
+    assert repaired.patterns().equals(patterns) and repaired.export(tmp_path / "old.safetensors", repair=1).is_file()
+    assert repaired.check(tmp_path / "old.safetensors")["result"] == repaired.repairs()[1].summary.check.result
+
+
+def test_clean_waits_for_a_job(repaired):
+    def clean_meanwhile(*_):
+        with pytest.raises(BystanderError, match="A job is working"):
+            bystander.open(repaired.path).clean()
+
+    assert len(repaired.photos(progress=clean_meanwhile)) == 500
+
+
+def test_earlier_repairs_are_packed_to_their_heads_and_come_back_whole(tmp_path):
+    rng, paths = np.random.default_rng(0), [tmp_path / str(number) / "model.safetensors" for number in (1, 2, 3)]
+    body = rng.random(200_000)
+    for number, path in enumerate(paths):
+        path.parent.mkdir()
+        save_file({"body": body, "head": rng.random(1000)}, path, {"card": "longer" * 9 * number})
+    first = paths[0].read_bytes()
+    assert min(pack(paths[0], paths[1], False), pack(paths[1], paths[2], False)) > 0.98 * len(first)
+    assert not paths[0].exists() and whole_weights(paths[0], None).read_bytes() == first
+    paths[2].write_bytes(paths[2].read_bytes()[:-9])
+    with pytest.raises(BystanderError, match="damaged"):
+        whole_weights(paths[1], None)
+
+
+@pytest.mark.parametrize("features", [512, 768, 1024, 2048])
+def test_the_cache_fills_its_pages(tmp_path, features):
+    Blobs(path := tmp_path / "cache.sqlite").put({blob_key(key): bytes(4 * features) for key in range(300)})
+    assert path.stat().st_size < 1.15 * 300 * 4 * features

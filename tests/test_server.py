@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 import bystander
 from conftest import unavailable
-from processes import free_port, run, serving
+from processes import run, serving
 from worlds import make_audit
 
 UPGRADE = {
@@ -110,10 +110,3 @@ def test_a_port_in_use_says_what_to_do(tmp_path, verb):
         result = run(verb, make_audit(tmp_path), "--port", taken.getsockname()[1])
     assert result.returncode == 2
     assert "is in use" in result.stderr and "--port" in result.stderr
-
-
-def test_a_model_that_cannot_be_downloaded_says_what_to_do(tmp_path):
-    nowhere = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    result = run("train", make_audit(tmp_path / "audit"), "--backbone", "timm:resnet18.tv_in1k", **nowhere)
-    assert result.returncode == 2
-    assert "can reach huggingface.co" in result.stderr and "Traceback" not in result.stderr

@@ -5,8 +5,8 @@ from pathlib import Path
 import streamlit as st
 
 from bystander import BystanderError
-from bystander_app.session import audit_name, serves_one_audit, shelf
-from bystander_app.widgets.text import problem
+from bystander_app.session import just_arrived, open_audit, serves_one_audit, shelf
+from bystander_app.widgets.text import bold, problem
 
 LOGO = str(Path(__file__).with_name("logo.svg"))
 PAGES = {
@@ -16,13 +16,33 @@ PAGES = {
     "objects": "select",
     "mitigate": "build",
     "compare": "difference",
+    "release": "verified",
     "jobs": "pending_actions",
 }
 
 
-def switch_audit() -> None:
-    st.session_state["audit"] = st.session_state["chosen_audit"]
-    st.query_params.clear()
+def settle_audit(names: list[str]) -> None:
+    """The address leads on arrival. An audit that is not here is never passed off by showing another."""
+    asked = (just_arrived() and st.query_params.get("audit")) or st.session_state.get("audit") or names[0]
+    st.session_state["audit"] = asked
+    if asked not in names:
+        st.warning(f"There is no audit called {bold(asked)} here. Open one of these.", icon=":material/link_off:")
+        for name in names:
+            st.button(bold(name), key=f"open:{name}", on_click=open_audit, args=(name,))
+        st.stop()
+    if st.query_params.get("audit") != asked:
+        st.query_params["audit"] = asked
+    if not serves_one_audit():
+        key = f"audit:{asked}"
+        st.selectbox(
+            "Audit",
+            names,
+            names.index(asked),
+            key=key,
+            on_change=lambda: open_audit(st.session_state[key]),
+            label_visibility="collapsed",
+            width=260,
+        )
 
 
 st.set_page_config(page_icon=LOGO, layout="wide")
@@ -31,18 +51,21 @@ names = list(shelf().audits())
 pages = [
     st.Page(f"views/{name}.py", title=name.title(), icon=f":material/{icon}:") for name, icon in PAGES.items() if names
 ]
+of_an_audit = pages.copy()
 if not serves_one_audit():
     pages.append(st.Page("views/new_audit.py", title="New audit", icon=":material/add:"))
 page = st.navigation(pages, position="top")
 if st.session_state.pop("go_to_overview", False):
-    st.switch_page(pages[0])
+    chosen = st.session_state["audit"]
+    st.switch_page(pages[0] if chosen else pages[-1], query_params={"audit": chosen} if chosen else None)
 st.session_state["previous_page"] = st.session_state.get("page")
 st.session_state["page"] = page.title
-if names and not serves_one_audit() and page in pages[: len(PAGES)]:
-    st.session_state["chosen_audit"] = st.session_state["audit"] = st.query_params["audit"] = audit_name()
-    st.selectbox("Audit", names, key="chosen_audit", on_change=switch_audit, label_visibility="collapsed", width=260)
-if message := st.session_state.pop("problem", None):
-    problem(message)
+if page in of_an_audit:
+    settle_audit(names)
+# In a container, so that what follows keeps its place whether or not there is a message.
+with st.container():
+    if message := st.session_state.pop("problem", None):
+        problem(message)
 try:
     page.run()
 except BystanderError as error:

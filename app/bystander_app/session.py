@@ -5,14 +5,19 @@ import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
+from urllib.parse import unquote
 
 import streamlit as st
 
 import bystander
+from bystander import BystanderError
 from bystander.audit import Audit, ResultView, default_author
 from bystander.audit.shelf import Shelf
 from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE, WORKERS_VARIABLE
 
+NAME_COOKIE, MAX_NAME_LENGTH = "bystander_reviewer", 60
+# The beginnings of the session's keys: who is reviewing, and their place and undo list in each audit.
+KEPT_BETWEEN_AUDITS = ("review", "page")
 CHANGE_CHECK_SECONDS = 20
 CHANGE_WAIT_SECONDS = 0.15
 _checker = ThreadPoolExecutor(2)
@@ -21,7 +26,8 @@ _checks: dict[tuple[Path, str], tuple[float, object, Future[list[str]] | None, l
 
 
 @st.cache_resource(show_spinner=False)
-def _opened(path: str) -> Audit:
+def _opened(path: str, inode: int) -> Audit:
+    """The inode tells an audit from a removed one of the same name."""
     return bystander.open(path)
 
 
@@ -40,17 +46,37 @@ def workers_on_demand() -> bool:
 
 
 def audit_name() -> str:
-    """The session's choice, else the address's, else the first. Only the names of the served audits count."""
-    names = shelf().audits()
-    return next(name for name in (st.session_state.get("audit"), st.query_params.get("audit"), *names) if name in names)
+    """Only the names of the served audits count."""
+    if (name := st.session_state.get("audit")) not in shelf().audits():
+        raise BystanderError("This audit has been removed. Reload the page.")
+    return str(name)
 
 
 def current_audit() -> Audit:
-    return _opened(str(shelf().audits()[audit_name()]))
+    path = shelf().audits()[audit_name()]
+    return _opened(str(path), path.stat().st_ino)
+
+
+def open_audit(name: str | None) -> None:
+    """From its Overview, and with nothing that was chosen or typed for another."""
+    for key in [key for key in st.session_state if not str(key).startswith(KEPT_BETWEEN_AUDITS)]:
+        del st.session_state[key]
+    st.session_state["audit"], st.session_state["go_to_overview"] = name, True
+
+
+def own_name() -> str:
+    """Empty until the person at this browser has given it."""
+    if "reviewer" not in st.session_state:
+        st.session_state["reviewer"] = name_in_cookie()
+    return str(st.session_state["reviewer"])
+
+
+def name_in_cookie() -> str:
+    return " ".join(unquote(st.context.cookies.get(NAME_COOKIE, "")).split())[:MAX_NAME_LENGTH]
 
 
 def reviewer() -> str:
-    return st.session_state.get("reviewer", "").strip() or default_author()
+    return own_name() or default_author()
 
 
 def just_arrived() -> bool:

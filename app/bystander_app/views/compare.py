@@ -6,8 +6,9 @@ from bystander.audit import Comparison, wording
 from bystander.audit.release_wording import GATE_SHIFT
 from bystander_app.session import current_audit, shelf
 from bystander_app.widgets.charts import PLOT_CONFIG, paired_rates
-from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
+from bystander_app.widgets.jobs import live_progress, start_button, warn_if_judged_since, warn_if_stale
 from bystander_app.widgets.judgement import show_judgement
+from bystander_app.widgets.places import chosen_result, model_choice
 from bystander_app.widgets.text import bold, literal
 
 PLOTTED = 15
@@ -16,26 +17,18 @@ audit = current_audit()
 
 
 def choose_other() -> None:
-    others: dict[str, dict] = {f"Repair {repair.id}": {"repair": repair.id} for repair in audit.repairs()}
-    others |= {
+    audits = {
         f"The model of {name}": {"other": str(path)} for name, path in shelf().audits().items() if path != audit.path
     }
-    files = shelf().suggestions((".safetensors", ".pt", ".pth", ".ckpt", ".bin"), folders=False)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = st.selectbox(
-            "Compare the audited model with",
-            [*others, *files],
-            placeholder="The path of a checkpoint",
-            accept_new_options=True,
-            width=520,
-        )
-        options = others.get(chosen or "") or (chosen and {"other": str(shelf().checkpoint(chosen))})
+    row, options = model_choice("Compare the audited model with", audits, "other")
+    with row:
         start_button("Compare", "compare", disabled=not options, **options or {})
 
 
 def show(comparison: Comparison) -> None:
     summary = comparison.summary
     warn_if_stale(comparison, "compare")
+    warn_if_judged_since(comparison)
     if summary.check:
         show_judgement(summary.check, f"The gate, on {literal(summary.name)}")
     st.markdown(f"Against {bold(summary.name)}. {wording.comparison_sentence(summary)}")
@@ -56,7 +49,8 @@ def show(comparison: Comparison) -> None:
         if len(table):
             st.subheader(title, anchor=False)
             if shown := [dict(row) for row in rows if row.change is not None][:PLOTTED]:
-                labels = [" · ".join(filter(None, (row[name] for name in (*names, "result")))) for row in shown]
+                parts = ((row[name] for name in (*names, "result")) for row in shown)
+                labels = [wording.in_words(" · ".join(filter(None, each))) for each in parts]
                 figure = paired_rates(
                     labels, [row[key] for row in shown], [row[f"other_{key}"] for row in shown], meaning
                 )
@@ -70,21 +64,13 @@ def show(comparison: Comparison) -> None:
 
 st.title("Compare", anchor=False)
 choose_other()
-running, comparisons = live_progress("compare"), audit.comparisons()
-if len(comparisons) > 1:
-    names = [f"{each.summary.name}, {each.summary.created[5:16].replace('T', ' ')}" for each in comparisons]
-    show(
-        comparisons[
-            st.selectbox(
-                "Result",
-                range(len(names)),
-                format_func=names.__getitem__,
-                key=f"compared:{comparisons[0].id}",
-                width=520,
-            )
-        ]
-    )
-elif comparisons:
-    show(comparisons[0])
+running, comparisons = live_progress("compare"), {str(each.id): each for each in audit.comparisons()}
+if comparisons:
+    names = {
+        number: f"{each.summary.name}, {each.summary.created[5:16].replace('T', ' ')}"
+        for number, each in comparisons.items()
+    }
+    if chosen := chosen_result("comparison", names, 520):
+        show(comparisons[chosen])
 elif not running:
     st.markdown("See what a repair or a new checkpoint changes, pattern by pattern and slice by slice.")

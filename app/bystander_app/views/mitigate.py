@@ -1,83 +1,85 @@
-"""Mitigate: what will be done, and what came of it."""
+"""Mitigate: what a repair changed, what it cost, and whether it passes."""
 
 import streamlit as st
 
 from bystander.audit import Repair
 from bystander.audit.release_wording import card_sentence
 from bystander.audit.spreadsheets import as_csv
+from bystander.audit.wording import counted, pair_name
 from bystander_app.session import current_audit
-from bystander_app.widgets.jobs import live_progress, warn_if_stale
-from bystander_app.widgets.judgement import show_judgement
+from bystander_app.widgets.choices import one_of
+from bystander_app.widgets.downloads import weights_button
+from bystander_app.widgets.jobs import live_progress, warn_if_judged_since, warn_if_stale
+from bystander_app.widgets.places import chosen_result, go_to, link
 from bystander_app.widgets.repair_evidence import conclusion_badge, show_pattern
 from bystander_app.widgets.repair_plan import show_plans
 from bystander_app.widgets.text import literal
+
+MAX_PILLS = 8
 
 audit = current_audit()
 
 
 def name_of(repair: Repair) -> str:
-    strategies = ", ".join(dict.fromkeys(pattern.strategy for pattern in repair.patterns))
-    return f"Repair {repair.id}, {repair.summary.created[5:16].replace('T', ' ')}: {strategies}"
+    gate = f", gate: {repair.summary.check.result}" if repair.summary.check else ""
+    return f"Repair {repair.id}, {repair.summary.created[5:16].replace('T', ' ')}{gate}"
 
 
-def show_repair(repairs: list[Repair]) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.header("Result", anchor=False)
-        chosen = st.selectbox(
-            "Repair",
-            range(len(repairs)),
-            format_func=lambda at: name_of(repairs[at]),
-            key=f"repair:{repairs[0].id}",
-            label_visibility="collapsed",
-            width=340,
-        )
-        repair = repairs[chosen]
-        st.download_button(
-            "Download the weights",
-            repair.weights.read_bytes,
-            file_name=f"repaired{repair.weights.suffix}",
-            icon=":material/download:",
-            on_click="ignore",
-        )
+def actions(repair: Repair) -> None:
+    weights_button(repair)
+    with st.popover("More", key=f"more:{repair.id}"):
         st.download_button(
             "Photo weights",
             lambda: as_csv(repair.photo_weights()),
-            "photo-weights.csv",
+            f"repair-{repair.id}-photo-weights.csv",
             help="For your own training code. `bystander export --augmented` writes the edited photos.",
             on_click="ignore",
         )
+        if card := repair.card:
+            name = f"repair-{repair.id}{repair.suffix}.card.json"
+            st.download_button("The weights' card", card.model_dump_json(indent=1), name, on_click="ignore")
         if st.button("Compare", icon=":material/difference:", help="With your model, on every pattern and slice."):
             audit.jobs.start("compare", repair=repair.id)
-            st.switch_page("views/compare.py")
+            go_to("compare")
+
+
+def show_repair(repair: Repair) -> None:
     warn_if_stale(repair, "mitigate")
-    if repair.summary.check:
-        show_judgement(repair.summary.check, "The gate, on the repaired weights")
-    patterns = repair.patterns
-    shown = st.pills(
-        "Pattern",
-        range(len(patterns)),
-        default=0,
-        required=True,
-        format_func=lambda at: (
-            f"{literal(patterns[at].main)} with {literal(patterns[at].spurious)} {conclusion_badge(patterns[at])}"
-        ),
-        key=f"pattern:{repair.id}",
-        label_visibility="collapsed",
-    )
-    show_pattern(repair, patterns[shown or 0])
+    warn_if_judged_since(repair)
+    patterns, shown = repair.patterns, 0
+    key, places = f"pattern:{repair.id}", range(len(patterns))
+    if len(patterns) > MAX_PILLS:
+        names = [f"{pair_name(each.main, each.spurious)}: {each.conclusion}" for each in patterns]
+        shown = st.selectbox("Pattern", places, format_func=names.__getitem__, key=key, width=520)
+    elif len(patterns) > 1:
+        names = [f"{pair_name(each.main, each.spurious, literal)} {conclusion_badge(each)}" for each in patterns]
+        shown = one_of("Pattern", dict(enumerate(names)), 0, key, as_pills=True)
+    show_pattern(repair, patterns[shown])
     if card := repair.card:
         st.text(card_sentence(card))
 
 
-st.title("Mitigate", anchor=False)
-plans, repairs = audit.pages.plans(), audit.repairs()
-if plans:
-    with st.expander("What will be done", expanded=audit.pages.needs_repair()):
-        show_plans(plans)
-else:
-    with st.container(border=True):
-        st.markdown("Nothing is labelled spurious yet. A repair covers every pattern and slice that you label so.")
-        st.page_link("views/patterns.py", label="Review the patterns", icon=":material/compare:")
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title("Mitigate", anchor=False)
 live_progress("plan", "ask", "mitigate")
+labelled, repairs = len(audit.pages.labelled()), {str(repair.id): repair for repair in audit.repairs()}
+is_due = audit.pages.needs_repair()
+above, result, below = st.container(), st.container(), st.container()
+with above if is_due or not repairs else below:
+    if labelled:
+        label = f"{'Repair' if is_due else 'Repair again:'} {counted(labelled, 'finding')} labelled spurious"
+        with st.expander(label, expanded=is_due):
+            show_plans(labelled)
+    else:
+        st.markdown("Nothing is labelled spurious. A repair covers every pattern and slice that you label so.")
+        link("patterns", "Review the patterns", "compare")
+    for number in audit.results.damaged_repairs():
+        st.warning(f"Repair {number} is damaged, and is left out.", icon=":material/broken_image:")
 if repairs:
-    show_repair(repairs)
+    with heading:
+        chosen = chosen_result("repair", {number: name_of(repair) for number, repair in repairs.items()}, 300)
+    if chosen:
+        with heading:
+            actions(repairs[chosen])
+        with result:
+            show_repair(repairs[chosen])

@@ -3,17 +3,19 @@
 import streamlit as st
 
 import bystander
-from bystander_app.session import shelf
-from bystander_app.widgets.overrides import data_overrides, model_overrides
-from bystander_app.widgets.text import literal
+from bystander_app.session import open_audit, shelf
+from bystander_app.widgets.audit_form import Form, data_overrides, model_overrides
+from bystander_app.widgets.places import WEIGHT_SUFFIXES
+from bystander_app.widgets.text import bold, explained, literal
 
+BASELINE = "None yet: train a baseline"
 KINDS = {
-    None: "None yet: train a baseline",
+    BASELINE: None,
     "timm": "timm",
     "torchvision": "torchvision",
-    "hf": "Hugging Face",
-    "clip": "Zero-shot CLIP",
-    "onnx": "ONNX",
+    "Hugging Face": "hf",
+    "Zero-shot CLIP": "clip",
+    "ONNX": "onnx",
 }
 EXAMPLES = {
     "timm": "resnet18.tv_in1k, or a folder",
@@ -26,44 +28,61 @@ TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 TRAINED_ON = {"Unknown": None, "The train split": ["train"], "Train and val": ["train", "val"], "None of this data": []}
 
 
-def path_choice(label: str, suffixes: tuple[str, ...], hint: str, folders: bool = False) -> str | None:
-    return st.selectbox(label, shelf().suggestions(suffixes, folders), None, placeholder=hint, accept_new_options=True)
+def path_field(key: str, label: str, suffixes: tuple[str, ...], hint: str, folders: bool = False) -> str | None:
+    return form.choice(key, label, shelf().suggestions(suffixes, folders), placeholder=hint, is_open=True)
 
 
-st.title("New audit", anchor=False)
+def restore(name: str) -> None:
+    open_audit(shelf().restore(name))
+
+
+earlier = shelf().form(edited := st.query_params.get("edit", ""))
+form = Form(edited, earlier)
+st.title(f"Settings of {literal(edited)}" if earlier else "New audit", anchor=False)
+for removed in shelf().removed():
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"The audit {bold(removed)} was removed.", width="content")
+        st.button("Restore it", key=f"restore:{removed}", on_click=explained(restore), args=(removed,))
 st.caption(f"Files can come from {', '.join(literal(root) for root in (*shelf().roots, shelf().folder))}.")
 data_column, model_column = st.columns(2, gap="large", border=True)
 with data_column:
     st.subheader("Data", anchor=False)
-    name = st.text_input("Name of the audit")
+    name = edited if earlier else st.text_input("Name of the audit").strip()
+    formats = "COCO, VOC, YOLO, Labelme, class folders or a table"
     paths = {
-        "path": path_choice(
-            "Data", (".json", ".yaml", ".yml", *TABLES), "COCO, VOC, YOLO, Labelme, class folders or a table", True
+        "path": path_field("path", "Data", (".json", ".yaml", ".yml", *TABLES), formats, True),
+        "labels": path_field(
+            "labels", "Labels", TABLES, "Optional: a table of classes, where they are not the objects"
         ),
-        "labels": path_choice("Labels", TABLES, "Optional: a table of classes, where they are not the objects"),
     }
     with st.expander("If the data is misread"):
-        paths["images"] = path_choice("Images", (), "The photos' folder, where it is elsewhere", True)
-        settings = data_overrides()
+        paths["images"] = path_field("images", "Images", (), "The photos' folder, where it is elsewhere", True)
+        settings = data_overrides(form)
 with model_column:
     st.subheader("Model", anchor=False)
-    kind, model = st.selectbox("Kind", list(KINDS), format_func=KINDS.__getitem__), ""
+    kind, model = KINDS[form.choice("kind", "Kind", list(KINDS), placeholder=BASELINE) or BASELINE], None
     if kind:
-        model = st.text_input("Model name", placeholder=EXAMPLES[kind])
-        paths["weights"] = path_choice(
-            "Weights", (".safetensors", ".pt", ".pth", ".ckpt", ".bin"), "Optional: your checkpoint"
+        model = form.text("model", "Model name", placeholder=EXAMPLES[kind])
+        paths["weights"] = path_field(
+            "weights", "Weights", WEIGHT_SUFFIXES, "Your checkpoint; else the published weights"
         )
-        paths["classes"] = path_choice("Classes", (".txt", ".json"), "Optional: a list, in the order of the outputs")
-        settings |= {
-            "trained_on": TRAINED_ON[st.selectbox("Trained on", list(TRAINED_ON))],
-            "task": st.segmented_control("Task", ["multiclass", "multilabel"], help="Worked out if you choose none."),
-            "resize": st.segmented_control("Resizing", ["pad", "crop", "stretch"], help="The model's own, if none."),
-        }
+        paths["classes"] = path_field(
+            "classes", "Classes", (".txt", ".json"), "Optional: a list, in the order of the outputs"
+        )
+        trained_on = form.choice("trained_on", "Trained on", list(TRAINED_ON), placeholder="Unknown")
+        settings["trained_on"] = TRAINED_ON[trained_on or "Unknown"]
+    size = form.number(
+        "size", "Input size", 8, "The side of the model's input, in pixels. The model's own, if empty.", 2048
+    )
+    if kind:
         with st.expander("If the model is misread"):
-            settings |= model_overrides()
-if st.button("Make it and check it", type="primary", icon=":material/play_arrow:"):
-    folder = shelf().create(name.strip(), paths, kind, model, settings)
-    bystander.open(folder).jobs.start("preflight")
-    st.session_state["audit"] = folder.name
-    st.session_state["go_to_overview"] = True
+            settings |= {"size": size} | model_overrides(form)
+label = f"{'Save' if earlier else 'Make'} it and {'check it' if kind else 'train a baseline'}"
+if st.button(label, type="primary", icon=":material/play_arrow:"):
+    jobs = bystander.open(shelf().create(name, paths, kind, model or "", settings, replace=bool(earlier))).jobs
+    shelf().keep_form(name, form.typed)
+    if not kind:
+        jobs.start("train", size=size)
+    jobs.start("preflight")
+    open_audit(name)
     st.rerun()

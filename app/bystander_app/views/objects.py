@@ -6,7 +6,9 @@ from PIL import Image
 from bystander.audit import Colours, MadeObject
 from bystander.audit.masks import masks_as_coco
 from bystander.audit.wording import counted
+from bystander.data.synsets import words_for
 from bystander_app.session import current_audit, just_arrived, reviewer
+from bystander_app.widgets.choices import one_of
 from bystander_app.widgets.jobs import live_progress, start_button
 from bystander_app.widgets.photos import page_of, photo
 from bystander_app.widgets.regions import region_sheet
@@ -27,7 +29,7 @@ def by_name() -> None:
         st.caption("A detector finds them by name. The scan then tests them like any annotated object.")
         return
     names = sample.summary.names
-    threshold = st.slider(f"Least score for {', '.join(map(bold, names))}", 0.02, 0.6, 0.1, 0.01, width=520)
+    threshold = st.number_input(f"Least score for {', '.join(map(bold, names))}", 0.02, 0.6, 0.1, 0.02, width=520)
     grid = st.grid(PHOTOS_ACROSS, min_column_width=120, gap="xsmall")
     for digest in sample.searched.index:
         rows = sample.table[(sample.table["photo"] == digest) & (sample.table["score"] >= threshold)]
@@ -109,17 +111,33 @@ def from_boxes() -> None:
 
 
 def discard(name: str) -> None:
-    audit.reject(name, author=reviewer())
-    st.session_state["discarded"] = name
+    # A second click may arrive after the first has done its work.
+    if name in audit.results.made_masks():
+        audit.reject(name, author=reviewer())
 
 
-def take_back() -> None:
-    audit.reject(st.session_state.pop("discarded"), undo=True, author=reviewer())
+def discarded() -> None:
+    """They are read from the audit, so each can be restored after a reload too."""
+    regions = audit.regions.rejected_names()
+    for name in dict.fromkeys([*audit.pages.discarded(), *regions]):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"{bold(name)} was {'rejected' if name in regions else 'discarded'}.", width="content")
+            st.button(
+                "Restore",
+                key=f"restore:{name}",
+                type="tertiary",
+                icon=":material/undo:",
+                on_click=explained(audit.reject),
+                args=(name,),
+                kwargs={"undo": True, "author": reviewer()},
+            )
 
 
 def made_masks(made: dict[str, MadeObject]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        name = st.selectbox("Object", list(made), label_visibility="collapsed", width=260)
+        name = st.selectbox(
+            "Object", list(made), format_func=words_for, key="object", label_visibility="collapsed", width=260
+        )
         start_button("Scan with these masks", "scan")
         st.download_button(
             "COCO JSON",
@@ -128,17 +146,20 @@ def made_masks(made: dict[str, MadeObject]) -> None:
             icon=":material/download:",
             on_click="ignore",
         )
-        with st.popover("Discard", icon=":material/delete:"):
+        # Each object has its own, so the one that is open never comes to aim at the next.
+        with st.popover("Discard", icon=":material/delete:", key=f"discard:{name}", on_change="rerun"):
             st.button(
                 f"Discard every mask of {literal(name)}",
+                key=f"discard all:{name}",
                 on_click=explained(discard),
                 args=(name,),
             )
     view = made[name]
     masks = view.of(name).sort_values("score", kind="stable")
-    found = (
-        f"{counted(len(masks), 'mask')} in {masks['photo'].nunique():,} of the {len(view.searched):,} photos searched"
-    )
+    kept = masks[~masks["rejected"]]
+    found = f"{counted(len(kept), 'mask')} in {kept['photo'].nunique():,} of the {len(view.searched):,} photos searched"
+    if len(kept) < len(masks):
+        found += f", and {len(masks) - len(kept):,} rejected"
     st.markdown(f":blue-badge[model-made] {found}, by {literal(view.summary.maker)}. The least sure come first.")
     grid = st.grid(PHOTOS_ACROSS, min_column_width=120, gap="xsmall")
     for row in masks.iloc[page_of(len(masks), 2 * PHOTOS_ACROSS, f"masks:{name}")].itertuples():
@@ -157,10 +178,8 @@ def made_masks(made: dict[str, MadeObject]) -> None:
 st.title("Objects", anchor=False)
 live_progress("find", "palette", "paint", "refine", "scan")
 made = audit.results.made_masks()
-if discarded := st.session_state.get("discarded"):
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"The masks of {bold(discarded)} were discarded.")
-        st.button("Undo", on_click=explained(take_back))
+with st.container(gap=None):
+    discarded()
 routes = {"Regions": lambda: region_sheet(made), "By name": by_name, "By colour": by_colour, "From boxes": from_boxes}
 if made:
     routes["Made masks"] = lambda: made_masks(made)
@@ -171,7 +190,4 @@ if just_arrived():
     st.session_state["newest_on_arrival"] = newest
 is_new = newest != st.session_state.get("newest_on_arrival", newest)
 first = "Regions" if has_regions and not is_new else "Made masks" if made else "By name"
-route = st.segmented_control(
-    "Route", list(routes), default=first, required=True, key=f"route:{newest}", label_visibility="collapsed"
-)
-routes[route or first]()
+routes[one_of("Route", list(routes), first, f"route:{newest}")]()

@@ -1,58 +1,49 @@
-"""Overview: the model, the data, the strongest findings, and the one next step."""
+"""Overview: the findings of every kind, the state of the release, and the one next step."""
 
 import pandas as pd
 import streamlit as st
 
 from bystander.audit import Scan, Slicing, wording
+from bystander.audit.pictures import case_pictures
+from bystander.audit.summary import AuditSummary, Finding
 from bystander.data.names import listing
+from bystander.data.synsets import words_for
 from bystander.models.results import headline_measure
 from bystander.patterns.results import ScanSummary
 from bystander.slices.results import SlicingSummary
-from bystander_app.session import current_audit
-from bystander_app.widgets import pair_evidence, slice_evidence
+from bystander.verdicts import PAIR
+from bystander_app.session import changes_since, current_audit
+from bystander_app.widgets import pair_evidence
 from bystander_app.widgets.downloads import downloads
-from bystander_app.widgets.first_steps import first_steps
+from bystander_app.widgets.first_steps import first_steps, manage_audit
 from bystander_app.widgets.jobs import live_progress, warn_if_stale
+from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.places import go_to, link
 from bystander_app.widgets.review import VERDICT_BADGES
 from bystander_app.widgets.text import bold, literal, problem
 
-FINDINGS_SHOWN = 3
+PICTURED, ROWS_PER_PAGE = 3, 12
 
 audit = current_audit()
 
 
-def next_step(significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
-    pairs, slices = (int(each["verdict"].isna().sum()) for each in (significant, confirmed))
-    if pairs:
-        page, label = "patterns", f"Review {wording.counted(pairs, 'pattern')}"
-    elif audit.pages.needs_repair():
-        page, label = "mitigate", "Repair what you labelled spurious"
-    elif slices:
-        page, label = "slices", f"Review {wording.counted(slices, 'slice')}"
-    elif audit.repairs():
-        page, label = "mitigate", "See the repair and download it"
-    else:
-        page, label = "slices", "Browse the slices" if audit.results.slicing() else "Find slices"
-    if st.button(f"Next: {label}", type="primary", icon=":material/arrow_forward:", icon_position="right"):
-        st.switch_page(f"views/{page}.py")
-
-
-def figures(summary: ScanSummary | SlicingSummary, significant: pd.DataFrame, confirmed: pd.DataFrame) -> None:
-    accuracy, splits = summary.accuracy, summary.data.splits
+def figures(result: ScanSummary | SlicingSummary, summary: AuditSummary) -> None:
+    accuracy, judged, release = result.accuracy, summary.judged(), summary.release
     name, (value,) = headline_measure(accuracy)
     unseen = "unseen photos" if accuracy.on_unseen else "photos, none known to be unseen"
-    verdicts = pd.concat([significant["verdict"], confirmed["verdict"]])
-    judged = verdicts.value_counts()
-    found = ", ".join((wording.counted(len(significant), "pattern"), wording.counted(len(confirmed), "slice")))
+    state = ("Not checked", "The gate has not run")
+    if release:
+        is_outdated = audit.pages.outdated_sentence(release.source) or changes_since(release.source)
+        state = release.judgement.result.capitalize(), literal(release.name) + (", out of date" if is_outdated else "")
     cards = (
         (name, wording.percent(value), f"on {accuracy.images:,} {unseen}"),
-        ("Photos", f"{sum(splits.values()):,}", ", ".join(f"{count:,} {split}" for split, count in splits.items())),
-        ("Findings", f"{len(verdicts):,}", found),
+        ("Findings", f"{len(summary.findings):,}", summary.counts()),
         (
             "Judged",
-            f"{judged.sum():,} of {len(verdicts):,}",
-            f"{judged.get('spurious', 0)} spurious, {judged.get('valid', 0)} valid",
+            f"{len(summary.findings) - judged[None]:,} of {len(summary.findings):,}",
+            f"{judged['spurious']} spurious, {judged['valid']} valid",
         ),
+        ("Release", *state),
     )
     for column, (label, figure, detail) in zip(st.columns(len(cards), border=True), cards, strict=True):
         with column, st.container(gap=None):
@@ -60,37 +51,43 @@ def figures(summary: ScanSummary | SlicingSummary, significant: pd.DataFrame, co
             st.caption(detail)
 
 
-def slice_findings(slicing: Slicing, confirmed: pd.DataFrame) -> None:
-    st.subheader("Worst slices", anchor=False)
-    if confirmed.empty:
-        st.info("No slice is confirmed.")
-    for column, row in zip(st.columns(FINDINGS_SHOWN), confirmed.head(FINDINGS_SHOWN).to_dict("records"), strict=False):
-        with column, st.container(border=True, height="stretch"):
-            verdict = VERDICT_BADGES.get(row["verdict"], "")
-            st.markdown(f"{wording.slice_heading(row, bold)}: {literal(row['caption'])} {verdict}")
-            slice_evidence.strip(slicing, row, 3)
-            st.caption(wording.slice_sentence(row, literal))
-            st.page_link(
-                "views/slices.py", label="See the slice", icon=":material/scatter_plot:", query_params={"id": row["id"]}
-            )
+def heading_of(finding: Finding) -> str:
+    return f"{finding.heading(bold)} :gray-badge[{finding.kind}] {VERDICT_BADGES.get(finding.verdict or '', '')}"
 
 
-def findings(scan: Scan, significant: pd.DataFrame) -> None:
-    st.subheader("Strongest findings", anchor=False)
-    if significant.empty:
-        st.info(f"No pattern stands out from its control. {wording.scan_sentence(scan.pairs)}")
-        return
-    rows = significant.head(FINDINGS_SHOWN).to_dict("records")
-    for column, row in zip(st.columns(FINDINGS_SHOWN), rows, strict=False):
-        with column, st.container(border=True, height="stretch"):
-            st.markdown(f"{wording.direction_phrase(row, bold)} {VERDICT_BADGES.get(row['verdict'], '')}")
-            (case,) = scan.clearest_cases(row, 1)
-            pair_evidence.show_case(scan, case, ("original", "edited"))
-            st.caption(wording.pattern_sentence(row, literal))
-            selection = {key: row[key] for key in ("main", "spurious", "probe")}
-            st.page_link(
-                "views/patterns.py", label="See the evidence", icon=":material/compare:", query_params=selection
-            )
+def link_to(finding: Finding) -> None:
+    if finding.topic.kind == PAIR:
+        link("patterns", "See the evidence", main=finding.row["main"], spurious=finding.row["spurious"])
+    else:
+        link("slices", "See the evidence", id=finding.row["id"])
+
+
+def pictures(finding: Finding, scan: Scan | None, slicing: Slicing | None) -> None:
+    if scan and finding.topic.kind == PAIR:
+        views = ("original", "edited")
+        pair_evidence.show_case(*case_pictures(scan, scan.ranked_cases(finding.row).head(1), views)[0], views)
+    elif slicing:
+        shown = (each for each in finding.row["photos"] if each in slicing.photos.index)
+        for column, digest in zip(st.columns(2, gap="xsmall"), shown, strict=False):
+            with column:
+                photo(slicing.picture(digest), "A typical photo of the slice")
+
+
+def findings(summary: AuditSummary, scan: Scan | None, slicing: Slicing | None) -> None:
+    st.subheader(summary.sentence(), anchor=False)
+    for column, finding in zip(st.columns(PICTURED), summary.findings, strict=False):
+        with column, st.container(border=True, height="stretch", gap="xsmall"):
+            st.markdown(heading_of(finding))
+            pictures(finding, scan, slicing)
+            st.caption(finding.sentence(literal))
+            link_to(finding)
+    rest, rows = summary.findings[PICTURED:], st.container(gap="xxsmall")
+    for finding in rest[page_of(len(rest), ROWS_PER_PAGE, "findings")]:
+        name, evidence, more = rows.columns([5, 6, 2], vertical_alignment="center")
+        name.markdown(heading_of(finding))
+        evidence.caption(finding.sentence(literal))
+        with more:
+            link_to(finding)
 
 
 def details(summary: ScanSummary | SlicingSummary) -> None:
@@ -100,6 +97,7 @@ def details(summary: ScanSummary | SlicingSummary) -> None:
     with st.expander("The model and the data"):
         facts, classes = st.columns(2, gap="large")
         with facts:
+            st.text("Photos: " + ", ".join(f"{count:,} {split}" for split, count in data.splits.items()))
             st.text(f"Input: {geometry.width} by {geometry.height}, {geometry.resize}")
             st.text(f"Run on: {summary.device}, in {summary.precision}")
             if data.splits_were_made:
@@ -109,17 +107,18 @@ def details(summary: ScanSummary | SlicingSummary) -> None:
                 (model.unmatched_classes, "Not predicted"),
             ):
                 if names:
-                    st.text(f"{words}: {listing(names, 12)}")
+                    st.text(f"{words}: {listing(map(words_for, names), 12)}")
             for note in data.notes:
                 st.text(wording.note_sentence(note))
         share = {"ap": "AP", "recall": "Recall", "false_alarm_rate": "False alarms"}
         classes.dataframe(
-            pd.DataFrame(map(dict, summary.accuracy.classes)),
+            pd.DataFrame(dict(each) | {"name": words_for(each.name)} for each in summary.accuracy.classes),
             hide_index=True,
             column_config={"name": "Class", "images": "Photos"}
             | {key: st.column_config.ProgressColumn(label, format="percent") for key, label in share.items()},
             alt="Accuracy of each class",
         )
+        manage_audit(can_edit=False)
 
 
 scan, slicing = audit.pages.scan(), audit.results.slicing()
@@ -131,7 +130,12 @@ with heading.container(gap=None, width="stretch"):
         model = result.summary.model
         parts = [model.source, model.weights, f"{len(model.classes):,} classes", model.task]
         st.caption(" · ".join(literal(part) for part in parts if part))
-running = live_progress("demo", "preflight", "train", "scan", "slice")
+running = live_progress("demo", "preflight", "train", "scan", "slice", "mitigate", "check")
+for name in audit.pages.recoveries():
+    st.warning(
+        "The file of verdicts was damaged, and they were recovered from their text copy. "
+        f"Delete {literal(name)} from the audit's folder to end this notice."
+    )
 if result is None:
     if running:
         st.markdown("Results appear here as they are found. You can close this tab; the work goes on.")
@@ -139,23 +143,15 @@ if result is None:
         first_steps()
     st.stop()
 
-significant = confirmed = pd.DataFrame({"verdict": []})
-if scan:
-    significant = audit.review.with_pair_verdicts(
-        scan.pairs[scan.pairs["significant"]].drop_duplicates(["main", "spurious"])
-    )
-if slicing:
-    confirmed = audit.review.with_slice_verdicts(slicing.slices()).query("confirmed == True")
+summary = AuditSummary(audit, scan, slicing)
 if not (warn_if_stale(scan, "scan", "Scan again") if scan else warn_if_stale(result, "slice", "Slice again")):
-    with heading:
-        next_step(significant, confirmed)
+    step = summary.next_step()
+    if heading.button(f"Next: {step.label}", type="primary", icon=":material/arrow_forward:", icon_position="right"):
+        go_to(step.page)
 with heading:
     downloads()
 if scan and scan.summary.skipped:
     problem(scan.summary.skipped, "Part of the scan was skipped")
-figures(result.summary, significant, confirmed)
-if scan:
-    findings(scan, significant)
-if slicing:
-    slice_findings(slicing, confirmed)
+figures(result.summary, summary)
+findings(summary, scan, slicing)
 details(result.summary)

@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from bystander.audit.wording import probe_name, strategy_phrase
+from bystander.data.synsets import words_for
 from bystander_app.widgets.text import chart_text
 
 PLOT_CONFIG = {"displayModeBar": False}
@@ -15,51 +17,54 @@ MODEL_LINES = {
     "control": {"color": "#f59e0b", "width": 2, "dash": "dot"},
     "after": {"color": "#6366f1", "width": 2.5},
 }
+MODEL_NAMES = {"before": "Yours", "control": "Retrained", "after": "Repair"}
 HEAT_SCALE = [[0, "rgba(99,102,241,0.08)"], [1, "rgba(99,102,241,1)"]]
-MAX_HEAT_MAINS, MAX_HEAT_OBJECTS = 32, 16
+# In pixels: the width that the squares share on a small screen, and the largest square.
+HEAT_WIDTH, MAX_SQUARE = 880, 40
 
 
-def heat_map(tested: pd.DataFrame) -> go.Figure:
-    """Squares as markers, which unlike a heat map's cells can be clicked. `tested` is in ranked order."""
-    mains = tested["main"].unique()[:MAX_HEAT_MAINS].tolist()
-    objects = tested["spurious"].unique()[:MAX_HEAT_OBJECTS].tolist()
-    shown = tested[tested["main"].isin(mains) & tested["spurious"].isin(objects)]
-    shown = shown.drop_duplicates(["main", "spurious"])
-    size = 21 if len(mains) > 15 else 44
+def heat_map(pairs: pd.DataFrame) -> go.Figure:
+    """Squares as markers, which unlike a heat map's cells can be clicked. `pairs` has one row for each."""
+    mains, causes = pairs["main"].unique().tolist(), pairs["spurious"].unique().tolist()
+    size = min(max(HEAT_WIDTH // len(causes) - 2, 4), MAX_SQUARE)
+    has_shift = pairs["size"].notna().any()
+    values = (pairs["size"] if has_shift else pairs["flip_rate"]).fillna(0)
     marker = {
         "symbol": "square",
         "size": size,
-        "color": shown["flip_rate"],
+        "color": values,
         "colorscale": HEAT_SCALE,
         "cmin": 0,
-        "cmax": max(float(shown["flip_rate"].max()), 0.2),
-        "colorbar": {"title": "Answers<br>changed", "tickformat": ".0%", "thickness": 12},
-        "line": {"color": "#f59e0b", "width": (shown["significant"] * 2.5).tolist()},
+        "cmax": max(float(values.max()), 0.2),
+        "colorbar": {"title": "Shift" if has_shift else "Flips", "tickformat": ".0%", "thickness": 12},
+        "line": {"color": "#f59e0b", "width": (pairs["significant"] * 2.5).tolist()},
     }
     squares = go.Scatter(
-        x=[mains.index(name) for name in shown["main"]],
-        y=[objects.index(name) for name in shown["spurious"]],
+        x=[causes.index(name) for name in pairs["spurious"]],
+        y=[mains.index(name) for name in pairs["main"]],
         mode="markers",
         marker=marker,
-        customdata=shown.index.tolist(),
-        text=[f"{chart_text(row.main)} with {chart_text(row.spurious)}" for row in shown.itertuples()],
+        customdata=pairs.index.tolist(),
+        text=[
+            chart_text(f"{name}, {probe_name(probe).lower()}") for name, probe in pairs[["name", "probe"]].to_numpy()
+        ],
         hovertemplate="%{text}: %{marker.color:.0%}<extra></extra>",
     )
     figure = go.Figure(squares)
-    figure.update_xaxes(_named_axis("Main: the class predicted", mains), side="top", tickangle=-45)
-    figure.update_yaxes(_named_axis("Spurious: the object hidden", objects), autorange="reversed")
-    return figure.update_layout(height=200 + (size + 5) * len(objects), margin={"t": 10})
+    figure.update_xaxes(_named_axis("Cause", causes), side="top", tickangle=-45, range=[-0.7, len(causes) - 0.3])
+    figure.update_yaxes(_named_axis("Class", mains), range=[len(mains) - 0.3, -0.7])
+    return figure.update_layout(height=200 + max(size + 5, 22) * len(mains), margin={"t": 10})
 
 
 def _named_axis(title: str, names: list[str]) -> dict[str, Any]:
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [chart_text(name) for name in names]}
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [chart_text(words_for(name)) for name in names]}
     return ticks | {"title": title, "showgrid": False, "zeroline": False, "fixedrange": True}
 
 
 def repair_curve(curves: Mapping[str, Mapping[str, list[float]]], name: str) -> go.Figure:
     figure = go.Figure()
     for model, line in MODEL_LINES.items():
-        figure.add_scatter(x=curves[model]["recall"], y=curves[model][name], name=model.capitalize(), line=line)
+        figure.add_scatter(x=curves[model]["recall"], y=curves[model][name], name=MODEL_NAMES[model], line=line)
     figure.update_xaxes(title="Balanced recall", tickformat=".0%")
     figure.update_yaxes(title=name.replace("_", " ").capitalize(), tickformat=".0%", rangemode="tozero")
     legend = {"orientation": "h", "y": 1.15}
@@ -96,9 +101,11 @@ def trade_off(candidates: pd.DataFrame, chosen: str, budget: float, is_softmax: 
         x=100 * candidates["cost"],
         y=100 * candidates["gain"],
         mode="markers+text",
-        text=candidates["strategy"].where(is_chosen | candidates["strategy"].isin(["leave", "retrain"]), ""),
+        text=candidates["strategy"]
+        .map({"leave": "your model", "retrain": "retrained", chosen: "this repair"})
+        .fillna(""),
         textposition="top center",
-        hovertext=candidates["strategy"],
+        hovertext=candidates["strategy"].map(strategy_phrase),
         hovertemplate="%{hovertext}: gains %{y:.1f}, costs %{x:.1f}<extra></extra>",
         marker={"size": (11 + 7 * is_chosen).tolist(), "color": is_chosen.map({True: "#6366f1", False: "#94a3b8"})},
         cliponaxis=False,

@@ -5,9 +5,12 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
+from bystander import BystanderError
+from bystander.audit import Repair
 from bystander.audit.report import render_report
 from bystander.audit.spreadsheets import as_csv
 from bystander_app.session import current_audit
+from bystander_app.widgets.text import problem
 
 
 def downloads() -> None:
@@ -34,6 +37,28 @@ def downloads() -> None:
         st.download_button(
             "Verdicts for git and CI", audit.review.as_text, "verdicts.jsonl", on_click="ignore", width="stretch"
         )
+
+
+def weights_button(repair: Repair) -> None:
+    """Checked as it is drawn, since a download has no way to say what is wrong."""
+    try:
+        _check_weights(repair, repair.summary.created, repair.weights_stamp)
+    except BystanderError as error:
+        problem(str(error), f"The weights of repair {repair.id} cannot be downloaded")
+        return
+    st.download_button(
+        f"Download the weights of repair {repair.id}",
+        lambda: repair.weights.read_bytes(),
+        f"repair-{repair.id}{repair.suffix}",
+        type="primary",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+@st.cache_data(max_entries=64, show_spinner=False)
+def _check_weights(_repair: Repair, created: str, stamp: object) -> None:
+    _repair.check_weights()
 
 
 def _table_buttons(name: str, table: Callable[[], pd.DataFrame]) -> None:

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from bystander.audit.preflight import Preflight
-from bystander_app.session import current_audit
+from bystander_app.session import audit_name, current_audit, open_audit, serves_one_audit, shelf
 from bystander_app.widgets.jobs import start_button
-from bystander_app.widgets.text import problem
+from bystander_app.widgets.text import explained, problem
 
 
 def first_steps() -> None:
@@ -30,8 +30,32 @@ def first_steps() -> None:
                 start_button("Train a baseline", "train", primary=False)
             if preflight is None:
                 start_button("Check the model and the data first", "preflight", primary=False)
+    manage_audit(can_edit=True)
     if preflight:
         _show_preflight(preflight)
+
+
+def manage_audit(can_edit: bool) -> None:
+    if serves_one_audit():
+        return
+    name, is_busy = audit_name(), any(run.active for run in current_audit().jobs.recent())
+    with st.container(horizontal=True):
+        if can_edit and shelf().form(name) and st.button("Change its settings", icon=":material/edit:"):
+            st.switch_page("views/new_audit.py", query_params={"edit": name})
+        st.button(
+            "Remove this audit",
+            key=f"remove:{name}",
+            icon=":material/delete:",
+            help="It is set aside with its verdicts, and New audit can restore it.",
+            disabled=is_busy,
+            on_click=explained(_remove),
+            args=(name,),
+        )
+
+
+def _remove(name: str) -> None:
+    shelf().remove(name)
+    open_audit(None)
 
 
 def _show_preflight(preflight: Preflight) -> None:

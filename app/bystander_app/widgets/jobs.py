@@ -1,14 +1,17 @@
 """Starting jobs, and watching them."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import streamlit as st
 
-from bystander.audit import Jobs, ResultView, Run
+from bystander.audit import Check, Comparison, Jobs, Repair, ResultView, Run
+from bystander.audit.outcomes import outcome_of
 from bystander.audit.wording import duration
 from bystander.data.names import listing
-from bystander_app.session import changes_since, current_audit
-from bystander_app.widgets.text import literal, problem
+from bystander_app.session import changes_since, current_audit, just_arrived
+from bystander_app.widgets.places import link
+from bystander_app.widgets.text import explained, literal, problem
 
 POLL_SECONDS = 1
 
@@ -24,12 +27,13 @@ def start_button(
         st.rerun()
 
 
-def time_left(seconds: float | None) -> str:
-    return "" if seconds is None else f", {duration(seconds)} left"
+def retry_button(run: Run) -> None:
+    st.button("Retry", key=f"retry{run.id}", on_click=explained(current_audit().jobs.retry), args=(run.id,))
 
 
 def progress_of(run: Run, worker_alive: bool) -> None:
-    name, share = Jobs.title(run.kind), (run.done or 0) / (run.total or 1)
+    """One bar for the whole job. Only its present step has a known length."""
+    headway = current_audit().jobs.headway(run.id)
     if run.on_worker and not worker_alive:
         text = "waiting for a worker"
     elif run.cancel_requested:
@@ -37,20 +41,37 @@ def progress_of(run: Run, worker_alive: bool) -> None:
     elif run.state == "queued":
         text = "in the queue"
     else:
-        count = f" ({run.done:,} of {run.total:,}{time_left(run.seconds_left)})" if run.total else ""
-        text = f"{literal(run.stage or 'Starting')}{count}"
-    st.progress(share, f"**{name}**: {text}")
+        since = duration((datetime.now(UTC) - datetime.fromisoformat(run.created)).total_seconds())
+        step = f"{literal(run.stage or 'Starting')}"
+        if run.total:
+            left = f", {duration(run.seconds_left)} more for this step" if run.seconds_left else ""
+            step = f"Step {headway.step}: {step} ({run.done:,} of {run.total:,}{left})"
+        text = f"{since} so far. {step}"
+    st.progress(headway.share, f"**{Jobs.title(run.kind)}**: {text}")
+
+
+def show_outcome(run: Run, title: str = "") -> None:
+    outcome = outcome_of(current_audit(), run)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(title + literal(outcome.sentence), width="content")
+        if outcome.page and outcome.page != st.session_state["page"].lower():
+            link(outcome.page, f"Open {outcome.page.capitalize()}", **outcome.query)
 
 
 def live_progress(*kinds: str) -> bool:
-    """Show these kinds' active jobs, or their last failure, and redraw the page as each ends. True if any runs."""
+    """Show these kinds' jobs, their failures and what they came to, and redraw as each ends. True if any runs."""
     runs = [run for run in current_audit().jobs.recent() if run.kind in kinds]
     active = [run.id for run in runs if run.active]
+    watched = set() if just_arrived() else st.session_state.get("watched_jobs", set())
+    st.session_state["watched_jobs"] = watched = watched | set(active)
     with st.container():
+        for run in Jobs.open_failures(runs):
+            with problem(run.error or "", f"{Jobs.title(run.kind)} failed"):
+                retry_button(run)
+        if ended := next((run for run in runs if run.id in watched and run.state == "done"), None):
+            show_outcome(ended, f":green-badge[:material/check: {Jobs.title(ended.kind)} done] ")
         if active:
             _watch(active, current_audit().pages.revision())
-        elif runs and runs[0].state == "failed":
-            problem(runs[0].error or "", f"{Jobs.title(runs[0].kind)} failed")
     return bool(active)
 
 
@@ -72,10 +93,16 @@ def warn_if_stale(result: ResultView, kind: str, label: str | None = None, **opt
         if changes:
             st.warning(
                 f"{literal(listing(changes, 3))} changed after this was computed, so it describes the earlier "
-                "model and data. Your verdicts are kept.",
+                "models and data. Your verdicts are kept.",
                 title="Out of date",
                 icon=":material/history:",
             )
             if label:
                 start_button(label, kind, **options)
     return bool(changes)
+
+
+def warn_if_judged_since(result: Repair | Comparison | Check) -> None:
+    with st.container():
+        if sentence := current_audit().pages.outdated_sentence(result):
+            st.warning(literal(sentence), title="Other verdicts now", icon=":material/history:")

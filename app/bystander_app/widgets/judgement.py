@@ -3,6 +3,7 @@
 import streamlit as st
 
 from bystander.audit.release_wording import judgement_lines, photos_sentence
+from bystander.audit.wording import in_words
 from bystander.release.results import FAIL, INCONCLUSIVE, PASS, SEVERITY, Judgement
 from bystander_app.widgets.text import bold, literal
 
@@ -14,13 +15,13 @@ RESULT_BADGES = {
 LINES_SHOWN = 40
 
 
-def show_judgement(judgement: Judgement, title: str) -> None:
+def show_judgement(judgement: Judgement, title: str, expanded: bool = False) -> None:
     # The worst first, so that no failure is among the lines that are cut.
     lines = sorted(judgement_lines(judgement), key=lambda line: -SEVERITY.index(line.result))
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**{title}** {RESULT_BADGES[judgement.result]}")
-        st.text(judgement.reason)
-        with st.expander("Every check, and what to try next", type="compact"):
+        st.text(in_words(judgement.reason))
+        with st.expander("Every check, and what to try next", expanded, type="compact"):
             for line in lines[:LINES_SHOWN]:
                 with st.container(gap=None):
                     st.markdown(f"{RESULT_BADGES[line.result]} {bold(line.name)}")

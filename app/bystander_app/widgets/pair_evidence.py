@@ -1,20 +1,34 @@
-"""The evidence for one pair: its badges, its gallery and its four splits."""
+"""The evidence for one pair: its badges, its bars, its pictures and its figures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from bystander.audit import Scan
-from bystander.audit.wording import NOT_MEASURED, SHIFT_MEANING, counted, percent, split_names, view_name
-from bystander.edits.overlay import overlaid
+from bystander.audit.evidence_wording import bars_of, view_answer, view_name
+from bystander.audit.pictures import case_pictures
+from bystander.audit.wording import (
+    NOT_MEASURED,
+    SHIFT_MEANING,
+    counted,
+    pattern_sentence,
+    percent,
+    prevalence_sentence,
+    probe_name,
+    split_names,
+)
+from bystander.data.geometry import Frame
+from bystander.edits.overlay import spotlit
+from bystander.patterns.probes import words_of
 from bystander.patterns.results import TESTED
-from bystander_app.session import current_audit
-from bystander_app.widgets.photos import answer, page_of, photo
-from bystander_app.widgets.text import bold, literal
+from bystander_app.session import current_audit, just_arrived
+from bystander_app.widgets.choices import one_of
+from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.text import bold, bold_name, literal
 
-CASES_PER_PAGE, EXAMPLES_ACROSS = 4, 8
+CASES_PER_PAGE, EXAMPLES_ACROSS = 3, 6
 UNSEEN_BADGES = {
     "holds": ":orange-badge[holds on unseen photos]",
     "does not hold": ":gray-badge[does not hold on unseen photos]",
@@ -36,92 +50,117 @@ def badges(scan: Scan, row: Row) -> str:
     return " ".join(marks)
 
 
-def show_case(scan: Scan, case: Row, views: tuple[str, ...]) -> None:
+def chosen_probe(probes: pd.DataFrame, lead: Row) -> Row:
+    """A pair opens on its surest test, or on the one that a link names."""
+    rows = {lead["probe"]: lead} | {row["probe"]: row for row in probes.to_dict("records") if row["images"]}
+    chosen = lead["probe"]
+    if len(rows) > 1:
+        linked = st.query_params.get("probe") if just_arrived() else None
+        key = f"probe:{lead['main']!r}:{lead['spurious']!r}"
+        if linked in rows:
+            st.session_state[key] = linked
+        names = {name: probe_name(name) + (": significant" if row["significant"] else "") for name, row in rows.items()}
+        chosen = one_of("Test", names, chosen, key, as_pills=True)
+    if st.query_params.get("probe") != chosen:
+        st.query_params["probe"] = chosen
+    return rows[chosen]
+
+
+def show_evidence(scan: Scan, row: Row) -> None:
+    cases = scan.ranked_cases(row)
+    _examples(scan, row)
+    if bars := bars_of(row, cases, literal):
+        with st.container(border=True, gap="xxsmall"):
+            st.markdown(f"**{bars.title}.** {bars.note}")
+            for label, share in bars.shares:
+                words, bar = st.columns([2, 3], vertical_alignment="center")
+                words.markdown(f"{label}: **{percent(share)}**")
+                bar.progress(float(share))
+    if row["status"] != TESTED:
+        st.markdown(pattern_sentence(row, bold))
+    if len(cases):
+        _gallery(scan, row, cases)
+    with st.expander("All the figures, and the method"):
+        st.markdown(pattern_sentence(row, bold))
+        _numbers(row)
+
+
+def show_case(case: Row, frames: Mapping[str, Frame], views: Sequence[str]) -> None:
     for column, view in zip(st.columns(len(views), gap="xsmall"), views, strict=True):
         with column, st.container(gap="xxsmall"):
-            if pd.isna(case[f"{view}_probability"]):
+            if view not in frames:
                 st.caption("No control was run on this photo.")
                 continue
-            photo(scan.picture(case["photo"], case.get(f"{view}_edit")), f"{view_name(view, case)} photo")
-            detected = case[f"{view}_detected"]
-            said = answer(
-                case[f"{view}_probability"],
-                detected,
-                detected != case["control_base_detected" if view == "control" else "original_detected"],
-            )
-            st.markdown(f":small[{view_name(view, case)}] {said}{_score_change(case, view)}")
+            kind = words_of(case["probe"]).view if view in ("edited", "test") else view.capitalize()
+            photo(frames[view], f"{kind} photo")
+            said, changed = view_answer(view, case, literal)
+            st.markdown(f":small[{view_name(view, case, literal)}]  \n{f':red[**{said}**]' if changed else said}")
 
 
-def _score_change(case: Row, view: str) -> str:
-    """A probability near 0 or 1 hardly shows that the score has moved."""
-    if view == "original" or pd.isna(case.get(f"{view}_score")):
-        return ""
-    is_elsewhere = view == "control" and pd.notna(case["other_original_score"])
-    change = case[f"{view}_score"] - case["other_original_score" if is_elsewhere else "original_score"]
-    return f" :small[:gray[{change:+.1f}]]"
-
-
-def examples(scan: Scan, row: Row) -> None:
+def _examples(scan: Scan, row: Row) -> None:
     """What a region or a look is, in the class's own photos."""
-    if not (photos := scan.examples(row["main"], row["spurious"])):
+    if not (photos := scan.examples(row["main"], row["spurious"])[:EXAMPLES_ACROSS]):
         return
-    region = current_audit().results.made_masks().get(row["spurious"])
-    masks = region.of(row["spurious"]) if region else None
+    masks = current_audit().pages.masks_in(scan, row["spurious"], photos)
     with st.container(gap="xxsmall"):
+        where = "is the bright part of" if masks else "is the look of"
+        st.markdown(f"{bold_name(row['spurious'])} {where} these photos. {prevalence_sentence(row, bold)}")
         for column, digest in zip(st.columns(EXAMPLES_ACROSS, gap="xxsmall"), photos, strict=False):
             with column:
-                own = None if masks is None else masks[masks["photo"] == digest]
                 frame = scan.picture(digest)
-                if region and own is not None and len(own):
-                    frame = overlaid(frame, [region.in_frame(own, scan.summary.geometry)])
-                photo(frame, "A photo of the class that has it")
-        st.caption(f"Photos of {bold(row['main'])} with {bold(row['spurious'])}. Below, it is added to other photos.")
+                photo(spotlit(frame, masks[digest]) if digest in masks else frame, "A photo of the class that has it")
 
 
-def gallery(scan: Scan, row: Row) -> None:
-    cases, key = scan.cases(row), repr((row["main"], row["spurious"], row["probe"]))
-    if cases.empty:
-        return
-    groups = {"Changed": cases[cases["flipped"]], "Unchanged": cases[~cases["flipped"]]}
+def _gallery(scan: Scan, row: Row, cases: pd.DataFrame) -> None:
+    key = repr((row["main"], row["spurious"], row["probe"]))
+    has_cores = (cases["test_edit"].fillna(cases["edited_edit"]) != cases["edited_edit"]).any()
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        shown = st.segmented_control(
-            "Photos",
-            list(groups),
-            default="Changed" if cases["flipped"].any() else "Unchanged",
-            required=True,
-            format_func=lambda name: f"{name} ({len(groups[name]):,})",
-            key=f"shown:{key}",
-            label_visibility="collapsed",
-        )
-        chosen = groups[shown or "Changed"]
-        if st.toggle("Unseen only", key="unseen_only", help="Photos that the model never trained on."):
-            chosen = chosen[chosen["unseen"]]
-        equal = st.toggle(
+        picker = st.container(width="content")
+        if is_unseen_only := st.toggle(
+            "Unseen only", key="unseen_only", help="Photos that the model never trained on."
+        ):
+            cases = cases[cases["unseen"]]
+        groups = {"All": cases, "Changed": cases[cases["flipped"]], "Unchanged": cases[~cases["flipped"]]}
+        with picker:
+            names = {name: f"{name} {len(own):,}" for name, own in groups.items()}
+            shown = one_of("Photos", names, "All", f"shown:{key}:{is_unseen_only}")
+        is_equal = has_cores and st.toggle(
             "Equal areas",
             key="equal_areas",
             help="Where the control has too little room, it is compared with an equally small core of the object.",
         )
-        page = chosen.iloc[page_of(len(chosen), CASES_PER_PAGE, f"page:{key}:{shown}")]
-    if page.empty:
-        st.caption("No photos of this kind.")
-    grid = st.grid(2, min_column_width=360, gap="small")
-    for case in page.to_dict("records"):
-        with grid.container(gap="xxsmall"):
-            hidden = "test" if equal and pd.notna(case["test_edit"]) else "edited"
-            show_case(scan, case, ("original", hidden, "control"))
+    chosen, pictures = groups[shown], st.container()
+    page = chosen.iloc[page_of(len(chosen), CASES_PER_PAGE, f"page:{key}:{shown}")]
+    views = ("original", "test" if is_equal else "edited", "control")
+    for place, (case, frames) in enumerate(case_pictures(scan, page, views)):
+        with pictures.container(gap=None):
+            show_case(case, frames, views)
             source = scan.photos.loc[case["photo"]]
-            st.caption(f"{literal(source['name'])} · {source['split']}{', unseen' if case['unseen'] else ''}")
-    legend = f"Under each: whether the model sees {bold(row['main'])}, its probability, and the change of its score."
-    elsewhere = " Where a photo has no room for a control, the same area is hidden in another."
-    st.caption(legend + elsewhere if page["control_is_elsewhere"].any() else legend)
+            label = (
+                f":gray[:small[Enlarge {literal(source['name'])}, {'unseen' if case['unseen'] else source['split']}]]"
+            )
+            if st.button(
+                label, key=f"enlarge:{key}:{place}:{case['photo']}", type="tertiary", icon=":material/zoom_in:"
+            ):
+                _enlarged(scan, page.iloc[[place]], views)
+    st.caption(
+        f"The clearest come first. Under each is the model's probability of {bold_name(row['main'])}, in red where its "
+        "answer changes. A line marks the class, or what was pasted in."
+        if len(page)
+        else "No photos of this kind."
+    )
 
 
-def numbers(row: Row) -> None:
+@st.dialog("As the model got them", width="large")
+def _enlarged(scan: Scan, case: pd.DataFrame, views: Sequence[str]) -> None:
+    show_case(*case_pictures(scan, case, views, marked=False)[0], views)
+
+
+def _numbers(row: Row) -> None:
     splits, measures = st.columns([6, 5], gap="medium")
-    main, spurious = literal(row["main"]), literal(row["spurious"])
-    names = split_names(main, spurious)
+    names = split_names(row["main"], row["spurious"], literal)
     with splits:
-        st.markdown(f"**How often the model is right about** {bold(row['main'])}")
+        st.markdown(f"**How often the model is right about** {bold_name(row['main'])}")
         table = {
             "Photos with": list(names.values()),
             "All": [_share(row, split) for split in names],

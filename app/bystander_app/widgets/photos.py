@@ -6,8 +6,6 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from bystander.audit.wording import percent
-
 HEAT_COLOUR = np.array([255, 170, 0])
 
 
@@ -22,11 +20,6 @@ def with_heat(frame: np.ndarray, heat: np.ndarray) -> np.ndarray:
     """The photo, dimmed but for where the heat is, which glows."""
     share = np.asarray(Image.fromarray(heat).resize(frame.shape[1::-1], Image.Resampling.BICUBIC))[..., None] / 255
     return (frame * (0.25 + 0.75 * share) * (1 - 0.4 * share) + 0.4 * share * HEAT_COLOUR).astype(np.uint8)
-
-
-def answer(probability: float, detected: bool, changed: bool = False) -> str:
-    words = f"{'yes' if detected else 'no'} {percent(probability)}"
-    return f":red-badge[:material/swap_horiz: {words}]" if changed else f":gray-badge[{words}]"
 
 
 def page_of(count: int, size: int, key: str) -> slice:

@@ -11,7 +11,7 @@ from bystander.masks.options import MAX_NAME_LENGTH
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import page_of
-from bystander_app.widgets.text import bold, explained, literal
+from bystander_app.widgets.text import bold, bold_name, explained
 
 CARDS_PER_PAGE, EXAMPLES = 12, 4
 
@@ -22,7 +22,6 @@ def region_sheet(made: dict[str, MadeObject]) -> None:
     if not regions:
         st.markdown("Regions are things that recur across your photos. A scan finds and names them by itself.")
         start_button("Find regions", "scan", regions=True)
-        _rejected()
         return
     scan, counts = audit.pages.scan(), audit.objects().set_index("name")["photos"]
     found = list(dict.fromkeys(scan.pairs.query("significant")["spurious"])) if scan else []
@@ -40,11 +39,10 @@ def region_sheet(made: dict[str, MadeObject]) -> None:
         mark = ":green-badge[the class itself]" if is_class else ":violet-badge[a finding]" if name in found else ""
         with grid.container(border=True, gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-                st.markdown(f"{bold(name)} :gray[in {counted(counts[name], 'photo')}] {mark}", width="stretch")
+                st.markdown(f"{bold_name(name)} :gray[in {counted(counts[name], 'photo')}] {mark}", width="stretch")
                 _changes(name, names, is_class, len(regions[name]))
             sheet = _sheet(made[name], str(audit.path), f"{made[name].id} {audit.pages.masks_stamp()}", name)
             st.image(sheet, width="stretch", alt="Examples of a region, with the rest of each photo dimmed")
-    _rejected()
 
 
 @st.cache_data(max_entries=200, show_spinner=False)
@@ -66,18 +64,8 @@ def _changes(name: str, names: list[str], is_class: bool, parts: int) -> None:
         if parts > 1:
             sentence = f"{shown} was split into its {parts} parts."
             st.button("Split it", key=f"split:{name}", on_click=_change, args=(sentence, regions.split, name))
-        sentence = f"{shown} was rejected. You can restore it below."
+        sentence = f"{shown} was rejected."
         st.button("Reject it", key=f"reject:{name}", on_click=_change, args=(sentence, regions.reject, name))
-
-
-def _rejected() -> None:
-    regions = current_audit().regions
-    if names := regions.rejected_names():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption("Rejected:", width="content")
-            for name in names:
-                arguments = f"{bold(name)} is back.", regions.restore, name
-                st.button(f"Restore {literal(name)}", key=f"restore:{name}", on_click=_change, args=arguments)
 
 
 def _rename(name: str, key: str) -> None:

@@ -6,16 +6,21 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Repair
-from bystander.audit.release_wording import GATE_SHIFT, change_sentence, cost_sentence, reliance_table
+from bystander.audit.release_wording import GATE_SHIFT, Change, change_of, cost_sentence, reliance_table
 from bystander.audit.wording import (
     MEASURE_NAMES,
     SHIFT_MEANING,
+    counted,
     counterfactual_table,
+    in_words,
+    pair_name,
+    percent,
     points,
     repair_table,
     strategy_phrase,
     strategy_sentence,
 )
+from bystander.data.synsets import words_for
 from bystander.repair.results import (
     IMPROVED,
     LEFT_AS_IT_IS,
@@ -26,9 +31,13 @@ from bystander.repair.results import (
     RepairedPattern,
 )
 from bystander_app.widgets.charts import PLOT_CONFIG, repair_curve, trade_off
+from bystander_app.widgets.choices import one_of, tabs
 from bystander_app.widgets.jobs import start_button
-from bystander_app.widgets.photos import answer, page_of, photo
-from bystander_app.widgets.text import bold, literal
+from bystander_app.widgets.judgement import show_judgement
+from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.places import link
+from bystander_app.widgets.repair_plan import settings_sentence
+from bystander_app.widgets.text import bold, bold_name, literal
 
 CONCLUSION_COLOURS = {
     IMPROVED: "green",
@@ -53,68 +62,90 @@ def conclusion_badge(pattern: PatternScores) -> str:
 
 
 def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
-    names = {"main": bold(pattern.main), "spurious": bold(pattern.spurious)}
-    is_softmax = repair.summary.model.task == "multiclass"
-    check = repair.summary.check_of(pattern)
+    change = change_of(repair.summary.check_of(pattern), bold)
     with st.container(gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(conclusion_badge(pattern), width="content")
-            st.text(pattern.reason, width="stretch")
-        if changed := change_sentence(check, bold):
-            st.markdown(changed)
-        if cost := cost_sentence(pattern.training_mix, pattern.budget):
-            st.markdown(cost)
-        st.caption(strategy_sentence(pattern, literal))
-    if check and check.measured:
-        st.table(reliance_table(check, literal), hide_index=True, border="horizontal")
-        st.caption(f"Your model → the repair. {SHIFT_MEANING} {GATE_SHIFT}")
-    if pattern.verified:
-        headlines = [(WORST_SPLIT if is_softmax else HEADLINES[0]), *HEADLINES[1:]]
-        for column, (metric, curve, more_is_better, meaning) in zip(st.columns(3, border=True), headlines, strict=True):
-            change = pattern.after_minus_before[metric]
-            assert change
-            low, high = change.interval
-            with column:
-                st.metric(
-                    MEASURE_NAMES[metric],
-                    f"{points(getattr(pattern.before, metric))} → {points(getattr(pattern.after, metric))}",
-                    points(change.value, "+"),
-                    delta_color="off" if low <= 0 <= high else "normal" if more_is_better else "inverse",
-                    delta_description="against your model",
-                )
-                st.caption(f"{meaning.format(**names)} {'Higher' if more_is_better else 'Lower'} is better.")
-                figure = repair_curve(pattern.curves, curve)
-                st.plotly_chart(figure, config=PLOT_CONFIG, key=curve, alt=f"{MEASURE_NAMES[metric]} by recall")
-    elif pattern.counterfactuals and not (check and check.measured):
-        st.subheader("What edited photos show instead", anchor=False)
-        _on_edited_photos(pattern)
-    tabs = ["Figures", "Fixed and broken", "Other strategies", "Every class"]
-    if pattern.verified:
-        tabs.append("On edited photos")
-    figures, photos, candidates, classes, *edited = st.tabs(tabs)
-    with figures:
-        _figures(pattern)
-    with photos:
-        _changed_photos(repair, pattern)
-    with candidates:
-        _candidates(repair, pattern, is_softmax)
-    with classes:
-        _classes(repair)
-    if pattern.verified:
-        with edited[0]:
-            _on_edited_photos(pattern)
+        st.subheader(change.sentence if change else pair_name(pattern.main, pattern.spurious, literal), anchor=False)
+        st.markdown(f"{conclusion_badge(pattern)} {literal(in_words(pattern.reason))}")
+    changed, cost, gate = st.columns([3, 3, 5])
+    with changed.container(border=True, height="stretch", gap="xsmall"):
+        _what_changed(pattern, change)
+    with cost.container(border=True, height="stretch", gap="xsmall"):
+        _what_it_cost(pattern)
+    with gate:
+        if repair.summary.check:
+            show_judgement(repair.summary.check, "The gate, on the repaired weights")
+        else:
+            st.markdown("This repair was made before there was a gate.")
+            link("release", "Check it")
+    _changed_photos(repair, pattern)
+    parts = {"Figures": _figures, "Method": _method, "Other strategies": _candidates, "Every class": _classes}
+    for tab, show in zip(tabs(list(parts)), parts.values(), strict=True):
+        with tab:
+            show(repair, pattern)
+
+
+def _what_changed(pattern: RepairedPattern, change: Change | None) -> None:
+    before, after = pattern.before.worst_accuracy, pattern.after.worst_accuracy
+    if change:
+        st.metric(f"What changed: {change.measure.lower()}", f"{percent(change.before)} → {percent(change.after)}")
+        st.caption("Your model, then the repair, on unseen photos. Lower is better.")
+    elif before is not None and after is not None:
+        st.metric("What changed: accuracy in the worst group", f"{percent(before)} → {percent(after)}")
+        st.caption("Your model, then the repair, on unseen photos. Higher is better.")
+    else:
+        st.metric("What changed", "Not measured")
+        st.caption("Too few photos are unseen.")
+
+
+def _what_it_cost(pattern: RepairedPattern) -> None:
+    if cost := pattern.training_mix:
+        st.metric(f"What it cost: {cost.measure}", f"{points(cost.before)} → {points(cost.after)}")
+        st.caption(f"On photos mixed as in training. The budget is a loss of {100 * pattern.budget:g}.")
+    else:
+        st.metric("What it cost", "Not measured")
+
+
+def _method(repair: Repair, pattern: RepairedPattern) -> None:
+    st.markdown(strategy_sentence(pattern, literal))
+    st.markdown(cost_sentence(pattern.training_mix, pattern.budget))
+    _on_edited_photos(pattern)
+
+
+def _headlines(pattern: RepairedPattern, is_softmax: bool) -> None:
+    names = {"main": bold_name(pattern.main), "spurious": bold_name(pattern.spurious)}
+    headlines = [(WORST_SPLIT if is_softmax else HEADLINES[0]), *HEADLINES[1:]]
+    for column, (metric, curve, more_is_better, meaning) in zip(st.columns(3, border=True), headlines, strict=True):
+        change = pattern.after_minus_before[metric]
+        assert change
+        low, high = change.interval
+        with column:
+            st.metric(
+                MEASURE_NAMES[metric],
+                f"{points(getattr(pattern.before, metric))} → {points(getattr(pattern.after, metric))}",
+                points(change.value, "+"),
+                delta_color="off" if low <= 0 <= high else "normal" if more_is_better else "inverse",
+            )
+            st.caption(f"{meaning.format(**names)} {'Higher' if more_is_better else 'Lower'} is better.")
+            figure = repair_curve(pattern.curves, curve)
+            st.plotly_chart(figure, config=PLOT_CONFIG, key=curve, alt=f"{MEASURE_NAMES[metric]} by recall")
 
 
 def _on_edited_photos(pattern: RepairedPattern) -> None:
-    if pattern.counterfactuals:
-        st.table(counterfactual_table(pattern, literal), hide_index=True, border="horizontal")
+    if not pattern.counterfactuals:
+        return
+    st.table(counterfactual_table(pattern, literal), hide_index=True, border="horizontal")
     st.caption(
         "Accuracy on unseen photos as they are, and once one object is hidden or pasted in, by another kind of "
-        "edit than training saw. It needs masks."
+        "edit than training saw."
     )
 
 
-def _figures(pattern: RepairedPattern) -> None:
+def _figures(repair: Repair, pattern: RepairedPattern) -> None:
+    if (check := repair.summary.check_of(pattern)) and check.measured:
+        st.table(reliance_table(check, literal), hide_index=True, border="horizontal")
+        st.caption(f"Your model → the repair. {SHIFT_MEANING} {GATE_SHIFT}")
+    if pattern.verified:
+        _headlines(pattern, repair.summary.model.task == "multiclass")
     st.table(repair_table(pattern), hide_index=True, border="horizontal")
     st.caption(
         f"In points, on {sum(pattern.test_counts.values()):,} unseen, unedited photos. *Before* is your model. "
@@ -122,13 +153,14 @@ def _figures(pattern: RepairedPattern) -> None:
     )
     if elsewhere := pattern.elsewhere:
         st.markdown(f"**On the second test set** {conclusion_badge(elsewhere)}")
-        st.text(elsewhere.reason)
+        st.text(in_words(elsewhere.reason))
         st.table(repair_table(elsewhere), hide_index=True, border="horizontal")
 
 
-def _candidates(repair: Repair, pattern: RepairedPattern, is_softmax: bool) -> None:
+def _candidates(repair: Repair, pattern: RepairedPattern) -> None:
+    is_softmax = repair.summary.model.task == "multiclass"
     table = pd.DataFrame(map(dict, pattern.candidates), columns=["strategy", "gain", "cost"])
-    chart, picker = st.columns([3, 2], gap="medium")
+    chart, picker = st.columns(2, gap="medium")
     if table["gain"].notna().any():
         figure = trade_off(table, pattern.strategy, pattern.budget, is_softmax)
         chart.plotly_chart(figure, config=PLOT_CONFIG, alt="What each strategy gains and costs")
@@ -136,14 +168,19 @@ def _candidates(repair: Repair, pattern: RepairedPattern, is_softmax: bool) -> N
         chart.caption(f"Against {against}, on the choosing photos. Up and to the left is better.")
     else:
         chart.info("Some split has too few unseen photos to tell the strategies apart.")
-    figures = {row.strategy: f": gains {points(row.gain)}, costs {points(row.cost)}" for row in table.itertuples()}
+    figures = {
+        row.strategy: ("" if pd.isna(row.gain) else f", gains {points(row.gain)}") + f", costs {points(row.cost)}"
+        for row in table.itertuples()
+    }
     with picker:
         name = st.selectbox(
             "Use another",
             list(dict.fromkeys([*figures, *USUAL_STRATEGIES])),
-            format_func=lambda name: name + figures.get(name, ""),
+            format_func=lambda name: strategy_phrase(name).capitalize(),
         )
-        st.caption(f"That is: {strategy_phrase(name)}.")
+        same = repair.summary.options
+        settings = settings_sentence(same.budget, same.last_block, same.all_layers, same.also_score)
+        st.caption(f"That is `{name}`{figures.get(name, '')}. {settings}")
         named = repair.summary.options.strategy
         kept = named if isinstance(named, dict) else {each.main: named for each in repair.patterns}
         strategy = name if is_softmax else kept | {pattern.main: name}
@@ -151,11 +188,12 @@ def _candidates(repair: Repair, pattern: RepairedPattern, is_softmax: bool) -> N
         start_button("Repair with it", "mitigate", False, **options)
 
 
-def _classes(repair: Repair) -> None:
+def _classes(repair: Repair, _: RepairedPattern) -> None:
     table = pd.DataFrame(map(dict, repair.summary.classes))
     if table.empty:
         st.caption("There are no unseen photos to measure the classes on.")
         return
+    table["name"] = table["name"].map(words_for)
     labels = {
         f"{key}_{model}": f"{name} {model}"
         for key, name in (("ap", "AP"), ("recall", "Recall"))
@@ -172,19 +210,22 @@ def _classes(repair: Repair) -> None:
 
 def _changed_photos(repair: Repair, pattern: RepairedPattern) -> None:
     changed = repair.changed_photos(pattern.main, pattern.spurious)
-    main, spurious = literal(pattern.main), literal(pattern.spurious)
     if changed.empty:
-        st.caption("The repair changes no answer on the unseen photos.")
-    for title, photos in (("Fixed", changed[changed["fixed"]]), ("Broken", changed[~changed["fixed"]])):
-        if photos.empty:
-            continue
-        with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-            st.subheader(f"{title} :gray[{len(photos):,}]", anchor=False)
-            page = page_of(len(photos), PHOTOS_PER_PAGE, repr((title, repair.id, main, spurious)))
-        for column, case in zip(st.columns(PHOTOS_PER_PAGE), photos.iloc[page].to_dict("records"), strict=False):
-            with column, st.container(gap="xxsmall"):
-                photo(repair.picture(case["photo"]), f"A photo that the repair {title.lower()}")
-                said = (answer(case[f"{each}_probability"], case[f"{each}_detected"]) for each in ("before", "after"))
-                st.markdown(" → ".join(said))
-                present = [name for name, has in ((main, case["has_main"]), (spurious, case["has_spurious"])) if has]
-                st.caption(f"Has {' and '.join(present) or 'neither'}")
+        st.caption("The repair changes no answer on the unseen, unedited photos.")
+        return
+    groups, key = (
+        {"Fixed": changed[changed["fixed"]], "Broken": changed[~changed["fixed"]]},
+        repr((repair.id, pattern.main, pattern.spurious)),
+    )
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        names = {name: f"{name}: {counted(len(own), 'photo')}" for name, own in groups.items()}
+        title = one_of("Photos", names, "Fixed" if len(groups["Fixed"]) else "Broken", f"changed:{key}")
+        page = groups[title].iloc[page_of(len(groups[title]), PHOTOS_PER_PAGE, f"{title}:{key}")]
+    main, spurious = (literal(words_for(name)) for name in (pattern.main, pattern.spurious))
+    for column, case in zip(st.columns(PHOTOS_PER_PAGE, gap="xsmall"), page.to_dict("records"), strict=False):
+        with column, st.container(gap="xxsmall"):
+            photo(repair.picture(case["photo"]), f"A photo that the repair {'fixed' if case['fixed'] else 'broke'}")
+            said = " → ".join(percent(case[f"{each}_probability"]) for each in ("before", "after"))
+            present = [name for name, has in ((main, case["has_main"]), (spurious, case["has_spurious"])) if has]
+            has = " and ".join(present) if len(present) > 1 else f"only {present[0]}" if present else "neither"
+            st.markdown(f":{'green' if case['fixed'] else 'red'}[**{main}: {said}**]  \n:small[has {has}]")

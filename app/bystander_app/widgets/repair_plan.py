@@ -5,16 +5,17 @@ from typing import TypedDict
 import pandas as pd
 import streamlit as st
 
-from bystander.audit.wording import move_phrase, split_names
+from bystander.audit.wording import move_phrase, pair_name, split_names
 from bystander.repair.plans import PlanFacts
 from bystander.repair.results import PlannedRepair
-from bystander_app.session import current_audit, shelf
+from bystander_app.session import audit_name, current_audit, shelf
 from bystander_app.widgets.concept import correctable_gallery
 from bystander_app.widgets.jobs import start_button
-from bystander_app.widgets.photos import photo
-from bystander_app.widgets.text import bold, literal
+from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.places import checked_path, path_choice
+from bystander_app.widgets.text import bold, bold_name, literal
 
-SAMPLES_ACROSS = 4
+SAMPLES_ACROSS, PLANS_PER_PAGE = 4, 4
 
 
 class _Settings(TypedDict):
@@ -24,31 +25,47 @@ class _Settings(TypedDict):
     also_score: str | None
 
 
-def show_plans(plans: list[PlannedRepair]) -> None:
-    for each in plans:
-        st.markdown(f"{bold(each.main)} with {bold(each.spurious)}")
-        if each.plan:
-            _show_plan(each, each.plan)
-        if each.slice:
-            _check_attribute(each.slice)
-    st.caption(
+def show_plans(count: int) -> None:
+    st.markdown(
         "The fullest repair within the budget is chosen, and then held to the gate. Your own files are never changed."
     )
-    with st.container(horizontal=True):
-        buttons = st.container(horizontal=True, width="content")
+    row = st.container(horizontal=True, vertical_alignment="center")
+    buttons = row.container(horizontal=True, width="content")
+    with row:
         options = _settings()
+        st.caption(settings_sentence(**options))
+    elsewhere = options["also_score"]
+    options["also_score"] = elsewhere and checked_path(elsewhere, shelf().allowed)
     with buttons:
-        start_button("Start the repair", "mitigate", **options)
+        start_button("Start the repair", "mitigate", disabled=bool(elsewhere and not options["also_score"]), **options)
         if not current_audit().pages.plan_preview():
             start_button("Preview the splits and edits", "plan", primary=False)
+    listed = st.container()
+    part = page_of(count, PLANS_PER_PAGE, "plans")
+    with listed:
+        for each in current_audit().pages.plans(part):
+            st.markdown(pair_name(each.main, each.spurious, bold))
+            if each.plan:
+                _show_plan(each, each.plan)
+            if each.slice:
+                _check_attribute(each.slice)
+
+
+def settings_sentence(budget: float | None, last_block: bool, all_layers: bool, also_score: str | None) -> str:
+    """So that no setting works unseen."""
+    depth = "all layers" if all_layers else "the last block" if last_block else "the last layer"
+    within = "the usual budget" if budget is None else f"a budget of {100 * budget:g}"
+    return (
+        f"It retrains {depth}, within {within}{f', and is scored on {literal(also_score)} too' if also_score else ''}."
+    )
 
 
 def _show_plan(each: PlannedRepair, plan: PlanFacts) -> None:
-    names = split_names(literal(each.main), literal(each.spurious))
+    names = split_names(each.main, each.spurious, literal)
     counts, samples = st.columns([2, 3], gap="medium")
     table = {"Photos": [f"{plan.counts[split]:,.0f}" for split in names]}
     counts.table(pd.DataFrame({"Training photos with": names.values()} | table), hide_index=True, border="horizontal")
-    paired = f"The repair teaches the model to score a photo the same with {literal(each.spurious)} and without."
+    paired = f"The repair teaches the model to score a photo the same with {bold_name(each.spurious)} and without."
     samples.caption(paired if each.has_masks else "It has no masks, so the repair works by weighing photos.")
     if preview := current_audit().pages.plan_preview():
         grid = samples.grid(SAMPLES_ACROSS, min_column_width=80, gap="xsmall")
@@ -73,25 +90,20 @@ def _settings() -> _Settings:
             100.0,
             None,
             0.5,
+            key=f"budget:{audit_name()}",
             placeholder="1 of AP, or 5 of softmax accuracy",
             help="The ordinary performance that may be lost against your model, on the training mix.",
         )
-        depth = st.segmented_control(
+        depth = st.radio(
             "Retrain",
             ["The last layer", "The last block", "All layers"],
-            default="The last layer",
-            required=True,
-            key=f"depth:{current_audit().path}",
+            key=f"depth:{audit_name()}",
             help="More than the last layer is much slower, and every class may change.",
         )
-        elsewhere = st.selectbox(
-            "A second test set",
-            shelf().suggestions((".json", ".csv", ".yaml"), folders=True) if shelf().roots else [],
-            None,
-            placeholder="Optional: data from elsewhere",
-            accept_new_options=True,
+        sets = shelf().suggestions((".json", ".csv", ".yaml"), folders=True) if shelf().roots else []
+        also_score = path_choice(
+            "A second test set", sets, "Optional: data from elsewhere", f"also_score:{audit_name()}"
         )
-    also_score = elsewhere and str(shelf().allowed(elsewhere))
     return {
         "budget": budget and budget / 100,
         "last_block": depth == "The last block",

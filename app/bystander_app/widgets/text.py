@@ -6,8 +6,10 @@ from collections.abc import Callable
 from functools import wraps
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from bystander import BystanderError
+from bystander.data.synsets import words_for
 
 # Words and ordinary punctuation, less what Streamlit turns into links, icons, arrows or lists.
 HARMLESS = re.compile(r"(?!.*(--|www\.))(?!\d+[.)] )[^\W_](?:[\w ,.;'\"()/%?!+-]|: )*", re.IGNORECASE)
@@ -29,15 +31,22 @@ def bold(text: object) -> str:
     return f"**{literal(text)}**"
 
 
+def bold_name(name: str) -> str:
+    """Of a class or a cause."""
+    return bold(words_for(name))
+
+
 def chart_text(text: object) -> str:
     """Plotly reads a little HTML in labels."""
     return html.escape(str(text), quote=False)
 
 
-def problem(message: str, title: str = "Something needs your attention") -> None:
-    with st.container(border=True):
+def problem(message: str, title: str = "Something needs your attention") -> DeltaGenerator:
+    """Gives its box, for a button that mends it."""
+    with (box := st.container(border=True)):
         st.markdown(f":red[:material/error: **{title}**]")
         st.text(message)
+    return box
 
 
 def explained(callback: Callable[..., object]) -> Callable[..., None]:
