@@ -11,12 +11,16 @@ from scipy.special import logsumexp, softmax
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
+from bystander.models.answers import answers_of
 from bystander.models.linear import choose_penalty, fit_linear
 from bystander.onboarding.demo.sprites import draw_sprites
-from bystander.slices.amplify import amplify_head
+from bystander.slices.amplify import DECAYS, amplify_head, cross_validated_logits
 from bystander.slices.cohorts import Pool, cohorts_of
 from bystander.slices.embedding import Embedder
-from bystander.slices.finding import components_of, find_slices, settings_for
+from bystander.slices.facets import built_in_facets, facet_partitions
+from bystander.slices.facts import components_of, settings_for
+from bystander.slices.listing import find_slices
+from bystander.slices.partitions import known_partitions
 from common import audit_of, loaded
 from slice_scores import precision_at
 
@@ -96,13 +100,14 @@ def ranked_members(rows: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:
     return [rows[order][assigned[order] == each] for each in np.unique(assigned)]
 
 
-def methods(pool: Pool, predictions: np.ndarray, vocabulary, seed: int) -> dict[str, list[np.ndarray]]:
+def rivals(pool: Pool, predictions: np.ndarray, falling: np.ndarray, seed: int) -> dict[str, list[np.ndarray]]:
+    """Fitted on val, as in the paper."""
     found, rng = {}, np.random.default_rng(seed)
-    for name, own in (("FACTS", pool), ("FACTS, not amplified", replace(pool, amplified=predictions))):
-        cohorts = list(cohorts_of(own))
+    amplifiers = {"FACTS": pool.amplified, "FACTS, falling decay": falling, "FACTS, not amplified": predictions}
+    for name, amplified in amplifiers.items():
+        cohorts = list(cohorts_of(replace(pool, amplified=amplified)))
         settings = settings_for(cohorts)
         found[name] = [part for each in cohorts for part in ranked_members(each.rows, components_of(each, settings))]
-    found["FACTS, as listed"] = [each.rows for each in find_slices(pool, vocabulary).slices]
     found["Domino"] = ranked_members(np.arange(len(predictions)), domino(pool, predictions, seed))
     found["CLIP k-means"], found["Random"] = [], []
     for cohort in cohorts:
@@ -113,22 +118,35 @@ def methods(pool: Pool, predictions: np.ndarray, vocabulary, seed: int) -> dict[
     return found
 
 
-def trial(table: pd.DataFrame, features, embeddings, vocabulary, correlation: float, seed: int) -> dict[str, float]:
+def trial(table, features, embeddings, partitions, vocabulary, correlation: float, seed: int) -> dict[str, float]:
     rng, labels = np.random.default_rng(seed), np.eye(6, dtype=bool)[table["number"]]
     train, val = (sample(rng, table, split, correlation) for split in USED)
-    rows = np.append(val, np.flatnonzero(table["split"] == "test"))
-    penalty = choose_penalty(features[train], labels[train], "multiclass", train)
-    predictions = softmax(
-        fit_linear(features[train], labels[train], "multiclass", penalty).logits(features[rows]), axis=1
+    rows = np.concatenate([val, np.flatnonzero(table["split"] == "test"), train])
+    is_test, unseen = (table["split"] == "test").to_numpy()[rows], np.arange(len(rows)) < len(rows) - len(train)
+    taught = features[train], labels[train], "multiclass"
+    audited = answers_of(fit_linear(*taught, choose_penalty(*taught, train)).logits(features[rows]), "multiclass")
+    head = amplify_head(*taught)
+    logits = head.model.logits(features[rows])
+    logits[~unseen] = cross_validated_logits(*taught[:2], np.ones_like(taught[1]), train, "multiclass", head.decay)
+    amplified = answers_of(logits, "multiclass")
+    detected = np.where(unseen[:, None], audited.detected, amplified.detected)
+    arrays = embeddings[rows], labels[rows], detected, audited.score, amplified.probability, unseen, is_test, rows
+    pool, own = Pool(*arrays, CLASSES, "multiclass"), [each.part(rows) for each in partitions]
+    listed = find_slices(pool, own, vocabulary, np.zeros(len(rows), bool)).slices
+    falling = amplify_head(*taught, decays=[max(DECAYS)], last_decay=min(DECAYS)).model.logits(features[rows][unseen])
+    found = rivals(
+        Pool(*(each[unseen] for each in arrays), CLASSES, "multiclass"),
+        audited.probability[unseen],
+        softmax(falling, axis=1),
+        seed,
     )
-    amplified = softmax(amplify_head(features[train], labels[train], "multiclass").model.logits(features[rows]), axis=1)
-    detected, held_out = np.eye(6, dtype=bool)[predictions.argmax(axis=1)], np.arange(len(rows)) >= len(val)
-    pool = Pool(embeddings[rows], labels[rows], detected, amplified, held_out, rows, CLASSES, "multiclass")
+    found["The list"] = [each.candidate.rows for each in listed]
+    found["The list, confirmed only"] = [each.candidate.rows for each in listed if each.confirmed]
     cells = (6 * table["number"] + table["context"]).to_numpy()[rows]
     conflicting = [cell for cell in range(36) if cell % 7]
     return {
-        name: precision_at([cells[part[held_out[part]]].tolist() for part in parts], conflicting)
-        for name, parts in methods(pool, predictions, vocabulary, seed).items()
+        name: precision_at([cells[part[is_test[part]]].tolist() for part in parts], conflicting)
+        for name, parts in found.items()
     }
 
 
@@ -140,13 +158,12 @@ if __name__ == "__main__":
         write_photos(folder / "photos")
     config = {"source": "timm:resnet18.tv_in1k", "size": SIZE, "resize": "stretch"}
     with loaded(audit_of(folder, {"format": "csv", "path": folder / "photos/labels.csv"}, config)) as model:
-        embedder = Embedder(model.data, model.device, None, folder)
-        arrays = (
-            model.features.of(model.data.originals()),
-            embedder.photos(np.ones(len(model.data.photos), bool)),
-            embedder.vocabulary,
-        )
-        table = pd.read_csv(folder / "photos/labels.csv")
+        table, embedder = pd.read_csv(folder / "photos/labels.csv"), Embedder(model.data, model.device, None, folder)
+        embeddings = embedder.photos(np.ones(len(table), bool))
+        # The table's columns are the truth, so they are no source here.
+        partitions = [each for each in known_partitions(model.data, with_looks=True) if not each.column]
+        partitions += facet_partitions(built_in_facets(), embeddings, table["label"].to_numpy(), embedder.texts)
+        arrays = model.features.of(model.data.originals()), embeddings, partitions, embedder.vocabulary
         trials = pd.DataFrame(
             {"correlation": correlation} | trial(table, *arrays, correlation, seed)
             for correlation in (0.75, 0.9, 0.95)

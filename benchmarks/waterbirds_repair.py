@@ -10,7 +10,7 @@ from baselines import Baselines, best_of
 from bystander.audit import Audit
 from bystander.loading.model import LoadedModel
 from bystander.models.linear import LinearFit
-from bystander.release.targets import target_of
+from bystander.release.targets import targets_of
 from bystander.repair.fitting import Fitter, Photos
 from bystander.repair.head_parts import HeadPart, head_parts
 from bystander.repair.problem import Problem
@@ -41,7 +41,7 @@ def worst_estimated_group(problem: Problem, val: np.ndarray, fit: LinearFit) -> 
 def part_of(audit: Audit, model: LoadedModel) -> HeadPart:
     with job_context(audit) as context:
         (verdict,) = context.folder.verdicts.labelled_spurious()
-        (part,) = head_parts(model, [target_of(model, verdict, attribute_finder(context, model))])
+        (part,) = head_parts(model, targets_of(model, verdict, attribute_finder(context, model)))
     return part
 
 

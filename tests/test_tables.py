@@ -13,7 +13,7 @@ from PIL import Image
 
 from bystander import BystanderError
 from bystander.config import DataConfig, TableOptions
-from bystander.data.attributes import attribute_names, presence
+from bystander.data.attributes import presence
 from bystander.data.formats.label_table import Row, read_label_table
 from bystander.data.formats.readers import read_dataset
 
@@ -172,7 +172,7 @@ def test_what_is_not_stated_is_unknown(tmp_path):
     for name in "abcde":
         Image.new("RGB", (8, 8)).save(tmp_path / f"{name}.jpg")
     dataset = read_dataset(DataConfig(format="csv", path=table(tmp_path, CLEAN + "d.jpg,,test,1\nTotal,,,2\n")))
-    known = presence(dataset.samples, *attribute_names(dataset.samples)["sticker"])
+    known = presence(dataset.samples, "sticker")["sticker"]
     np.testing.assert_array_equal(known, [1, 0, np.nan])
     assert {note["cause"]: note["examples"] for note in dataset.notes.as_records()} == {
         "Photos left out: their label is empty": ["d.jpg"],

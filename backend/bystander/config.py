@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StringConstraints,
     ValidationError,
     ValidationInfo,
 )
@@ -27,6 +28,7 @@ FILE_NAME = "audit.toml"
 # The source of a model that `bystander.open` must be handed.
 IN_MEMORY = "module"
 SPLITS = ("train", "val", "test")
+MAX_FACET_VALUES = 50
 
 
 def resolve_path(folder: Path, typed: str | Path) -> Path:
@@ -58,6 +60,13 @@ def _paired(value: Any) -> Any:
     return {key.strip(): meaning for key, _, meaning in (part.partition("=") for part in _parted(value))}
 
 
+def _alternatives(values: list[str]) -> list[str]:
+    if not 2 <= len(set(values)) <= MAX_FACET_VALUES:
+        raise ValueError(f"list 2 to {MAX_FACET_VALUES} different values, the usual one among them")
+    return values
+
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 ForEachChannel = BeforeValidator(_for_each_channel)
 AuditPath = Annotated[Path, AfterValidator(_from_audit_folder)]
 AnyCase = BeforeValidator(_lower)
@@ -176,6 +185,8 @@ class Config(_Table):
     data: DataConfig
     model: ModelConfig | None = None
     scan: ScanConfig = ScanConfig()
+    # For each name, values of which a photo has one.
+    facets: dict[str, Annotated[list[Words], BeforeValidator(_parted), AfterValidator(_alternatives)]] = {}
     repair: RepairConfig = RepairConfig()
     check: CheckConfig = CheckConfig()
 

@@ -1,5 +1,6 @@
 """What people say of findings, as values."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -18,9 +19,15 @@ KEPT, ATTRIBUTE, MASK = "kept", "attribute", "mask"
 BASELINE = "baseline"
 # Answered yes or no too: this region is a thing. Its details define it.
 REGION = "region"
-# The author of a region as it was found.
+# Likewise: these two photos, by digest, are near-duplicates. The second is of the earlier split.
+COPY = "copy"
+# The author of a region or a copy as it was found.
 FINDER = "(found by a scan)"
-KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE, REGION)
+KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE, REGION, COPY)
+
+
+def copies_stamp(copies: Collection[tuple[str, ...]]) -> str | None:
+    return digest_of(sorted(copies)) if copies else None
 
 
 class Baseline(Record):
@@ -58,6 +65,9 @@ class SavedSlice(Record):
     # The CLIP that tells which photos show it, and the digest of the model that was judged.
     clip: str | None = None
     model: str | None = None
+    # Where a column, a region or a look tells instead: which, and whether the slice is the photos that lack it.
+    cause: str | None = None
+    lacks: bool = False
 
 
 class SavedRegion(Record):

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from bystander.audit import Concept
+from bystander.data.synsets import words_for
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets.photos import page_of, photo
 from bystander_app.widgets.text import explained
@@ -12,6 +13,7 @@ PHOTOS_ACROSS = 8
 
 def class_table(concept: Concept) -> None:
     table = concept.by_class()
+    table["label"] = table["label"].map(words_for)
     shares = {"accuracy_with": "Right, with it", "accuracy_without": "Right, without"}
     st.dataframe(
         table,
@@ -38,7 +40,7 @@ def correctable_gallery(concept: Concept, key: str) -> None:
         shown = st.segmented_control(
             "Photos",
             list(groups),
-            default="Shows it",
+            default="Shows it" if len(groups["Shows it"]) else "Does not",
             required=True,
             key=f"matches:{key}",
             label_visibility="collapsed",

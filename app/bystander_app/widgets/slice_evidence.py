@@ -9,6 +9,7 @@ import streamlit as st
 from bystander.audit import Slicing
 from bystander.audit.wording import percent
 from bystander.data.synsets import words_for
+from bystander.slices.results import COLUMN, FACET, FACTS, LOOK, REGION
 from bystander_app.widgets.charts import MAP_CONFIG, class_map
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import page_of, photo, with_heat
@@ -16,13 +17,25 @@ from bystander_app.widgets.text import literal
 
 PHOTOS_PER_PAGE = 8
 HEAT_PHOTOS_PER_PAGE = 4
+ORIGINS = {
+    COLUMN: "From a column of your table.",
+    REGION: "From a region.",
+    LOOK: "From a measured look.",
+    FACET: "CLIP was asked which photos are like this.",
+    FACTS: "Found among the model's mistakes. The name is a guess.",
+}
 Row = Mapping[Any, Any]
 
 
 def slice_badge(row: Row) -> str:
     if row["saved"]:
         return ":blue-badge[kept]"
-    return ":violet-badge[confirmed]" if row["confirmed"] else ":gray-badge[not confirmed]"
+    return ":violet-badge[statistically confirmed]" if row["confirmed"] else ":gray-badge[may be chance]"
+
+
+def origin(row: Row, other_names: Sequence[str]) -> str:
+    also = f" Also: {', '.join(map(literal, other_names))}." if other_names else ""
+    return ORIGINS.get(row["source"], "") + also
 
 
 def strip(slicing: Slicing, row: Row, count: int) -> None:
@@ -33,12 +46,12 @@ def strip(slicing: Slicing, row: Row, count: int) -> None:
 
 
 def prediction(slicing: Slicing, label: str, case: Row) -> str:
-    colour = "gray" if case["correct"] else "red"
     if slicing.summary.model.task == "multiclass":
         said = "another class" if pd.isna(case["predicted"]) else literal(words_for(case["predicted"]))
-        return f":{colour}-badge[{'right' if case['correct'] else 'wrong'}] :small[{said}]"
-    share = "" if pd.isna(case["probability"]) else f" {percent(case['probability'])}"
-    return f":{colour}-badge[{'yes' if case['detected'] else 'no'}{share}] :small[{literal(words_for(label))}]"
+        return ":gray-badge[right]" if case["correct"] else f":red-badge[wrong] :small[said {said}]"
+    share = "" if pd.isna(case["probability"]) else f" ({percent(case['probability'])})"
+    verdict = ":gray-badge[right]" if case["correct"] else ":red-badge[wrong]"
+    return f"{verdict} :small[{'saw' if case['detected'] else 'saw no'} {literal(words_for(label))}{share}]"
 
 
 def gallery(slicing: Slicing, row: Row, digests: Sequence[str], key: str, across: int = 4) -> None:
@@ -81,8 +94,8 @@ def map_of_class(slicing: Slicing, row: Row) -> None:
 def heat_maps(slicing: Slicing, row: Row) -> None:
     digests, grid = [each for each in row["photos"] if each in slicing.photos.index], st.grid(2, min_column_width=360)
     st.caption(
-        "Bright where a model finds its evidence for the class. *Amplified* is a model trained to take shortcuts. "
-        "A model with no feature map, such as an ONNX graph, has no Grad-CAM."
+        "Bright where a model finds its evidence for the answer that it gave. *Amplified* is a model trained to take "
+        "shortcuts. A model with no feature map, such as an ONNX graph, has no Grad-CAM."
     )
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         page = digests[page_of(len(digests), HEAT_PHOTOS_PER_PAGE, f"heat:{row['id']}")]

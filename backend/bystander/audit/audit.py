@@ -27,7 +27,7 @@ from bystander.progress import Progress, silent
 from bystander.slices.cohorts import FALSE_ALARMS, MISSES
 from bystander.slices.options import tidy_words
 from bystander.store.folder import AuditFolder
-from bystander.verdicts import ATTRIBUTE, KEPT, Topic, Verdict
+from bystander.verdicts import ATTRIBUTE, COPY, KEPT, SLICE, Topic, Verdict
 
 Place = str | PathLike[str]
 
@@ -134,7 +134,7 @@ class Audit:
         *,
         clip: str | None = None,
         epochs: int | None = None,
-        captions: int = 3,
+        captions: int = 0,
         force: bool = False,
         progress: Progress = silent,
     ) -> pd.DataFrame:
@@ -146,6 +146,20 @@ class Audit:
         """Ranked. `images` holds each slice's paths, the most typical first."""
         slicing = self.results.current(self.results.slicing(), "slice")
         return slicing.with_paths(self.review.with_slice_verdicts(slicing.slices()))
+
+    def by_column(self) -> pd.DataFrame:
+        """Accuracy for each class and each value of each of the data's columns, with intervals; the worst first."""
+        return self.results.current(self.results.slicing(), "slice").by_column()
+
+    def copies(self) -> pd.DataFrame:
+        """The near-duplicates that `slice` found: the `path` of each, and of its `twin_path` in an earlier split."""
+        slicing = self.results.current(self.results.slicing(), "slice")
+        copies = slicing.copies()
+        return copies.assign(path=slicing.paths_of(copies["photo"]), twin_path=slicing.paths_of(copies["twin"]))
+
+    def mark_copy(self, photo: str, twin: str, is_copy: bool, *, author: str | None = None) -> None:
+        """Say whether two photos, by digest, are near-duplicates."""
+        self.review.answer(Topic(COPY, (photo, twin)), is_copy, author)
 
     def label_slice(
         self, slice_id: str, verdict: str | None, *, note: str = "", author: str | None = None
@@ -165,6 +179,15 @@ class Audit:
         saved = concept.as_slice(label, FALSE_ALARMS if false_alarms else MISSES)
         self.review.answer(Topic(KEPT, (saved.id,)), True, author, saved)
         return saved.id
+
+    def remove_slice(self, slice_id: str, *, author: str | None = None) -> None:
+        """Take a kept slice off the list. `keep` brings it back."""
+        saved = self._folder.verdicts.saved_slices().get(slice_id)
+        if saved is None:
+            raise BystanderError(f"This audit keeps no slice {slice_id!r}. `bystander slices` lists their ids.")
+        if views := self.review.standing().get(Topic(SLICE, (slice_id,))):
+            raise BystanderError(f"{views[0].author} has judged that slice. The verdict must be withdrawn first.")
+        self.review.answer(Topic(KEPT, (slice_id,)), False, author, saved)
 
     def correct(self, concept: str, photo: str, present: bool, *, author: str | None = None) -> None:
         """Say whether a photo, by its digest, shows a concept. Later estimates and repairs learn from it."""

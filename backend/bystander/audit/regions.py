@@ -9,7 +9,7 @@ from bystander.edits.photo_set import BACKGROUND
 from bystander.errors import BystanderError
 from bystander.masks.options import tidy_names
 from bystander.store.folder import AuditFolder
-from bystander.verdicts import PAIR, PairDetails, SavedRegion, Topic
+from bystander.verdicts import PAIR, SLICE, PairDetails, SavedRegion, Topic
 
 
 class RegionEditor:
@@ -103,6 +103,11 @@ class RegionEditor:
                 saved = PairDetails.model_validate(view.details) if view.details else None
                 verdicts.record(new, view.verdict, view.author, view.note, saved)
                 verdicts.record(old, None, view.author, f"Renamed to {new_name}.")
+        saved_slices = verdicts.saved_slices()
+        for topic, views in verdicts.standing(SLICE).items():
+            if (kept := saved_slices[topic.names[0]]).cause == name:
+                moved = kept.model_copy(update={"cause": new_name, "caption": kept.caption.replace(name, new_name)})
+                verdicts.record(topic, views[0].verdict, views[0].author, views[0].note, moved)
         settings = load_config(self._folder.path).scan
         if any(spurious == name for _, spurious in settings.pairs):
             pairs = sorted({(main, new_name if spurious == name else spurious) for main, spurious in settings.pairs})

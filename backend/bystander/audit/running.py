@@ -8,24 +8,23 @@ from bystander.errors import BystanderError, Cancelled, NothingToScan
 from bystander.progress import Progress
 
 
-def _steps(config: Config) -> dict[str, dict[str, int]]:
-    """Each job and its options. Sentence captions take minutes, and the Slices page makes them on request."""
-    return ({} if config.model else {"train": {}}) | {"scan": {}, "slice": {"captions": 0}}
+def _steps(config: Config) -> list[str]:
+    return [*([] if config.model else ["train"]), "scan", "slice"]
 
 
 def queue_steps(config: Config, jobs: Jobs) -> None:
     active = {run.kind for run in jobs.recent() if run.active}
-    for kind, options in _steps(config).items():
+    for kind in _steps(config):
         if kind not in active:
-            jobs.start(kind, **options)
+            jobs.start(kind)
 
 
 def run_steps(config: Config, jobs: Jobs, progress: Progress, on_step: Callable[[str], None] | None) -> list[str]:
     """The scan and the slices each stand without the other. `on_step` is told the kind of each that is done."""
     skipped: list[str] = []
-    for kind, options in _steps(config).items():
+    for kind in _steps(config):
         try:
-            jobs.run(kind, progress, **options)
+            jobs.run(kind, progress)
         except BystanderError as error:
             is_spare = isinstance(error, NothingToScan) or (kind == "slice" and not skipped)
             if isinstance(error, Cancelled) or not is_spare:

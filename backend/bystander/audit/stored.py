@@ -8,7 +8,7 @@ from bystander.audit.preflight import Preflight
 from bystander.audit.slicing import Concept, Slicing
 from bystander.audit.views import Check, Comparison, PlanPreview, Repair, ResultView, Scan
 from bystander.config import load_config
-from bystander.data.names import listing
+from bystander.data.names import folded, listing
 from bystander.errors import BystanderError
 from bystander.slices.options import tidy_words
 from bystander.slices.results import ConceptSummary
@@ -61,7 +61,9 @@ class StoredResults:
     def concept(self, name: str) -> Concept | None:
         """For these words, or for a slice's id."""
         asked = (
-            each for each in self._folder.concepts.all() if each.summary(ConceptSummary).concept == tidy_words(name)
+            each
+            for each in self._folder.concepts.all()
+            if folded(each.summary(ConceptSummary).concept) == folded(tidy_words(name))
         )
         return self._view(Concept, next(asked, None))
 

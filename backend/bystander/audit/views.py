@@ -25,7 +25,7 @@ from bystander.store.folder import AuditFolder
 from bystander.store.inputs import changed_folders, changed_inputs, repointed_inputs, restored_photos, settings_of
 from bystander.store.results import Result
 from bystander.store.thumbnails import decode_thumbnail, thumbnail_key
-from bystander.verdicts import PairDetails
+from bystander.verdicts import PairDetails, copies_stamp
 
 FRAMES_KEPT = 128
 
@@ -66,6 +66,8 @@ class ResultView(Generic[S]):
                 changes.append("the model")
         if self.uses_masks and self._folder.made.fingerprint() != summary.made:
             changes.append("the made masks")
+        if isinstance(summary, ModelProvenance) and copies_stamp(self._folder.verdicts.copies()) != summary.copies:
+            changes.append("the near-duplicates")
         if self._result.has_table("missing"):
             changes += restored_photos(self._result.table("missing"), path)
         return changes + changed_inputs(stamps, path) + changed_folders(summary.folders, path)

@@ -148,10 +148,18 @@ def direction_phrase(row: Mapping[Any, Any], quote: Quote = str) -> str:
 
 
 def slicing_sentence(slices: pd.DataFrame, too_few: Mapping[str, int]) -> str:
-    sentence = f"Confirmed: {int(slices['confirmed'].sum()):,} of {counted(len(slices), 'slice')}."
+    confirmed = slices[slices["confirmed"].eq(True)]
+    sentence = f"Confirmed: {len(confirmed):,} of {counted(len(slices), 'slice')}"
+    causes = confirmed["caption"].nunique()
+    sentence += f", with {counted(causes, 'cause')}." if causes < len(confirmed) else "."
     if too_few:
-        sentence += f" Too few images to slice: {listing([f'{name} ({count})' for name, count in too_few.items()])}."
+        names = [f"{words_for(name)} ({count})" for name, count in too_few.items()]
+        sentence += f" Too few images to slice: {listing(names)}."
     return sentence
+
+
+def copies_sentence(count: int) -> str:
+    return f"Near-duplicates of a photo in an earlier split, which do not count as unseen: {count:,}."
 
 
 def slice_heading(row: Mapping[Any, Any], quote: Quote = str) -> str:
@@ -163,21 +171,53 @@ def is_measured_where_found(row: Mapping[Any, Any]) -> bool:
     return not row["held_out"] and not row["saved"]
 
 
+def usual_accuracy(row: Mapping[Any, Any]) -> float:
+    """A slice of format 1 was held against its whole class."""
+    return row["class_accuracy"] if pd.isna(row["usual_accuracy"]) else row["usual_accuracy"]
+
+
 def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     if not row["measured"]:
         return "None of this slice's photos is among those that were sliced."
-    whole = f"all photos {'with' if row['side'] == 'misses' else 'without'} {quote(words_for(row['label']))}"
+    others = f"all photos {'with' if row['side'] == 'misses' else 'without'} {quote(words_for(row['label']))}"
+    if pd.notna(row["usual_photos"]):
+        others = f"the {row['usual_photos']:,.0f} " + (
+            f"{quote(row['usual'])}" if pd.notna(row["usual"]) else "usual ones"
+        )
     sentence = (
         f"The model is right on {percent(row['accuracy'])} of {counted(row['measured'], 'photo')} like these "
         f"({percent(row['accuracy_low'])} to {percent(row['accuracy_high'])}), and on "
-        f"{percent(row['class_accuracy'])} of {whole}."
+        f"{percent(usual_accuracy(row))} of {others}."
     )
     if is_measured_where_found(row):
         sentence += f" {TOO_FEW_HELD_OUT}"
-    if row["confirmed"]:
+    if pd.notna(row["mistaken_for"]):
+        sentence += (
+            f" In {percent(row['mistaken_share'])} of its mistakes it said {quote(words_for(row['mistaken_for']))}."
+        )
+    if pd.notna(row["common_in"]):
+        sentence += (
+            f" {percent(row['common_share'])} of the photos of {quote(words_for(row['common_in']))} are like this."
+        )
+    if row["confirmed"] and pd.notna(row["retrieved"]):
         found = f"{counted(row['retrieved'], 'other photo')}, with {percent(row['retrieved_accuracy'])} right"
         sentence += f" The caption alone finds {found}."
     return sentence
+
+
+def slice_column_table(groups: pd.DataFrame) -> pd.DataFrame:
+    """Accuracy by class and column."""
+    rows = [
+        (
+            slice_heading(row),
+            row["value"],
+            f"{row['photos']:,}",
+            f"{percent(row['accuracy'])} ({percent(row['accuracy_low'])} to {percent(row['accuracy_high'])})",
+            percent(row["class_accuracy"]),
+        )
+        for row in groups.to_dict("records")
+    ]
+    return pd.DataFrame(rows, columns=["Errors", "Group", "Photos", "Right (95%)", "Its class"])
 
 
 def strategy_phrase(name: str) -> str:
@@ -207,7 +247,7 @@ def strategy_sentence(pattern: RepairedPattern, quote: Quote = str) -> str:
     sentence = f"Strategy: {strategy_phrase(pattern.strategy)}. {pattern.why}"
     if "spire" in (word for word, _ in parts_of(pattern.strategy)):
         sentence += f" {plan_sentence(pattern.main, pattern.spurious, pattern.plan, quote)}"
-    if pattern.slice:
+    if pattern.slice and pattern.is_estimate:
         sentence += " Which photos show it is an estimate, here and in the figures."
     if "elsewhere" in pattern.model_fields_set and pattern.elsewhere is None:
         sentence += " The second test set has no such pair."

@@ -27,7 +27,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Audit a model: write audit.toml if need be, scan, slice, and open the dashboard."""
-    from bystander.cli.tables import show_patterns, show_slices
+    from bystander.cli.slice_tables import show_slices
+    from bystander.cli.tables import show_patterns
     from bystander_app.server.address import choose_address
 
     opened = bystander.open(audit, device=device)

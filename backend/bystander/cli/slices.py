@@ -18,7 +18,7 @@ def slice_(
     epochs: Annotated[
         int | None, typer.Option(help=f"For each weight decay, with --all-layers. {EPOCHS}, if left out.")
     ] = None,
-    captions: Annotated[int, typer.Option(min=0, help="How many top slices get sentence captions.")] = 3,
+    captions: Annotated[int, typer.Option(min=0, help="How many top slices get sentence captions.")] = 0,
     force: Force = False,
     device: Device = None,
     as_json: AsJson = False,
@@ -34,11 +34,26 @@ def slice_(
     slices(audit, top=10, as_json=as_json)
 
 
-def slices(audit: AuditPath, top: Top = 25, as_json: AsJson = False) -> None:
+def slices(
+    audit: AuditPath,
+    top: Top = 25,
+    unconfirmed: Annotated[bool, typer.Option("--all", help="List the unconfirmed too. JSON always has them.")] = False,
+    columns: Annotated[bool, typer.Option("--columns", help="List accuracy by class and column instead.")] = False,
+    copies: Annotated[bool, typer.Option("--copies", help="List the near-duplicates instead.")] = False,
+    remove: Annotated[str | None, typer.Option(metavar="ID", help="First take a kept slice off the list.")] = None,
+    as_json: AsJson = False,
+) -> None:
     """List the slices, the worst first."""
-    from bystander.cli.tables import show_slices
+    from bystander.cli.slice_tables import show_columns, show_copies, show_slices
 
-    show_slices(bystander.open(audit), top, as_json)
+    if columns and copies:
+        raise bystander.BystanderError("Give --columns or --copies, not both.")
+    opened = bystander.open(audit)
+    if remove:
+        opened.remove_slice(remove)
+    if columns or copies:
+        return (show_columns if columns else show_copies)(opened, top, as_json)
+    show_slices(opened, top, as_json, unconfirmed)
 
 
 def ask(
@@ -50,7 +65,7 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Give each class's accuracy with and without what the words describe."""
-    from bystander.cli.tables import print_concept
+    from bystander.cli.slice_tables import print_concept
 
     opened = bystander.open(audit, device=device)
     with terminal.progress_bar() as progress:

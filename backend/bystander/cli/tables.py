@@ -11,7 +11,6 @@ from rich.text import Text
 
 from bystander.audit import Audit, release_wording, wording
 from bystander.cli.terminal import command, print_json, printable, say
-from bystander.data.synsets import shown_name
 from bystander.loading.results import Note
 from bystander.patterns.results import TESTED
 from bystander.release.results import Judgement
@@ -84,46 +83,6 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
     if summary.skipped:
         say(summary.skipped)
     say(f"See the photos: {command('serve', audit.path)}")
-
-
-def show_slices(audit: Audit, top: int, as_json: bool) -> None:
-    slices, slicing = audit.slices(), audit.results.slicing()
-    if as_json:
-        return print_json(slices)
-    shown = slices.head(top).to_dict("records")
-    if len(slices):
-        print_table(
-            ("Id", "Class", "Errors", "Caption", "Photos", "Accuracy", "Its class", "Confirmed", "Verdict"),
-            (
-                (
-                    row["id"],
-                    shown_name(row["label"]),
-                    *(row[key] for key in ("side", "caption", "size")),
-                    wording.percent(row["accuracy"]) + ("*" if wording.is_measured_where_found(row) else ""),
-                    wording.percent(row["class_accuracy"]),
-                    "yes" if row["confirmed"] else "no",
-                    row["verdict"] or "",
-                )
-                for row in shown
-            ),
-            text_columns=4,
-        )
-        if any(map(wording.is_measured_where_found, shown)):
-            say(f"* {wording.TOO_FEW_HELD_OUT}")
-    assert slicing
-    say(wording.slicing_sentence(slices, slicing.summary.too_few))
-    say(f"See the photos: {command('serve', audit.path)}")
-
-
-def print_concept(classes: pd.DataFrame) -> None:
-    print_table(
-        ("Class", "Errors", "Photos with it", "Accuracy", "Photos without", "Accuracy"),
-        (
-            (shown_name(label), side, shown, wording.percent(right), unshown, wording.percent(right_without))
-            for label, side, shown, right, unshown, right_without in classes.itertuples(index=False)
-        ),
-        text_columns=2,
-    )
 
 
 def print_judgement(judgement: Judgement) -> None:

@@ -23,7 +23,7 @@ class Exposure:
     choosing: Mask
     # A model's figures are from these: the last unseen split. Where it is the only one, it lends `choosing` a third.
     scoring: Mask
-    # Slices are found and named on `slicing`, and measured on `confirming`.
+    # Slices are measured on these two together. One that is learnt from photos is learnt on `slicing` alone.
     slicing: Mask
     confirming: Mask
 
@@ -31,6 +31,10 @@ class Exposure:
     def judging(self) -> Mask:
         """The photos that score every repair, since none has a part in one."""
         return self.scoring & ~self.choosing
+
+    @property
+    def measured(self) -> Mask:
+        return self.slicing | self.confirming
 
 
 def find_exposure(photos: Sequence[Photo], trained_on: Sequence[str] | None, also_seen: Mask | None = None) -> Exposure:
@@ -46,11 +50,12 @@ def find_exposure(photos: Sequence[Photo], trained_on: Sequence[str] | None, als
     scoring = held_out & (test if (held_out & test).any() else val)
     spare = held_out & val & ~scoring
     if spare.any():
-        return Exposure(unseen, repeated, train, spare, scoring, spare, scoring)
+        return Exposure(unseen, repeated, train, spare, scoring, held_out & ~scoring, scoring)
     pool, first = next(flags for flags in (scoring, held_out, ~repeated) if flags.any()), first_half(photos)
     # From the half that slices are found on, which cannot score their repairs anyway.
     drawn = np.array([seed_of("choosing", photo.sample.group or photo.digest) % 3 > 0 for photo in photos])
-    return Exposure(unseen, repeated, train, scoring & first & drawn, scoring, pool & first, pool & ~first)
+    slicing = (held_out | pool) & ~(pool & ~first)
+    return Exposure(unseen, repeated, train, scoring & first & drawn, scoring, slicing, pool & ~first)
 
 
 def first_half(photos: Sequence[Photo]) -> Mask:

@@ -51,6 +51,12 @@ class RunLengths:
         encoded = coco_mask.encode(np.asfortranarray(mask, dtype=np.uint8))
         return cls(encoded["counts"].decode(), mask.shape[1], mask.shape[0])
 
+    @property
+    def share(self) -> float:
+        """Of its photo."""
+        area = coco_mask.area({"size": [self.height, self.width], "counts": self.counts})
+        return float(area) / (self.width * self.height)
+
     def decode(self, width: int, height: int) -> Mask:
         mask = coco_mask.decode({"size": [self.height, self.width], "counts": self.counts})
         return _at_size(mask, width, height).astype(bool)

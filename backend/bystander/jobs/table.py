@@ -28,7 +28,7 @@ JOBS = {
     "predict": Job("Predictions", Options, "bystander.onboarding.jobs:predict"),
     "train": Job("Training", TrainOptions, "bystander.onboarding.jobs:train"),
     "scan": Job("Scan", ScanOptions, "bystander.patterns.jobs:scan"),
-    "slice": Job("Slicing", SliceOptions, "bystander.slices.jobs:slice_model"),
+    "slice": Job("Slicing", SliceOptions, "bystander.jobs.slicing:slice_and_recount"),
     "describe": Job("Captions", DescribeOptions, "bystander.slices.jobs:describe"),
     "ask": Job("Search", AskOptions, "bystander.slices.jobs:ask"),
     "find": Job("Finding objects", FindOptions, "bystander.masks.jobs:find"),

@@ -53,6 +53,8 @@ class LoadedData:
     progress: Progress
     # Those that are tried.
     looks: tuple[Look, ...] = ()
+    # Near-duplicates, each as two digests.
+    copies: tuple[tuple[str, ...], ...] = ()
 
     @cached_property
     def digests(self) -> np.ndarray:

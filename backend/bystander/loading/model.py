@@ -112,6 +112,11 @@ class LoadedModel:
             return find_exposure(self.data.photos, ["train"], self.used_by_repair)
         return self.exposure
 
+    @property
+    def sliced(self) -> Exposure:
+        """For slices. Splits that were drawn say nothing of what a model has seen, so then all photos count."""
+        return self.exposure if self.data.dataset.splits_were_made else self.held_out
+
     @cached_property
     def used_by_repair(self) -> np.ndarray:
         """Flags the photos beyond train that this model, if it is a repair, was fitted or chosen on."""

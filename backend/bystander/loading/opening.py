@@ -15,6 +15,7 @@ from bystander.inference.frames import Frames
 from bystander.inference.runner import Runner
 from bystander.loading.causes import with_causes
 from bystander.loading.context import JobContext
+from bystander.loading.copies import with_copies
 from bystander.loading.data import LoadedData, MadeObjects
 from bystander.loading.intake import decodable_photos, inspect_photos
 from bystander.loading.model import LoadedModel
@@ -40,7 +41,8 @@ def load_data(context: JobContext, dataset: Dataset | None = None, geometry: Geo
     data = LoadedData(
         context.config.data, dataset, photos, MadeObjects(), frames, file_digests, folder.features, context.progress
     )
-    return with_causes(context, data)
+    copies = folder.verdicts.copies()
+    return with_causes(context, with_copies(data, copies) if copies else data)
 
 
 def load_model(context: JobContext, dataset: Dataset | None = None, ray: str | None = None) -> LoadedModel:

@@ -18,6 +18,7 @@ from bystander.loading.model import LoadedModel
 from bystander.loading.results import DataFacts, ModelFacts, ModelProvenance, Note, Provenance
 from bystander.store.inputs import named_paths, settings_of, stamp_folders, stamp_inputs, stamp_missing, stored_path
 from bystander.store.results import Result
+from bystander.verdicts import copies_stamp
 
 
 def record_data(result: Result, context: JobContext, data: LoadedData) -> Provenance:
@@ -40,11 +41,11 @@ def record_model(result: Result, context: JobContext, model: LoadedModel) -> Mod
     """As `record_data`, for a result that a model had a part in."""
     data, exposure, repeats = model.data, model.exposure, Notes()
     photos = _photo_table(data, context.folder.path).assign(
-        unseen=exposure.unseen, group=data.groups, slicing=exposure.slicing, confirming=exposure.confirming
+        unseen=exposure.unseen, group=data.groups, slicing=model.sliced.slicing, confirming=model.sliced.confirming
     )
     result.write_table("photos", photos)
     for index in np.flatnonzero(exposure.repeated):
-        cause = "Photos kept out of the test figures: they, or their group, are in an earlier split too"
+        cause = "Photos kept out of the test figures: they, a near-duplicate or their group are in an earlier split too"
         repeats.add(cause, data.photos[index].name)
     return ModelProvenance(
         **dict(_record_inputs(result, context, data, model.file_digests, repeats)),
@@ -73,6 +74,7 @@ def _record_inputs(
         paths=named_paths(context.config, folder),
         folders=stamp_folders(_listed_files(data), folder),
         made=data.made.fingerprint,
+        copies=copies_stamp(data.copies),
         geometry=data.frames.geometry,
         data=DataFacts(
             format=data.config.format,
@@ -81,7 +83,7 @@ def _record_inputs(
             splits_were_made=dataset.splits_were_made,
             objects=list(dataset.objects),
             made=data.made.names,
-            attributes=list(attribute_names(dataset.samples)),
+            attributes=attribute_names(dataset.samples),
             notes=[Note(**note) for note in dataset.notes.as_records() + more_notes.as_records()],
         ),
     )

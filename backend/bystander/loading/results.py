@@ -52,6 +52,8 @@ class Provenance(Summary):
     folders: dict[str, str]
     # The fingerprint of the made masks.
     made: str | None
+    # That of the near-duplicates.
+    copies: str | None = None
     geometry: Geometry
     data: DataFacts
 

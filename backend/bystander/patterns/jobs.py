@@ -172,6 +172,6 @@ def _fingerprint(context: JobContext, model: LoadedModel) -> str:
         context.config.scan.model_dump(),
         settings_of(context.config, context.folder.path),
         (classifier.digest, classifier.classes, str(model.features.precision), model.trained_on),
-        (data.digest, photos, data.made.fingerprint, data.made.problem),
+        (data.digest, photos, data.made.fingerprint, data.made.problem, data.copies),
         [(look.name, getattr(look, "key", None)) for look in data.looks],
     )

@@ -12,6 +12,8 @@ from bystander.statistics import share_contrast
 MIN_PHOTOS_WITH_BOTH = 8
 # How many times as common a cause must be in the class as elsewhere.
 MIN_RATIO = 1.25
+# A model may have learnt a shortcut from photos that the audit does not hold.
+MIN_COMMONNESS = 0.2
 
 
 def going_together(survey: Survey, names: Collection[str], least: float) -> dict[tuple[str, str], float]:
@@ -57,6 +59,10 @@ def _contrast(hits: np.ndarray, size: np.ndarray, other_hits: np.ndarray, other_
 
 
 def commonness(splits: Mapping[str, float]) -> float:
-    """By the root of Main's share of a cause, so that a common one ranks first, and a rare strong one is not lost."""
-    both, just_main = splits["both_images"], splits["just_main_images"]
-    return float(np.sqrt(both / (both + just_main))) if both else 1.0
+    """How much commoner a cause is with Main. Times its shift, that is the part of Main's separation that it makes."""
+    gaps = []
+    for prefix in ("", "train_"):
+        both, just_main, just_spurious, neither = (splits[f"{prefix}{name}_images"] for name in SPLIT_NAMES)
+        gaps.append(both / max(both + just_main, 1) - just_spurious / max(just_spurious + neither, 1))
+    # A user's own look is in no photo.
+    return max(*gaps, MIN_COMMONNESS) if splits["both_images"] + splits["just_spurious_images"] else 1.0

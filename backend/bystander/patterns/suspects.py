@@ -7,8 +7,8 @@ from bystander.data.names import NameIndex
 from bystander.edits.looks import BORDER_COLOURS, HUES, LOOKS
 from bystander.regions.naming import SCENERY, built_in_words
 
-LEAD = re.compile(r"^((in|on|at|under|behind|with|through|by) )?((an?|the) )?", re.IGNORECASE)
-PLACE = re.compile(r"^(in|on|at|under) |\b(background|indoors|outdoors)$", re.IGNORECASE)
+LEAD = re.compile(r"^((in|on|at|under|behind|with|without|through|by) )?((an?|the) )?", re.IGNORECASE)
+PLACE = re.compile(r"^(in|on|at|under|by|over) |\b(background|indoors|outdoors)$", re.IGNORECASE)
 LOOK_SAYINGS = {
     "blur": ("blurry", "blurred", "out of focus", "motion-blurred"),
     "sharpening": ("sharp", "sharpened"),

@@ -18,7 +18,7 @@ from bystander.inference.runner import Runner
 from bystander.models.helpers.clip import DEFAULT_CLIP, Clip
 from bystander.models.sources.loaders import assemble
 from bystander.progress import Progress
-from bystander.regions.naming import Word
+from bystander.regions.naming import SCENERY, THINGS, Word, built_in_words
 
 PROMPT = "a photo of {}."
 # As a share of the photo's shorter side.
@@ -29,6 +29,7 @@ BATCH = 32
 EXAMPLES, SIDE = 4, 320
 # Some words suit any crop. This much of a word's mean score over all regions is taken off.
 DISCOUNT = 0.5
+PORTRAITS, PORTRAIT_SHARE = ("a face", "a portrait of a man", "a portrait of a woman", "a portrait of a child"), 0.5
 Example: TypeAlias = tuple[Photo, Mask]
 
 
@@ -36,7 +37,7 @@ class Describer:
     """Its embeddings are of unit length."""
 
     def __init__(self, device: torch.device) -> None:
-        self._clip = Clip(DEFAULT_CLIP)
+        self._clip = Clip(DEFAULT_CLIP, device=device)
         self._runner = Runner(assemble(self._clip.network(["photo"]), ModelConfig(source="clip:"), ["photo"]), device)
         self._runner.batch_size = max(self._runner.batch_size, BATCH)
 
@@ -57,7 +58,7 @@ def clear_examples(areas: np.ndarray) -> list[int]:
 def score_words(
     regions: Sequence[Sequence[Example]], words: Sequence[Word], device: torch.device, progress: Progress
 ) -> np.ndarray:
-    """As (regions, words). Each region is given by EXAMPLES of it."""
+    """As (regions, words). Each region is given by EXAMPLES of it. In portraits, no animal or thing fits any."""
     progress("Loading CLIP", 0, 0)
     describer = Describer(device)
 
@@ -68,7 +69,17 @@ def score_words(
     pictures = np.concatenate(list(in_lanes(embedded, regions, 4, lanes_for(device), "Naming regions", progress)))
     likeness = pictures @ describer.texts([saying for word in words for saying in word.sayings]).T
     starts = np.cumsum([0, *(len(word.sayings) for word in words[:-1])])
-    return np.maximum.reduceat(likeness - DISCOUNT * likeness.mean(axis=0), starts, axis=1)
+    scores = np.maximum.reduceat(likeness - DISCOUNT * likeness.mean(axis=0), starts, axis=1)
+    if _are_portraits([photo for examples in regions for photo, _ in examples], describer):
+        scores[:, [word.kind == THINGS for word in words]] = -np.inf
+    return scores
+
+
+def _are_portraits(photos: Sequence[Photo], describer: Describer) -> bool:
+    sample = [photo.decode(SIDE) for photo in photos[:: -(-len(photos) // BATCH)]]
+    others = [word.name for word in built_in_words() if word.kind in (SCENERY, THINGS)]
+    best = (describer.pictures(sample) @ describer.texts([*others, *PORTRAITS]).T).argmax(axis=1)
+    return bool((best >= len(others)).mean() >= PORTRAIT_SHARE)
 
 
 def _crops(source: Photo, mask: Mask) -> list[Image.Image]:

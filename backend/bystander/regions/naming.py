@@ -3,13 +3,14 @@
 import tomllib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 
 import numpy as np
 
 from bystander.data.names import NameIndex
 
-ADDED, PEOPLE, SCENERY, THINGS, CLASSES = "added", "people", "scenery", "things", "classes"
+ADDED, PEOPLE, SCENERY, THINGS, WORN, CLASSES = "added", "people", "scenery", "things", "worn", "classes"
 # The name of what lies where a photo's subject does, and is not known for a class by its name.
 SUBJECT = "subject"
 BORDER = "border"
@@ -52,9 +53,15 @@ class Naming:
     is_class: bool
 
 
+@cache
 def built_in_words() -> list[Word]:
     listed = tomllib.loads((files("bystander.regions") / "words.toml").read_text(encoding="utf-8"))
     return [Word(line.split("|")[0], kind, tuple(line.split("|"))) for kind, lines in listed.items() for line in lines]
+
+
+def names_a_thing(name: str) -> bool:
+    """Whether a region's name came from the list of animals and things."""
+    return name.removesuffix(" region") in {word.name for word in built_in_words() if word.kind == THINGS}
 
 
 def choose_name(region: Candidate, words: Sequence[Word], scores: np.ndarray, classes: NameIndex) -> Naming:
@@ -73,7 +80,7 @@ def choose_name(region: Candidate, words: Sequence[Word], scores: np.ndarray, cl
     elif word.kind == PEOPLE:
         is_subject = region.present.mean() >= NEARLY_ALL
     else:
-        is_subject = word.kind == THINGS or score < SURE_SCORE or region.centrality >= VERY_CENTRAL
+        is_subject = word.kind in (THINGS, WORN) or score < SURE_SCORE or region.centrality >= VERY_CENTRAL
     return Naming(SUBJECT if is_subject else word.name, word.name, word.kind, bool(is_subject))
 
 
@@ -85,7 +92,7 @@ def _handicap(word: Word, region: Candidate) -> float:
         return 0 if region.centrality >= VERY_CENTRAL else CLASS_HANDICAP
     if word.kind == ADDED:
         return np.inf if is_backdrop else ADDED_HANDICAP
-    if word.kind == THINGS:
+    if word.kind in (THINGS, WORN):
         return np.inf if is_backdrop else CLASS_HANDICAP if region.centrality < AROUND else 0
     return 0
 

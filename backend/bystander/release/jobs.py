@@ -21,7 +21,7 @@ from bystander.release.comparing import compare_patterns, compare_slices
 from bystander.release.judging import Standards, gate_photos, judge
 from bystander.release.options import CheckOptions, CompareOptions
 from bystander.release.results import CheckSummary, ComparisonSummary, Judgement, Measured, StoredWeights
-from bystander.release.targets import NoSuchPair, target_of
+from bystander.release.targets import NoSuchPair, Target, targets_of
 from bystander.slices.jobs import attribute_finder
 from bystander.slices.results import SlicingSummary
 from bystander.store.folder import AuditFolder
@@ -75,12 +75,13 @@ def compare(context: JobContext, options: CompareOptions) -> None:
 
 def judge_model(context: JobContext, model: LoadedModel, audited: LoadedModel | None, limits: CheckConfig) -> Judgement:
     """Against the audit's verdicts. `audited` is None where `model` is the audited one."""
-    verdicts, targets, missing = context.folder.verdicts, [], []
+    verdicts, missing = context.folder.verdicts, []
+    targets: list[Target] = []
     # Which photos show a slice is settled on the audited model's splits, so it is the same for every checkpoint.
     attribute_of = attribute_finder(context, audited or model)
     for verdict in verdicts.labelled_spurious():
         try:
-            targets.append(target_of(model, verdict, attribute_of))
+            targets += targets_of(model, verdict, attribute_of)
         except NoSuchPair:
             missing.append(verdict)
     judged = {topic.names for topic in verdicts.standing(PAIR)}

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bystander.data.attributes import attribute_names, presence
+from bystander.data.attributes import presence
 from bystander.data.names import NameIndex
 from bystander.errors import BystanderError
 from bystander.loading.model import LoadedModel
 from bystander.patterns.selection import causes_of
 from bystander.patterns.survey import BACKGROUND_KIND, OBJECT_KIND
 from bystander.slices.asking import Attribute
+from bystander.statistics import MIN_IMAGES
 from bystander.verdicts import PAIR, PairDetails, SavedSlice, Topic, Verdict
 
 
@@ -38,6 +39,10 @@ class Target:
         return self.cause_kind in (OBJECT_KIND, BACKGROUND_KIND)
 
     @property
+    def is_estimate(self) -> bool:
+        return isinstance(self.saved, SavedSlice) and not self.saved.cause
+
+    @property
     def slice_id(self) -> str | None:
         return self.saved.id if isinstance(self.saved, SavedSlice) else None
 
@@ -50,26 +55,31 @@ class NoSuchPair(BystanderError):
         )
 
 
-def target_of(model: LoadedModel, verdict: Verdict, attribute_of: Callable[[SavedSlice], Attribute]) -> Target:
+def targets_of(model: LoadedModel, verdict: Verdict, attribute_of: Callable[[SavedSlice], Attribute]) -> list[Target]:
+    """One; but for a column of many values, one for each, so that its worst group counts."""
     if verdict.topic.kind == PAIR:
-        return pair_target(model, *verdict.main_and_spurious, PairDetails.model_validate(verdict.details or {}))
+        (main, spurious), details = verdict.main_and_spurious, PairDetails.model_validate(verdict.details or {})
+        values = presence([photo.sample for photo in model.data.photos], spurious)
+        common = [name for name, flags in values.items() if np.nansum(flags) >= MIN_IMAGES] if len(values) > 1 else []
+        return [pair_target(model, main, name, details) for name in common or [spurious]]
     saved = SavedSlice.model_validate(verdict.details)
     main, attribute = _class_named(model, saved.label, saved.caption), attribute_of(saved)
-    has_main, known = model.data.has_label(main), model.data.knows_label(main)
-    return Target(verdict.topic, saved, main, saved.caption, has_main, attribute.odds > 0, known, attribute.defining)
+    if np.isnan(attribute.odds).all():
+        raise NoSuchPair(main, saved.caption)
+    has_main, known = model.data.has_label(main), model.data.knows_label(main) & ~np.isnan(attribute.odds)
+    return [Target(verdict.topic, saved, main, saved.caption, has_main, attribute.odds > 0, known, attribute.defining)]
 
 
 def pair_target(model: LoadedModel, main: str, spurious: str, saved: PairDetails | None = None) -> Target:
     data, topic, main = model.data, Topic.pair(main, spurious), _class_named(model, main, spurious)
-    samples, classes = [photo.sample for photo in data.photos], data.dataset.classes
-    causes, columns = {cause.name: cause for cause in causes_of(data, background=True)}, attribute_names(samples)
-    name, kind = NameIndex([*causes, *columns, *classes]).match(spurious), None
+    samples, causes = [photo.sample for photo in data.photos], {cause.name: cause for cause in causes_of(data, True)}
+    name, kind = NameIndex([*causes, *data.dataset.classes]).match(spurious), None
     if name in causes:
         present, known, kind = causes[name].present, causes[name].present | causes[name].absent, causes[name].kind
-    elif name in columns:
-        found = presence(samples, *columns[name])
+    elif values := presence(samples, spurious):
+        name, found = max(values.items(), key=lambda value: np.nansum(value[1]))
         present, known = found == 1, ~np.isnan(found)
-    elif name in classes:
+    elif name:
         present, known = data.has_label(name), data.knows_label(name)
     elif data.made.problem:
         raise BystanderError(f"({main}, {spurious}) needs the regions. {data.made.problem}")

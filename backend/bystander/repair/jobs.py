@@ -25,7 +25,7 @@ from bystander.models.classifier import Classifier
 from bystander.patterns.results import ScanSummary
 from bystander.release.jobs import judge_model
 from bystander.release.results import Judgement
-from bystander.release.targets import NoSuchPair, Target, target_of
+from bystander.release.targets import NoSuchPair, Target, targets_of
 from bystander.repair.augmenting import plan_of, splits_of, training_edits
 from bystander.repair.choosing import BUDGETS
 from bystander.repair.conclusion import conclude
@@ -144,7 +144,7 @@ def _scored(
         scores, photos_changed = scorer.score(
             target, photos, part.fitter.problem.mix_weights(photos, part.photos.train)
         )
-        if target.slice_id and scores.training_mix:
+        if target.is_estimate and scores.training_mix:
             cost = scores.training_mix.model_copy(update={"lost_on_train": scorer.lost_on(target, part.photos.train)})
             scores = scores.model_copy(update={"training_mix": cost})
         pattern = RepairedPattern(
@@ -163,7 +163,13 @@ def _scored(
 
 
 def _facts(target: Target) -> TargetFacts:
-    return TargetFacts(main=target.main, spurious=target.spurious, slice=target.slice_id, has_masks=target.has_masks)
+    return TargetFacts(
+        main=target.main,
+        spurious=target.spurious,
+        slice=target.slice_id,
+        has_masks=target.has_masks,
+        is_estimate=target.is_estimate,
+    )
 
 
 def plan(context: JobContext, options: PlanOptions) -> None:
@@ -202,7 +208,8 @@ def _labelled_spurious(context: JobContext) -> list[Verdict]:
 
 def _targets(context: JobContext, model: LoadedModel, labelled: Sequence[Verdict]) -> list[Target]:
     attribute_of = attribute_finder(context, model)
-    return [target_of(model, verdict, attribute_of) for verdict in labelled]
+    targets = (target for verdict in labelled for target in targets_of(model, verdict, attribute_of))
+    return list({target.topic: target for target in targets}.values())
 
 
 def _scored_elsewhere(
@@ -220,15 +227,13 @@ def _scored_elsewhere(
         is_new &= other.labels.any(axis=1)
     scorer, attribute_of = RepairScorer(other, classifiers), attribute_finder(context, other)
     scores: dict[Topic, PatternScores] = {}
-    for verdict, at_home in zip(labelled, targets, strict=True):
+    at_home, there = {target.topic: target for target in targets}, []
+    for verdict in labelled:
         # A second test set often covers only some of the pairs.
         with suppress(NoSuchPair):
-            target = target_of(other, verdict, attribute_of)
-            photos = is_new & target.known & ~target.defining
-            there, _ = scorer.score(
-                target,
-                photos,
-                mix_weights(splits_of(target)[photos], splits_of(at_home)[model.exposure.fitting & at_home.known]),
-            )
-            scores[verdict.topic] = there.model_copy(update={"curves": {}})
+            there += [target for target in targets_of(other, verdict, attribute_of) if target.topic in at_home]
+    for target in there:
+        photos, home = is_new & target.known & ~target.defining, at_home[target.topic]
+        mix = mix_weights(splits_of(target)[photos], splits_of(home)[model.exposure.fitting & home.known])
+        scores[target.topic] = scorer.score(target, photos, mix)[0].model_copy(update={"curves": {}})
     return scores

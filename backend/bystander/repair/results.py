@@ -22,6 +22,8 @@ class TargetFacts(Record):
     # The id of the slice that Spurious stands for.
     slice: str | None
     has_masks: bool
+    # For a slice: whether CLIP tells which photos show it.
+    is_estimate: bool = True
 
 
 class SampleEdit(MoveFacts):

@@ -10,7 +10,14 @@ from bystander.errors import BystanderError
 from bystander.loading.model import LoadedModel
 from bystander.models.classifier import Classifier
 from bystander.models.fine_tuning import FineTuner, TrainingSet, with_head
-from bystander.slices.amplify import MOMENTUM, amplify_head, balancing_weights, probabilities, sweep
+from bystander.slices.amplify import (
+    MOMENTUM,
+    amplify_head,
+    balancing_weights,
+    cross_validated_logits,
+    probabilities,
+    sweep,
+)
 from bystander.slices.embedding import Embedder
 
 ALL_LAYERS_RATE = 1e-5
@@ -18,7 +25,7 @@ ALL_LAYERS_RATE = 1e-5
 
 @dataclass(frozen=True)
 class Amplification:
-    # For the photos that were asked for, as (photos, classes).
+    # For the photos that were asked for, as (photos, classes). A head's are cross-validated on its training photos.
     probabilities: np.ndarray
     # What differs from the audited model, by key. Empty where it stands on CLIP.
     tensors: dict[str, torch.Tensor]
@@ -28,23 +35,30 @@ class Amplification:
 
 def amplify(model: LoadedModel, embedder: Embedder, wanted: np.ndarray, epochs: int | None) -> Amplification:
     """With `epochs`, all layers are trained for that long; without, a head on frozen features."""
-    training = model.exposure.fitting if model.exposure.fitting.any() else model.exposure.slicing
+    exposure = model.sliced
+    training = exposure.fitting if exposure.fitting.any() else exposure.slicing
     if model.task == "multiclass":
         training = training & model.labels.any(axis=1)
     if not model.labels[training].any():
         raise BystanderError("No training photo has one of the model's classes. Check the splits in audit.toml.")
     if epochs:
         return _all_layers(model, training, wanted, epochs)
-    head, progress = model.classifier.head, model.progress
-    fitted, asked = (
+    head, progress, labels, known = model.classifier.head, model.progress, model.labels, model.known_labels
+    chosen = training | wanted
+    features = (
         model.features.of(model.data.originals(chosen), "Running the model", progress)
         if head
         else embedder.photos(chosen)
-        for chosen in (training, wanted)
     )
-    found = amplify_head(fitted, model.labels[training], model.task, progress, known=model.known_labels[training])
+    fitted = features[training[chosen]]
+    found = amplify_head(fitted, labels[training], model.task, progress, known=known[training])
+    logits = found.model.logits(features)
+    progress("Cross-validating the amplified model", 0, 0)
+    logits[training[chosen]] = cross_validated_logits(
+        fitted, labels[training], known[training], model.data.groups[training], model.task, found.decay
+    )
     tensors = {f"{head.name}.{key}": torch.tensor(value) for key, value in vars(found.model).items()} if head else {}
-    return Amplification(probabilities(found.model.logits(asked), model.task), tensors, found.decay, found.sigma)
+    return Amplification(probabilities(logits[wanted[chosen]], model.task), tensors, found.decay, found.sigma)
 
 
 def _all_layers(model: LoadedModel, training: np.ndarray, wanted: np.ndarray, epochs: int) -> Amplification:

@@ -5,17 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bystander.data.attributes import presence
+from bystander.data.synsets import words_for
+from bystander.edits.looks import LOOKS
+from bystander.loading.data import LoadedData
 from bystander.loading.model import LoadedModel
 from bystander.slices.cohorts import MISSES
-from bystander.slices.concepts import estimate_concept
+from bystander.slices.concepts import estimate_concept, is_shown_anywhere
 from bystander.slices.embedding import Embedder
 from bystander.slices.naming import prompt_for, unit
+from bystander.slices.partitions import UNKNOWN, region_places
 from bystander.verdicts import SavedSlice
+
+MAX_RIVAL_CLASSES = 200
 
 
 @dataclass(frozen=True)
 class Attribute:
-    # The log odds that each photo shows it.
+    # The log odds that each photo shows it; NaN where that is unknown.
     odds: np.ndarray
     # The photos that had a part in defining it, and so may not score a repair of it.
     defining: np.ndarray
@@ -26,15 +33,29 @@ def concept_name(asked: str | SavedSlice) -> str:
     return asked if isinstance(asked, str) else asked.words or asked.id
 
 
+def known_attribute(data: LoadedData, cause: str, lacks: bool) -> Attribute:
+    """Of a column's value, a region or a look. It is unknown everywhere once the data has no such thing."""
+    if cause in data.made.regions:
+        places = region_places(data, cause)
+        flags = np.where(places == UNKNOWN, np.nan, places)
+    elif cause in LOOKS:
+        flags = data.look_levels[cause].present.astype(float)
+    else:
+        found = presence([photo.sample for photo in data.photos], cause)
+        flags = next(iter(found.values()), np.full(len(data.photos), np.nan))
+    return Attribute((flags - 0.5) * (-np.inf if lacks else np.inf), np.zeros(len(flags), dtype=bool))
+
+
 def attribute_of(
     model: LoadedModel, embedder: Embedder, asked: str | SavedSlice, corrections: Mapping[str, bool]
 ) -> Attribute:
     """`corrections` holds people's word on whether some photos, by digest, show it."""
-    exposure, digests = model.exposure, model.data.digests
+    exposure, digests, vocabulary = model.sliced, model.data.digests, embedder.vocabulary
     embeddings = embedder.photos(np.ones(len(digests), dtype=bool))
     found = asked if isinstance(asked, SavedSlice) and not asked.words else None
     texts = found.caption.split(", ") if found else [concept_name(asked)]
-    direction = unit(embedder.texts([prompt_for(text) for text in texts]).mean(axis=0) - embedder.neutral_text)
+    wording = embedder.texts([prompt_for(text) for text in texts]).mean(axis=0)
+    direction = unit(wording - vocabulary.embeddings.mean(axis=0))
     defining = ~exposure.confirming if found or exposure.scoring.all() else ~exposure.scoring
     if found:
         cohort = exposure.slicing & (model.data.has_label(found.label) == (found.side == MISSES))
@@ -44,4 +65,10 @@ def attribute_of(
             direction += unit(embeddings[cohort & member].mean(axis=0) - embeddings[cohort & ~member].mean(axis=0))
     by_row = {row: corrections[digest] for row, digest in enumerate(digests) if digest in corrections}
     classes = model.labels.argmax(axis=1) if model.task == "multiclass" else np.zeros(len(digests), dtype=int)
-    return Attribute(estimate_concept(embeddings, direction, classes, defining, by_row), defining)
+    odds = estimate_concept(embeddings, direction, classes, defining, by_row)
+    if not (found or any(by_row.values())):
+        names = [prompt_for(words_for(name)) for name in model.outputs.classes[:MAX_RIVAL_CLASSES]]
+        if not is_shown_anywhere(embeddings, wording, np.vstack([vocabulary.embeddings, embedder.texts(names)])):
+            # The order stays, so that the gallery still opens on the likeliest photos.
+            odds = odds - odds.max() - 1
+    return Attribute(odds, defining)

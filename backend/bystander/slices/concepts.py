@@ -12,6 +12,15 @@ MIN_CELL = 20
 CORRECTION_WEIGHT = 10
 MAX_DEFINING = 20_000
 EM_STEPS = 100
+# Something is shown somewhere if, for this many photos, at most this share of all other phrases fit better.
+WITNESSES, MAX_RIVALS = 3, 0.01
+
+
+def is_shown_anywhere(embeddings: np.ndarray, wording: np.ndarray, rivals: np.ndarray) -> bool:
+    """Some photos always match best, even where none has the thing. Those that do have it also prefer its words."""
+    likeliest = embeddings[np.argsort(-embeddings @ wording)[:200]]
+    ahead = (likeliest @ rivals.T > (likeliest @ wording)[:, None]).mean(axis=1)
+    return bool((ahead <= MAX_RIVALS).sum() >= min(WITNESSES, len(embeddings)))
 
 
 def estimate_concept(

@@ -1,6 +1,7 @@
 """Sentence captions and Grad-CAM for a slice's photos."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -30,8 +31,17 @@ def heat_maps(
 ) -> dict[tuple[str, str], np.ndarray]:
     """For each class and photo; none for a classifier with no feature map. `columns` are its outputs for each class."""
     model.progress("Drawing Grad-CAM", 0, 0)
-    frames, outputs = [model.data.frames(photo) for _, photo in wanted], [columns[label] for label, _ in wanted]
-    return dict(zip(wanted, grad_cams(classifier, frames, outputs), strict=False))
+
+    def evidence(label: str, logits: torch.Tensor) -> torch.Tensor:
+        if model.task == "multiclass":
+            # Less what all outputs share, which says only that something is there.
+            return logits.max() - logits.mean()
+        own = logits[columns[label]].max()
+        return own if own.sigmoid() >= model.outputs.thresholds[label] else -own
+
+    frames = [model.data.frames(photo) for _, photo in wanted]
+    maps = grad_cams(classifier, frames, [partial(evidence, label) for label, _ in wanted])
+    return dict(zip(wanted, maps, strict=False))
 
 
 def amplified_classifier(audited: Classifier, tensors: Mapping[str, torch.Tensor]) -> Classifier:

@@ -17,7 +17,7 @@ from bystander.inference.runner import Runner
 from bystander.loading.data import LoadedData
 from bystander.models.helpers.clip import DEFAULT_CLIP, Clip
 from bystander.models.sources.loaders import assemble
-from bystander.slices.naming import Phrase, Vocabulary, built_in_phrases, unit
+from bystander.slices.naming import Vocabulary, built_in_phrases, unit
 
 # A transformer with few tokens needs more photos than a convolution does to keep a CPU busy.
 MIN_BATCH = 32
@@ -27,7 +27,7 @@ class Embedder:
     def __init__(self, data: LoadedData, device: torch.device, name: str | None, folder: Path) -> None:
         """A `name` that is a path starts at `folder`."""
         data.progress("Loading CLIP", 0, 0)
-        self._data, self._device, self._clip = data, device, Clip(name or DEFAULT_CLIP, folder)
+        self._data, self._device, self._clip = data, device, Clip(name or DEFAULT_CLIP, folder, device)
         self.name = self._clip.name
         self._classifier = assemble(self._clip.network(["photo"]), ModelConfig(source="clip:"), ["photo"])
 
@@ -41,24 +41,15 @@ class Embedder:
             return unit(features.of(pictures, "Embedding photos", data.progress))
 
     def texts(self, prompts: Sequence[str]) -> np.ndarray:
-        cache, key = self._data.cache, blob_key("texts", self._classifier.digest, list(prompts))
-        content = cache.get([key]).get(key)
-        if content is None:
-            content = self._clip.embed_texts(prompts, "Embedding phrases", self._data.progress).tobytes()
-            cache.put({key: content})
-        return np.frombuffer(content, dtype=np.float32).reshape(len(prompts), -1)
-
-    @cached_property
-    def neutral_text(self) -> np.ndarray:
-        """What all prompts have in common, from a sample that is quick to embed."""
-        return self.texts([phrase.prompt for phrase in built_in_phrases()[::5]]).mean(axis=0)
+        cache, keys = self._data.cache, [blob_key("text", self._classifier.digest, prompt) for prompt in prompts]
+        known = cache.get(keys)
+        if missing := {key: prompt for key, prompt in zip(keys, prompts, strict=True) if key not in known}:
+            rows = self._clip.embed_texts(list(missing.values()), "Embedding phrases", self._data.progress)
+            cache.put(new := {key: row.tobytes() for key, row in zip(missing, rows, strict=True)})
+            known |= new
+        return np.frombuffer(b"".join(known[key] for key in keys), dtype=np.float32).reshape(len(prompts), -1)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        from bystander.models.sources.timm_source import imagenet_names
-
-        phrases = {phrase.text: phrase for phrase in built_in_phrases()}
-        general = len(phrases)
-        for name in (synonyms.split(", ")[0] for synonyms in imagenet_names()):
-            phrases.setdefault(name, Phrase(name, f"a photo with a {name} in it."))
-        return Vocabulary(list(phrases), self.texts([phrase.prompt for phrase in phrases.values()]), general)
+        phrases = built_in_phrases()
+        return Vocabulary(phrases, self.texts([phrase.prompt for phrase in phrases]))

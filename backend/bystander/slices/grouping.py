@@ -10,7 +10,7 @@ from bystander.slices.cohorts import Cohort
 from bystander.slices.naming import unit
 
 MIN_ERRORS = 2
-MAX_PER_CLASS = 6
+MAX_PER_CLASS = 8
 # Two sets of photos that depart from their class in directions closer than this show the same thing.
 SAME_LOOK = 0.4
 MIN_HALF = 10

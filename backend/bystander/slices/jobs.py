@@ -1,81 +1,104 @@
 """Slicing, describing and asking, as jobs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
+from bystander.config import class_words
 from bystander.errors import BystanderError
 from bystander.files import digest_of
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.context import JobContext
+from bystander.loading.copies import with_copies
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
 from bystander.loading.provenance import record_model
 from bystander.models.checkpoint import Checkpoint, read_checkpoint
+from bystander.records import now
 from bystander.slices.amplification import amplify
-from bystander.slices.asking import Attribute, attribute_of, concept_name
-from bystander.slices.cohorts import Pool
+from bystander.slices.asking import Attribute, attribute_of, concept_name, known_attribute
+from bystander.slices.copies import find_copies
 from bystander.slices.describing import amplified_classifier, heat_maps, sentence_captions
 from bystander.slices.embedding import Embedder
-from bystander.slices.finding import find_slices
+from bystander.slices.facets import built_in_facets, facet_partitions, kind_chances, may_be_of_people, own_facets
+from bystander.slices.listing import find_slices
 from bystander.slices.options import AskOptions, DescribeOptions, SliceOptions
-from bystander.slices.results import AMPLIFIED_FILE, Amplifier, ConceptSummary, SlicingSummary
-from bystander.slices.tables import answer_table, caption_table, point_table, slice_record
-from bystander.verdicts import ATTRIBUTE, YES, SavedSlice
+from bystander.slices.partitions import known_partitions
+from bystander.slices.pooling import photos_to_embed, pool_of, subjects_of
+from bystander.slices.results import AMPLIFIED_FILE, Amplifier, ConceptSummary, SlicingSummary, answer_key
+from bystander.slices.tables import answer_table, caption_table, column_table, point_table, slice_records
+from bystander.verdicts import ATTRIBUTE, COPY, FINDER, YES, SavedSlice, Topic, Verdict
 
 TOP_PHOTOS = 4
 
 
 def slice_model(context: JobContext, options: SliceOptions) -> None:
     model = load_model(context)
-    chosen = model.exposure.slicing | model.exposure.confirming
-    answers = model.answers(chosen)
     if not options.force:
-        model.require_better_than_chance(answers, chosen)
-    embedder = Embedder(model.data, model.device, options.clip, context.folder.path)
+        model.require_better_than_chance(model.answers(model.sliced.measured), model.sliced.measured)
+    embedder, chosen = Embedder(model.data, model.device, options.clip, context.folder.path), photos_to_embed(model)
+    embeddings = embedder.photos(chosen)
+    model = _with_new_copies(context, model, chosen, embeddings)
+    if options.epochs:
+        # Cross-validating every layer would take too long, so FACTS gets no training photos, as in the paper.
+        chosen, embeddings = model.sliced.measured, embeddings[model.sliced.measured[chosen]]
     amplified = amplify(model, embedder, chosen, options.epochs)
-    pool = Pool(
-        embedder.photos(chosen),
-        model.labels[chosen],
-        answers.detected,
-        amplified.probabilities,
-        model.exposure.confirming[chosen],
-        model.data.groups[chosen],
-        model.outputs.classes,
-        model.task,
-        model.known_labels[chosen],
-    )
-    findings, digests = find_slices(pool, embedder.vocabulary, context.progress), model.data.digests[chosen]
-    records = [slice_record(found, digests) for found in findings.slices]
-    members = [digests[found.rows] for found in findings.slices]
+    pool, digests = pool_of(model, chosen, embeddings, amplified.probabilities), model.data.digests[chosen]
+    facets, subjects = own_facets(context.config.facets), subjects_of(pool, class_words(context.config))
+    partitions = [
+        *(each.part(chosen) for each in known_partitions(model.data, context.config.scan.looks is not False)),
+        *facet_partitions([*facets, *built_in_facets()], embeddings, subjects, embedder.texts),
+    ]
+    people = may_be_of_people(kind_chances(embeddings, embedder.texts))
+    findings = find_slices(pool, partitions, embedder.vocabulary, people, context.progress)
+    records = slice_records(findings.slices, digests, context.folder.verdicts.saved_slices())
+    members = [digests[found.candidate.rows] for found in findings.slices]
     amplifier = Amplifier(
         decay=amplified.decay,
         sigma=amplified.sigma,
         all_layers=bool(options.epochs),
         digest=digest_of(model.classifier.digest, amplified.probabilities.tobytes()),
     )
+    measured = model.sliced.measured
+    answers = model.answers(measured)
     with context.folder.slicings.publishing() as result:
         result.write_table("members", pd.DataFrame({"id": [record.id for record in records], "photos": members}))
-        result.write_table("answers", answer_table(model, chosen, answers))
+        result.write_table("answers", answer_table(model, measured, answers))
         result.write_table("points", point_table(findings.slices, digests))
-        result.write_table("captions", caption_table(model, chosen, digests))
+        result.write_table("columns", column_table(pool, partitions))
+        result.write_table("captions", caption_table(model, measured))
         Checkpoint(amplified.tensors, {}).save(result.path / AMPLIFIED_FILE)
         summary = SlicingSummary(
             **dict(record_model(result, context, model)),
-            accuracy=measure_accuracy(model, answers, chosen),
+            accuracy=measure_accuracy(model, answers, measured),
             clip=embedder.name,
             amplifier=amplifier,
             mixture=asdict(findings.settings),
             too_few=findings.too_few,
             slices=records,
+            facets=context.config.facets,
         )
         result.write_summary(summary)
     top = zip(records[: options.captions], members, strict=False)
-    _describe(
-        context, model, [(record.label, photo) for record, photos in top for photo in photos[:TOP_PHOTOS].tolist()]
-    )
+    if wanted := [(record.label, photo) for record, photos in top for photo in photos[:TOP_PHOTOS].tolist()]:
+        _describe(context, model, wanted)
+
+
+def _with_new_copies(
+    context: JobContext, model: LoadedModel, chosen: np.ndarray, embeddings: np.ndarray
+) -> LoadedModel:
+    """They are rows of the verdict log, so that a check in another folder leaves out the same photos."""
+    verdicts, photos = context.folder.verdicts, [model.data.photos[at] for at in np.flatnonzero(chosen)]
+    found = {
+        Topic(COPY, (photo.digest, twin.digest)) for photo, twin in find_copies(photos, embeddings, model.progress)
+    }
+    if not (new := found - set(verdicts.standing(COPY))):
+        return model
+    verdicts.merge(Verdict(topic, YES, FINDER, "", now()) for topic in sorted(new, key=lambda topic: topic.names))
+    return replace(model, data=with_copies(model.data, verdicts.copies()))
 
 
 def describe(context: JobContext, options: DescribeOptions) -> None:
@@ -96,9 +119,11 @@ def _describe(context: JobContext, model: LoadedModel, wanted: Sequence[tuple[st
             (summary.amplifier.digest, amplified, {name: [at] for at, name in enumerate(model.outputs.classes)})
         )
     for digest, classifier, columns in classifiers:
-        if undrawn := [(label, photo) for label, photo in wanted if stored.heat_map(digest, label, photo) is None]:
+        if undrawn := [
+            (label, photo) for label, photo in wanted if stored.heat_map(digest, answer_key(label), photo) is None
+        ]:
             for (label, photo), heat in heat_maps(model, classifier, columns, undrawn).items():
-                stored.add_heat_map(digest, label, photo, heat)
+                stored.add_heat_map(digest, answer_key(label), photo, heat)
     photos = list(dict.fromkeys(photo for _, photo in wanted))
     captioned = {*stored.captions(photos), *slicing.table("captions")["photo"]}
     if uncaptioned := [photo for photo in photos if photo not in captioned]:
@@ -111,10 +136,13 @@ def ask(context: JobContext, options: AskOptions) -> None:
     if not asked:
         raise BystanderError("Ask in words, or by the id of a slice that has a verdict.")
     model = load_model(context)
-    attribute, chosen = attribute_finder(context, model)(asked), model.exposure.slicing | model.exposure.confirming
+    attribute, chosen = attribute_finder(context, model)(asked), model.sliced.measured
     with context.folder.concepts.publishing() as result:
         result.write_table(
-            "odds", pd.DataFrame({"photo": model.data.digests, "odds": attribute.odds}).drop_duplicates("photo")
+            "odds",
+            pd.DataFrame(
+                {"photo": model.data.digests, "odds": np.nan_to_num(attribute.odds, nan=-np.inf)}
+            ).drop_duplicates("photo"),
         )
         result.write_table("answers", answer_table(model, chosen, model.answers(chosen)))
         result.write_summary(
@@ -134,6 +162,8 @@ def attribute_finder(context: JobContext, model: LoadedModel) -> Callable[[str |
         return Embedder(model.data, model.device, clip, context.folder.path)
 
     def find(asked: str | SavedSlice) -> Attribute:
+        if isinstance(asked, SavedSlice) and asked.cause:
+            return known_attribute(model.data, asked.cause, asked.lacks)
         said = context.folder.verdicts.newest_under(ATTRIBUTE, concept_name(asked))
         return attribute_of(
             model, embedder(_clip_for(context, asked)), asked, {photo: word == YES for photo, word in said.items()}

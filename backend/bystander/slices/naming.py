@@ -4,21 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
 
 from bystander.data.names import plain
 from bystander.data.synsets import words_for
+from bystander.slices.facets import ANYTHING, built_in_facets
 
-CAPTION_PHRASES = 3
-KEYWORDS = 8
+KEYWORDS = 4
+# A slice counts as one of people where this share of its photos, or of its class's, may be.
+PEOPLE_SHARE = 0.2
 # Phrases that are closer than this say the same thing.
 MAX_LIKENESS = 0.6
-# CLIP finds `shark` close to any photo of the sea, so a particular name has to win by a margin.
-PARTICULAR_SHARE = 0.65
-CANDIDATES = 60
+FITTING_SHARE = 0.04
 FILLERS = frozenset(
     re.findall(
         r"\w+",
@@ -34,11 +34,24 @@ class Phrase:
     text: str
     # The sentence that CLIP is given for it.
     prompt: str
+    # Only the words of a facet that is marked for people are.
+    for_people: bool = False
 
 
+def is_of_people(people: np.ndarray, member: np.ndarray) -> bool:
+    """Both follow one class's photos."""
+    return bool(max(people.mean(), people[member].mean()) >= PEOPLE_SHARE)
+
+
+@cache
 def built_in_phrases() -> list[Phrase]:
     """In phrases.txt, a line with {} is the prompt for the comma-separated phrases under it."""
-    phrases: dict[str, Phrase] = {}
+    phrases = {
+        name: Phrase(name, prompts[0], True)
+        for facet in built_in_facets()
+        for name, prompts in zip(facet.sayings, facet.prompts(ANYTHING), strict=True)
+        if name and facet.for_people
+    }
     template = "{}"
     for line in files(__package__).joinpath("phrases.txt").read_text(encoding="utf-8").splitlines():
         if "{}" in line:
@@ -50,7 +63,10 @@ def built_in_phrases() -> list[Phrase]:
 
 
 def prompt_for(words: str) -> str:
-    return next((phrase.prompt for phrase in built_in_phrases() if phrase.text == words), f"a photo, {words}.")
+    return next(
+        (phrase.prompt for phrase in built_in_phrases() if phrase.text.casefold() == words.casefold()),
+        f"a photo, {words}.",
+    )
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -59,24 +75,26 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    texts: Sequence[str]
+    phrases: Sequence[Phrase]
     embeddings: np.ndarray
-    # How many of the phrases, from the first, are everyday words. The rest name particular things.
-    general: int
 
     @cached_property
     def directions(self) -> np.ndarray:
         """What each phrase says beyond what all of them do."""
         return unit(self.embeddings - self.embeddings.mean(axis=0))
 
-    def closest(self, contrast: np.ndarray, label: str) -> list[int]:
-        """Phrases that differ from each other and from the class's own name, the closest first."""
+    def closest(self, typical: np.ndarray, contrast: np.ndarray, label: str, of_people: bool) -> list[int]:
+        """Phrases that differ from each other and from the class's own name, the closest first.
+
+        Each must fit the `typical` photos as they are, and not only how they differ from their class.
+        """
         chosen: list[int] = []
-        scores = self.directions @ contrast
-        scores[self.general :] *= PARTICULAR_SHARE
-        for at in np.argsort(-scores, kind="stable")[:CANDIDATES].tolist():
+        allowed = np.flatnonzero([phrase.for_people or not of_people for phrase in self.phrases])
+        fit = np.quantile(typical @ self.embeddings[allowed].T, 0.25, axis=0)
+        fitting = allowed[np.argsort(-fit, kind="stable")[: max(round(FITTING_SHARE * len(allowed)), 2 * KEYWORDS)]]
+        for at in fitting[np.argsort(-self.directions[fitting] @ contrast, kind="stable")].tolist():
             repeats = (self.directions[chosen] @ self.directions[at] > MAX_LIKENESS).any()
-            if not repeats and plain(self.texts[at]) != plain(words_for(label)):
+            if not repeats and plain(self.phrases[at].text) != plain(words_for(label)):
                 chosen.append(at)
         return chosen[:KEYWORDS]
 

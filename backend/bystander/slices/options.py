@@ -22,7 +22,7 @@ class SliceOptions(Options):
     # With these, the amplified model trains all layers.
     epochs: PositiveInt | None = None
     # How many of the top slices get sentence captions.
-    captions: NonNegativeInt = 3
+    captions: NonNegativeInt = 0
     force: bool = False
 
 

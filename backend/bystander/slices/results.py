@@ -5,6 +5,17 @@ from bystander.models.results import Accuracy
 from bystander.records import Record
 
 AMPLIFIED_FILE = "amplified.safetensors"
+# Where a slice comes from.
+COLUMN, REGION, LOOK, FACET, FACTS = "column", "region", "look", "facet", "FACTS"
+COLUMN_FIGURES = [
+    *("label", "side", "column", "value", "photos"),
+    *("accuracy", "accuracy_low", "accuracy_high", "class_accuracy"),
+]
+
+
+def answer_key(label: str) -> str:
+    """What Grad-CAM of the answer given is stored under. Format 1 has that of the class, under its name."""
+    return f"the answer about {label}"
 
 
 class SliceFigures(Record):
@@ -12,32 +23,44 @@ class SliceFigures(Record):
 
     size: int
     measured: int
-    # False where too few were held out, so that the photos that it was found on count too.
+    # False where the photos that it was found on count too.
     held_out: bool | None = None
     accuracy: float | None = None
     accuracy_low: float | None = None
     accuracy_high: float | None = None
     class_accuracy: float | None = None
-    # The rest of its class less the slice.
+    # On the photos that it is held against: the class's usual ones, or else the rest.
+    usual_accuracy: float | None = None
+    usual_photos: int | None = None
+    # Those less the slice.
     drop: float | None = None
     drop_low: float | None = None
 
 
-class Retrieval(Record):
-    """How the model does on the held-out photos that a caption alone finds."""
-
-    p_value: float | None
-    retrieved: int
-    retrieved_accuracy: float | None
-
-
-class FoundSlice(SliceFigures, Retrieval):
+class FoundSlice(SliceFigures):
     id: str
     label: str
     side: str
     caption: str
+    # Its name, and then others that the same photos go by.
     phrases: list[str]
     confirmed: bool
+    p_value: float | None
+    source: str | None = None
+    # The column's value, the region or the look; and whether the slice is the photos that lack it.
+    cause: str | None = None
+    lacks: bool = False
+    # The name of the class's usual photos, where they have one.
+    usual: str | None = None
+    # The commonest wrong answer under a softmax, and its share of the slice's mistakes.
+    mistaken_for: str | None = None
+    mistaken_share: float | None = None
+    # Another class for which the cause is usual, and its share of that class's photos.
+    common_in: str | None = None
+    common_share: float | None = None
+    # Format 1 confirmed a slice on the held-out photos that its caption found.
+    retrieved: int | None = None
+    retrieved_accuracy: float | None = None
 
 
 class Amplifier(Record):
@@ -55,6 +78,8 @@ class SlicingSummary(ModelProvenance):
     # The classes with too few photos, and how many each has.
     too_few: dict[str, int]
     slices: list[FoundSlice]
+    # The user's own.
+    facets: dict[str, list[str]] = {}
 
 
 class ConceptSummary(ModelProvenance):

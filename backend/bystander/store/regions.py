@@ -38,10 +38,7 @@ class Regions:
         self._verdicts.record(_topic(region), YES if stands else NO, author, saved=region)
 
     def _answered(self, answer: str) -> list[SavedRegion]:
-        # What a person said counts before a later finding of the same region on another machine.
-        deciding = (
-            min(views, key=lambda view: view.author == FINDER) for views in self._verdicts.standing(REGION).values()
-        )
+        deciding = self._verdicts.answered(REGION).values()
         regions = (SavedRegion.model_validate(view.details) for view in deciding if view.verdict == answer)
         return sorted(regions, key=lambda region: region.id)
 

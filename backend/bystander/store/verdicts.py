@@ -2,13 +2,29 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from bystander.data.names import folded
 from bystander.records import Record, now
 from bystander.store.database import Database, verdicts
-from bystander.verdicts import BASELINE, FINDER, KEPT, PAIR, SLICE, SPURIOUS, Baseline, SavedSlice, Topic, Verdict
+from bystander.verdicts import (
+    BASELINE,
+    COPY,
+    FINDER,
+    KEPT,
+    NO,
+    PAIR,
+    SLICE,
+    SPURIOUS,
+    YES,
+    Baseline,
+    SavedSlice,
+    Topic,
+    Verdict,
+)
 
 
 class Verdicts:
@@ -63,19 +79,33 @@ class Verdicts:
         return standing
 
     def labelled_spurious(self, *kinds: str) -> list[Verdict]:
-        """Where reviewers disagree, the newest verdict decides."""
-        newest = [views[0] for views in self.standing(*kinds).values()]
-        return sorted((each for each in newest if each.verdict == SPURIOUS), key=lambda each: each.topic.names)
+        """Where reviewers disagree, the newest verdict decides. A slice is as it was last kept or judged."""
+        newest = [views[0] for views in self.standing(*kinds).values() if views[0].verdict == SPURIOUS]
+        saved = self.saved_slices() if any(each.slice_id for each in newest) else {}
+        return [
+            replace(each, details=saved[each.slice_id].model_dump()) if each.slice_id else each
+            for each in sorted(newest, key=lambda each: each.topic.names)
+        ]
 
     def newest_under(self, kind: str, name: str) -> dict[str, str | None]:
-        """The deciding verdicts on the topics that begin with `name`, by their second name."""
-        standing = self.standing(kind).items()
-        return {topic.names[1]: views[0].verdict for topic, views in standing if topic.names[0] == name}
+        """The deciding verdicts on the topics that begin with `name`, in any letter case, by their second name."""
+        standing = reversed(self.standing(kind).items())
+        return {topic.names[1]: views[0].verdict for topic, views in standing if folded(topic.names[0]) == folded(name)}
 
     def saved_slices(self) -> dict[str, SavedSlice]:
-        """The details of each slice that is kept or judged, by its id."""
-        standing = self.standing(KEPT, SLICE).items()
-        return {topic.names[0]: SavedSlice.model_validate(views[0].details) for topic, views in standing}
+        """The newest details of each slice that is kept or judged, by its id."""
+        deciding = (views[0] for views in reversed(self.standing(KEPT, SLICE).values()))
+        return {each.topic.names[0]: SavedSlice.model_validate(each.details) for each in deciding if each.verdict != NO}
+
+    def copies(self) -> list[tuple[str, ...]]:
+        """The near-duplicates, but for those that a person has denied."""
+        return [topic.names for topic, view in self.answered(COPY).items() if view.verdict == YES]
+
+    def answered(self, kind: str) -> dict[Topic, Verdict]:
+        """What a person said counts before a later finding of the same thing on another machine."""
+        return {
+            topic: min(views, key=lambda view: view.author == FINDER) for topic, views in self.standing(kind).items()
+        }
 
     def baselines(self) -> dict[str, Baseline]:
         """The newest figures of each model that was judged, by its digest; the newest model last."""

@@ -33,7 +33,8 @@ class ZeroShot(nn.Module):
 
 
 class Clip:
-    def __init__(self, name: str, folder: Path = Path()) -> None:
+    def __init__(self, name: str, folder: Path = Path(), device: torch.device | None = None) -> None:
+        """`device` is for the texts."""
         import open_clip
 
         name = name.removeprefix("clip:") or DEFAULT_CLIP
@@ -43,17 +44,24 @@ class Clip:
             self._model: Any = open_clip.create_model(architecture, require_pretrained=True, **options)
             self._tokenize = open_clip.get_tokenizer(architecture)
         self._model.eval().requires_grad_(False)
+        self._device = device
         self._is_causal = type(self._model) is open_clip.CLIP and self._model.text_pool_type == "argmax"
 
     @torch.no_grad()
     def embed_texts(self, texts: Sequence[str], stage: str = "", progress: Progress = silent) -> np.ndarray:
         """Of unit length."""
         order = sorted(range(len(texts)), key=lambda at: len(texts[at]))
-        parts = [
-            self._encode(self._tokenize([texts[at] for at in part]))
-            for part in chunks(order, TEXTS_PER_BATCH, stage, progress)
-        ]
-        return torch.cat(parts).numpy()[np.argsort(order)]
+        # The photos' tower is shared with a classifier, which stays on the CPU.
+        visual, self._model.visual = self._model.visual, nn.Identity()
+        try:
+            self._model.to(self._device)
+            parts = [
+                self._encode(self._tokenize([texts[at] for at in part]).to(self._device))
+                for part in chunks(order, TEXTS_PER_BATCH, stage, progress)
+            ]
+        finally:
+            self._model.visual = visual
+        return torch.cat(parts).cpu().numpy()[np.argsort(order)]
 
     def _encode(self, tokens: torch.Tensor) -> torch.Tensor:
         model = self._model
@@ -74,7 +82,7 @@ class Clip:
         height, width = np.broadcast_to(settings["size"], 2).tolist()
         geometry = Geometry(width, height, RESIZE_MODES[settings["resize_mode"]], 1.0, settings["interpolation"])
         return Network(
-            ZeroShot(self._model.visual, torch.from_numpy(prompts) * self._model.logit_scale.exp()),
+            ZeroShot(self._model.visual, torch.from_numpy(prompts) * self._model.logit_scale.exp().cpu()),
             Preprocessing(geometry, tuple(settings["mean"]), tuple(settings["std"])),
             f"clip:{self.name}",
             tuple(classes),

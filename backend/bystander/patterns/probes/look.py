@@ -33,6 +33,8 @@ class LookProbe(Probe):
     )
     cause_kinds = (LOOK_KIND,)
     adds_spurious = one_way = only_raises = damages = True
+    # The photo keeps its own subject, so a look moves the score less than Main does.
+    min_shift = 0.05
     photos_in_scan = 64
 
     def causes(self, data: LoadedData) -> list[Cause]:
