@@ -15,6 +15,7 @@ from bystander.models.answers import answers_of
 from bystander.models.linear import choose_penalty, fit_linear
 from bystander.onboarding.demo.sprites import draw_sprites
 from bystander.slices.amplify import DECAYS, amplify_head, cross_validated_logits
+from bystander.slices.backdrops import backdrop_partition
 from bystander.slices.cohorts import Pool, cohorts_of
 from bystander.slices.embedding import Embedder
 from bystander.slices.facets import built_in_facets, facet_partitions
@@ -162,6 +163,7 @@ if __name__ == "__main__":
         embeddings = embedder.photos(np.ones(len(table), bool))
         # The table's columns are the truth, so they are no source here.
         partitions = [each for each in known_partitions(model.data, with_looks=True) if not each.column]
+        partitions.append(backdrop_partition(model.data.backdrops))
         partitions += facet_partitions(built_in_facets(), embeddings, table["label"].to_numpy(), embedder.texts)
         arrays = model.features.of(model.data.originals()), embeddings, partitions, embedder.vocabulary
         trials = pd.DataFrame(

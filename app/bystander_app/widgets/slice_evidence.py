@@ -9,7 +9,7 @@ import streamlit as st
 from bystander.audit import Slicing
 from bystander.audit.wording import percent
 from bystander.data.synsets import words_for
-from bystander.slices.results import COLUMN, FACET, FACTS, LOOK, REGION
+from bystander.slices.results import BACKDROP, COLUMN, FACET, FACTS, LOOK, REGION
 from bystander_app.widgets.charts import MAP_CONFIG, class_map
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import page_of, photo, with_heat
@@ -21,6 +21,7 @@ ORIGINS = {
     COLUMN: "From a column of your table.",
     REGION: "From a region.",
     LOOK: "From a measured look.",
+    BACKDROP: "From the colour at the edge of each photo.",
     FACET: "CLIP was asked which photos are like this.",
     FACTS: "Found among the model's mistakes. The name is a guess.",
 }

@@ -7,7 +7,7 @@ from scipy import ndimage
 from bystander.edits.looks import BORDER_COLOURS, HUES
 
 # Part of the cache's key. Raise it with any change to a measure.
-VERSION = 1
+VERSION = 2
 SIDE = 224
 JPEG_BLOCK = 8
 NATIVE_CROP = 512
@@ -23,7 +23,7 @@ FLOORS = {
 
 
 def look_levels(photo: Image.Image, size: tuple[int, int]) -> np.ndarray:
-    """In the order of FLOORS. `size` is the file's own, where `photo` was decoded smaller."""
+    """In the order of FLOORS, and then the backdrop. `size` is the file's own, where `photo` was decoded smaller."""
     small = photo.resize([max(round(SIDE * side / max(photo.size)), 16) for side in photo.size])
     pixels = np.asarray(small, dtype=np.float32) / 255
     grey, sparse = pixels.mean(axis=2), pixels[::3, ::3].reshape(-1, 3)
@@ -56,7 +56,7 @@ def look_levels(photo: Image.Image, size: tuple[int, int]) -> np.ndarray:
         "grain": np.percentile(ndimage.uniform_filter(fine, 7)[::3, ::3], 10),
         "vignette": _vignette(grey),
     }
-    return np.array([levels[name] for name in FLOORS], dtype=np.float32)
+    return np.array([*(levels[name] for name in FLOORS), *_backdrop(pixels)], dtype=np.float32)
 
 
 def _blockiness(steps: np.ndarray) -> float:
@@ -79,6 +79,13 @@ def _borders(pixels: np.ndarray) -> dict[str, float]:
     nearest = min(BORDER_COLOURS, key=lambda name: np.linalg.norm(255 * colour - BORDER_COLOURS[name]))
     level = outside - inside if outside > 0.8 else 0
     return {f"{name} border": level if name == nearest else 0 for name in BORDER_COLOURS}
+
+
+def _backdrop(pixels: np.ndarray) -> list[float]:
+    """The usual red, green and blue near the edge, and the share of it that has them."""
+    edge = np.concatenate([pixels[2], pixels[-3], pixels[:, 2], pixels[:, -3]])
+    colour = np.median(edge, axis=0)
+    return [*colour, (np.abs(edge - colour).max(axis=1) < 0.06).mean()]
 
 
 def _vignette(grey: np.ndarray) -> float:

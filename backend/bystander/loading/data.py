@@ -18,7 +18,7 @@ from bystander.edits.looks import Look
 from bystander.edits.photo_set import PhotoSet
 from bystander.files import digest_of
 from bystander.inference.frames import Frames
-from bystander.loading.looks import LookLevels, measure_looks
+from bystander.loading.looks import LookLevels, looks_of, measure_photos
 from bystander.progress import Progress
 
 
@@ -117,7 +117,15 @@ class LoadedData:
     @cached_property
     def look_levels(self) -> dict[str, LookLevels]:
         labels = name_matrix(self.dataset.classes, [photo.sample.labels for photo in self.photos])
-        return measure_looks(self.photos, labels, self.cache, self.progress)
+        return looks_of(self._measures, labels)
+
+    @property
+    def backdrops(self) -> np.ndarray:
+        return self._measures[:, len(self.look_levels) :]
+
+    @cached_property
+    def _measures(self) -> np.ndarray:
+        return measure_photos(self.photos, self.cache, self.progress)
 
     def has_region(self, name: str) -> bool:
         """Whether anything says where in a photo this class lies."""

@@ -26,10 +26,8 @@ class LookLevels:
     present: np.ndarray
 
 
-def measure_looks(
-    photos: Sequence[Photo], labels: np.ndarray, cache: Blobs, progress: Progress
-) -> dict[str, LookLevels]:
-    """`labels` are (photos, classes)."""
+def measure_photos(photos: Sequence[Photo], cache: Blobs, progress: Progress) -> np.ndarray:
+    """A row of `look_levels` for each."""
 
     def measured(photo: Photo) -> bytes:
         return look_levels(photo.decode(SIDE), photo.size).tobytes()
@@ -41,10 +39,14 @@ def measure_looks(
         for part in chunks(missing, CHUNK, "Measuring looks", progress) if missing else ():
             cache.put(new := dict(zip(dict(part), pool.map(measured, dict(part).values()), strict=True)))
             known |= new
-    table = np.frombuffer(b"".join(known[key] for key in keys), np.float32).reshape(len(photos), len(FLOORS))
+    return np.frombuffer(b"".join(known[key] for key in keys), np.float32).reshape(len(photos), -1)
+
+
+def looks_of(measures: np.ndarray, labels: np.ndarray) -> dict[str, LookLevels]:
+    """`labels` are (photos, classes)."""
     return {
         name: LookLevels(levels, levels >= _threshold(levels, floor, labels))
-        for (name, floor), levels in zip(FLOORS.items(), table.T, strict=True)
+        for (name, floor), levels in zip(FLOORS.items(), measures.T, strict=False)
     }
 
 

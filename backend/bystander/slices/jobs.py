@@ -20,6 +20,7 @@ from bystander.models.checkpoint import Checkpoint, read_checkpoint
 from bystander.records import now
 from bystander.slices.amplification import amplify
 from bystander.slices.asking import Attribute, attribute_of, concept_name, known_attribute
+from bystander.slices.backdrops import backdrop_partition
 from bystander.slices.copies import find_copies
 from bystander.slices.describing import amplified_classifier, heat_maps, sentence_captions
 from bystander.slices.embedding import Embedder
@@ -50,6 +51,7 @@ def slice_model(context: JobContext, options: SliceOptions) -> None:
     facets, subjects = own_facets(context.config.facets), subjects_of(pool, class_words(context.config))
     partitions = [
         *(each.part(chosen) for each in known_partitions(model.data, context.config.scan.looks is not False)),
+        backdrop_partition(model.data.backdrops[chosen]),
         *facet_partitions([*facets, *built_in_facets()], embeddings, subjects, embedder.texts),
     ]
     people = may_be_of_people(kind_chances(embeddings, embedder.texts))

@@ -15,7 +15,7 @@ from bystander.slices.facts import facts_candidates
 from bystander.slices.mixture import Settings
 from bystander.slices.naming import KEYWORDS, Vocabulary, is_of_people
 from bystander.slices.partitions import Partition
-from bystander.slices.results import COLUMN, FACET, FACTS
+from bystander.slices.results import BACKDROP, COLUMN, FACET, FACTS
 
 # Among causes. It is under the usual rate, since one cause passes under several names, and each makes room for more.
 FALSE_DISCOVERY_RATE = 0.015
@@ -30,7 +30,7 @@ SAME_PHOTOS = 0.4
 # One of any other source adds nothing where the others hold this share of it, and the rest is not surely worse.
 COVERED, SURELY_WORSE_P = 0.5, 0.001
 # Where the evidence is close, the surer name wins. The user's own is the surest.
-PREFERENCE = {COLUMN: 2.0, FACET: 1.5}
+PREFERENCE = {COLUMN: 2.0, BACKDROP: 1.75, FACET: 1.5}
 
 
 @dataclass(frozen=True)

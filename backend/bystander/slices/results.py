@@ -6,7 +6,7 @@ from bystander.records import Record
 
 AMPLIFIED_FILE = "amplified.safetensors"
 # Where a slice comes from.
-COLUMN, REGION, LOOK, FACET, FACTS = "column", "region", "look", "facet", "FACTS"
+COLUMN, REGION, LOOK, BACKDROP, FACET, FACTS = "column", "region", "look", "backdrop", "facet", "FACTS"
 COLUMN_FIGURES = [
     *("label", "side", "column", "value", "photos"),
     *("accuracy", "accuracy_low", "accuracy_high", "class_accuracy"),
