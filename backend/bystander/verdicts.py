@@ -1,5 +1,6 @@
 """What people say of findings, as values."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -18,11 +19,17 @@ KEPT, ATTRIBUTE, MASK = "kept", "attribute", "mask"
 BASELINE = "baseline"
 # Answered yes or no too: this region is a thing. Its details define it.
 REGION = "region"
-# The author of a region as it was found.
+# Likewise: these two photos, by digest, are near-duplicates. The second is of the earlier split.
+COPY = "copy"
+# The author of a region or a copy as it was found.
 FINDER = "(found by a scan)"
 # About another topic, whose kind and names are its names: take back the author's last verdict; set their note.
 UNDO, NOTE = "undo", "note"
-KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE, REGION, UNDO, NOTE)
+KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE, REGION, COPY, UNDO, NOTE)
+
+
+def copies_stamp(copies: Collection[tuple[str, ...]]) -> str | None:
+    return digest_of(sorted(copies)) if copies else None
 
 
 class Baseline(Record):
@@ -60,6 +67,9 @@ class SavedSlice(Record):
     # The CLIP that tells which photos show it, and the digest of the model that was judged.
     clip: str | None = None
     model: str | None = None
+    # Where a column, a region or a look tells instead: which, and whether the slice is the photos that lack it.
+    cause: str | None = None
+    lacks: bool = False
 
 
 class SavedRegion(Record):

@@ -28,7 +28,7 @@ from bystander.store.inputs import changed_folders, changed_inputs, repointed_in
 from bystander.store.results import Result
 from bystander.store.thumbnails import decode_thumbnail, thumbnail_key
 from bystander.store.weights import check_weights, whole_weights
-from bystander.verdicts import PairDetails
+from bystander.verdicts import PairDetails, copies_stamp
 
 FRAMES_KEPT = 128
 WEIGHED_FOR_COVER, MOST_COVER = 48, 0.7
@@ -70,6 +70,8 @@ class ResultView(Generic[S]):
                 changes.append("the model")
         if self.uses_masks and self._folder.made.fingerprint() != summary.made:
             changes.append("the made masks")
+        if isinstance(summary, ModelProvenance) and copies_stamp(self._folder.verdicts.copies()) != summary.copies:
+            changes.append("the near-duplicates")
         if self._result.has_table("missing"):
             changes += restored_photos(self._result.table("missing"), path)
         if self._result.has_table("other_inputs"):
