@@ -50,6 +50,7 @@ class Server:
     process: subprocess.Popen
     port: int
     log: Path
+    folder: Path
 
     @property
     def link(self):
@@ -78,7 +79,7 @@ def serving(folder, *options, verb="serve", page=None, **environment):
         wait_for(lambda: "Ctrl-C" in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
         wait_for(lambda: listening(port))
-        server = Server(process, port, log)
+        server = Server(process, port, log, folder)
         if page:
             server.sign_in(page, "first")
         yield server

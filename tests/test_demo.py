@@ -19,7 +19,7 @@ def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path
     with serving(tmp_path / "demo", verb="demo", page=page) as server:
         page.goto(server.url)
         expect(page.get_by_role("progressbar").first).to_be_visible()
-        expect(page.get_by_text("Strongest findings")).to_be_visible(timeout=600_000)
+        expect(page.get_by_text("still to judge")).to_be_visible(timeout=600_000)
         audit = bystander.open(tmp_path / "demo")
         wait_for(audit.latest_scan, 600)
         patterns = audit.patterns()
@@ -32,7 +32,7 @@ def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path
 
         page.goto(f"{server.url}patterns?main=frisbee&spurious=dog")
         page.get_by_role("button", name="Spurious").click()
-        expect(page.get_by_text("1 of ").first).to_be_visible()
+        expect(page.get_by_text(re.compile(r"^1 of \d+ significant pairs judged"))).to_be_visible()
         audit.label("bird", "cat", "spurious")
         for found in set(patterns.query("significant")[["main", "spurious"]].itertuples(index=False, name=None)):
             if found not in SPURIOUS:

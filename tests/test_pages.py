@@ -36,7 +36,7 @@ def test_a_hostile_name_is_text_on_every_page_and_fetches_nothing(tmp_path, page
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     with serving(audit.path, "--no-worker", page=page) as server:
-        for path in ("", "patterns", f"slices?id={kept}", "objects", "mitigate", "compare", "jobs"):
+        for path in ("", "patterns", f"slices?id={kept}", "objects", "mitigate", "compare", "release", "jobs"):
             page.goto(server.url + path)
             expect(page.get_by_test_id("stMain")).to_contain_text(HOSTILE)
             expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
@@ -87,9 +87,12 @@ def test_an_audit_is_made_in_the_browser_and_another_is_switched_to(tmp_path, pa
         page.get_by_label("Name of the audit").fill("first")
         page.get_by_role("combobox", name="Data").click()
         page.get_by_role("option", name=re.compile("shapes$")).click()
-        page.get_by_role("button", name="Make it and check it").click()
-        expect(page.get_by_text("Read as coco: 40 train, 20 test")).to_be_visible()
-        expect(page.get_by_role("button", name="Train a baseline")).to_be_enabled()
+        page.get_by_role("spinbutton", name="Input size").fill("32")
+        page.get_by_role("spinbutton", name="Input size").press("Enter")
+        page.get_by_role("button", name="Make it and train a baseline").click()
+        expect(page.get_by_text("Read as coco: 40 train, 20 test")).to_be_visible(timeout=300_000)
+        expect(page.get_by_text("The model is multilabel, at 32 by 32")).to_be_visible()
+        expect(page.get_by_role("button", name="Run the audit")).to_be_enabled()
         shortcut_audit(tmp_path / "audits" / "second")
         page.reload()
         page.get_by_role("combobox", name="Audit").click()
@@ -105,9 +108,9 @@ def settle_a_table_with_two_readings(page):
     page.get_by_label("Name of the audit").fill("pets")
     page.get_by_role("combobox", name="Data").click()
     page.get_by_role("option", name=re.compile("pets$")).click()
-    page.get_by_role("button", name="Make it and check it").click()
+    page.get_by_role("button", name="Make it and train").click()
     expect(page.get_by_text("the classes could be in 'breed', 'home'")).to_be_visible()
     page.get_by_text("If the data is misread").click()
     page.get_by_role("textbox", name="Label column").fill("breed")
     page.get_by_role("textbox", name="Label column").press("Enter")
-    page.get_by_role("button", name="Make it and check it").click()
+    page.get_by_role("button", name="Make it and train").click()

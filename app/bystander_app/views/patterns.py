@@ -82,6 +82,9 @@ def end_on_the_cause() -> None:
 def show_list(scan: Scan) -> tuple[Item | None, Collection[Item]]:
     listing = scan.listing
     listed = filtered(listing, standing)
+    if wanted and wanted not in listed:
+        # A filter that is drawn for the first time obeys the address, and only then the session.
+        st.rerun()
     item = review.selected(listed.__contains__, next(filter(unjudged, listed), next(iter(listed), None)))
     if item:
         pair_rows(listing, listed, item, standing, review)

@@ -9,6 +9,7 @@ from bystander.slices.options import MAX_WORDS_LENGTH
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets import slice_evidence
 from bystander_app.widgets.causal_test import causal_test
+from bystander_app.widgets.choices import tabs
 from bystander_app.widgets.concept import class_table, correctable_gallery
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_stale
 from bystander_app.widgets.review import VERDICT_BADGES, Item, Review, show_verdicts
@@ -55,6 +56,7 @@ def chosen_slices(slices: pd.DataFrame) -> pd.DataFrame:
     """Those that may be chance are folded away, but for one that a link names."""
     is_sure = slices["confirmed"] | slices["saved"] | slices["verdict"].notna()
     is_linked = slices["id"] == st.query_params.get("id")
+    is_wanted = slices["id"].isin(review.wanted(lambda item: item[0] in set(slices["id"])) or ())
     label = st.selectbox(
         "Class",
         sorted(set(slices["label"]), key=words_for),
@@ -68,7 +70,7 @@ def chosen_slices(slices: pd.DataFrame) -> pd.DataFrame:
     in_class = slices["label"].eq(label) | (label is None)
     folded = int((in_class & ~is_sure).sum())
     unfolded = folded and st.toggle(f"Show {folded:,} more that may be chance", key="unconfirmed", bind="query-params")
-    return slices[in_class & (is_sure | is_linked | bool(unfolded))]
+    return slices[in_class & (is_sure | is_linked | bool(unfolded)) | is_wanted]
 
 
 def found_slices(slicing: Slicing, slices: pd.DataFrame) -> None:
@@ -100,7 +102,7 @@ def found_slices(slicing: Slicing, slices: pd.DataFrame) -> None:
                 st.button("Remove", icon=":material/bookmark_remove:", on_click=explained(remove), args=(row,))
         buttons = st.container()
         show_verdicts(standing.get(Topic("slice", item), []))
-        photos, class_map, heat = st.tabs(["Photos", "Map of the class", "Where the models look"])
+        photos, class_map, heat = tabs(["Photos", "Map of the class", "Where the models look"])
         with photos:
             slice_evidence.gallery(slicing, row, row["photos"], f"photos:{row['id']}")
         with class_map:
@@ -177,12 +179,11 @@ if len(slicing.by_column()):
     views["Your columns"] = lambda: by_column(slicing)
 if len(slicing.copies()):
     views["Near-duplicates"] = lambda: near_duplicates(slicing)
-with st.container(horizontal=True):
-    view = len(views) > 1 and st.segmented_control(
+with st.container(horizontal=True, vertical_alignment="center"):
+    view = len(views) > 1 and st.radio(
         "View",
         list(views),
-        default="Slices",
-        required=True,
+        horizontal=True,
         key="view",
         bind="query-params",
         label_visibility="collapsed",

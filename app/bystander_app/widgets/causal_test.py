@@ -8,6 +8,7 @@ from bystander.masks.options import MAX_NAME_LENGTH
 from bystander.slices.cohorts import MISSES
 from bystander.slices.results import COLUMN
 from bystander_app.session import current_audit
+from bystander_app.widgets.places import go_to, link
 from bystander_app.widgets.text import bold, literal
 
 
@@ -18,7 +19,7 @@ def causal_test(row: dict, keywords: list[str]) -> None:
     tested = scan.rows_of(main, row["cause"]) if scan and pd.notna(row["cause"]) else pd.DataFrame()
     if len(tested):
         pair = {key: str(tested[key].iloc[0]) for key in ("main", "spurious", "probe")}
-        st.page_link("views/patterns.py", label="See its test", icon=":material/compare:", query_params=pair)
+        link("patterns", "See its test", "compare", **pair)
     with st.popover("Test a cause", icon=":material/science:"):
         st.caption(f"Edits photos, to see whether the model takes it as a sign of {bold(words_for(main))}.")
         with st.form(f"cause:{row['id']}", border=False), st.container(horizontal=True):
@@ -35,4 +36,4 @@ def causal_test(row: dict, keywords: list[str]) -> None:
     if words:
         options = {"cause": (main, words), "cause_of_alarms": row["side"] != MISSES}
         st.session_state["awaited_cause"] = audit.jobs.start("scan", **options)
-        st.switch_page("views/patterns.py")
+        go_to("patterns")

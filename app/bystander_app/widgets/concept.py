@@ -5,6 +5,7 @@ import streamlit as st
 from bystander.audit import Concept
 from bystander.data.synsets import words_for
 from bystander_app.session import current_audit, reviewer
+from bystander_app.widgets.choices import one_of
 from bystander_app.widgets.photos import page_of, photo
 from bystander_app.widgets.text import explained
 
@@ -37,15 +38,8 @@ def correctable_gallery(concept: Concept, key: str) -> None:
         "Does not": matches[matches["odds"] <= 0],
     }
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        shown = st.segmented_control(
-            "Photos",
-            list(groups),
-            default="Shows it" if len(groups["Shows it"]) else "Does not",
-            required=True,
-            key=f"matches:{key}",
-            label_visibility="collapsed",
-        )
-        chosen = groups[shown or "Shows it"]
+        shown = one_of("Photos", list(groups), "Shows it" if len(groups["Shows it"]) else "Does not", f"matches:{key}")
+        chosen = groups[shown]
         page = chosen.iloc[page_of(len(chosen), 2 * PHOTOS_ACROSS, f"matches:{key}:{shown}")]
     st.caption(
         f"{int(matches['present'].sum()):,} of {len(matches):,} photos are estimated to show it. "

@@ -1,0 +1,148 @@
+"""What only a browser shows: two people, a reload, focus, popovers and contrast. One server serves them all."""
+
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import bystander
+from bystander.masks import makers
+from dashboard import settled, settled_on
+from processes import serving, wait_for
+from stand_ins import ColourDetector
+from worlds import unannotated_audit
+
+FAINT_TEXT = Path(__file__).with_name("faint_text.js").read_text()
+CLIPPED = """() => [...document.querySelectorAll("[data-testid=stMain] :is(p, h1, h2, h3, label, input)")]
+    .filter(each => each.checkVisibility() && each.clientWidth > 1 && each.scrollWidth > each.clientWidth + 1)
+    .map(each => each.textContent || each.value)"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("team") / "audits").mkdir()
+    with serving(folder, "--no-worker") as running:
+        yield running
+    assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture
+def audit(server, repaired_folder, request):
+    return bystander.open(shutil.copytree(repaired_folder, server.folder / re.sub(r"\W", "", request.node.name)[-30:]))
+
+
+def open_ball(server, audit, page, reviewer=None, more=""):
+    server.sign_in(page, reviewer)
+    page.goto(f"{server.url}patterns?audit={audit.path.name}&main=ball&spurious=person{more}")
+    settled_on(page, "ball with person")
+
+
+def given(audit):
+    return audit.verdicts().query("main == 'ball'")[["author", "verdict", "note"]].values.tolist()
+
+
+def test_two_fresh_browsers_are_two_reviewers_and_keep_their_names(server, audit, page, browser):
+    with browser.new_context() as context:
+        for own, name, verdict in ((page, 'Zoë "Z"; </script>', "Spurious"), (context.new_page(), "second", "Valid")):
+            open_ball(server, audit, own)
+            expect(own.get_by_role("button", name=verdict)).to_have_count(0)
+            own.get_by_placeholder("Your name").fill(name)
+            own.get_by_placeholder("Your name").press("Enter")
+            own.get_by_role("button", name=re.compile(f"{verdict}$|{verdict} ")).click()
+            wait_for(lambda name=name: [name] in [row[:1] for row in given(audit)])
+    page.goto(f"{server.url}patterns?audit={audit.path.name}&judged=Disputed")
+    settled_on(page, "ball with person")
+    expect(page.get_by_role("button", name='Reviewing as Zoë "Z"; </script>')).to_be_visible()
+    expect(page.get_by_text("Reviewers disagree")).to_be_visible()
+
+
+def test_enter_saves_a_note_and_gives_the_keys_back(server, audit, page):
+    open_ball(server, audit, page, "first")
+    page.get_by_placeholder("Note").fill("a ball is a ball")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Your note is saved")).to_be_visible()
+    settled(page)
+    page.keyboard.press("s")
+    assert wait_for(lambda: given(audit)) == [["first", "spurious", "a ball is a ball"]]
+
+
+def test_keys_do_nothing_behind_the_heat_map_and_a_square_opens_its_pair(server, audit, page):
+    open_ball(server, audit, page, "first")
+    page.get_by_role("button", name="Heat map").click()
+    settled_on(page, "Every tested pair")
+    page.keyboard.press("s")
+    square = page.locator(".scatterlayer .point").last
+    square.hover(force=True)
+    name = page.locator(".hovertext").text_content().split(",")[0]
+    square.click(force=True)
+    settled_on(page, name)
+    assert len(audit.verdicts()) == 1
+
+
+def test_the_address_keeps_its_audit_and_a_link_beats_a_filter(server, audit, page):
+    open_ball(server, audit, page, "first", "&search=net")
+    page.get_by_placeholder("Class or cause").fill("bench")
+    page.keyboard.press("Enter")
+    settled_on(page, "bench with person")
+    expect(page).to_have_url(re.compile(f"(?=.*audit={audit.path.name})(?=.*main=bench)"))
+    page.get_by_role("link", name="Mitigate").click()
+    expect(page).to_have_url(re.compile(f"mitigate.*audit={audit.path.name}"))
+
+
+def test_a_second_click_on_discard_spares_the_next_object(server, page, monkeypatch):
+    audit = bystander.open(unannotated_audit(server.folder / "masks"))
+    monkeypatch.setattr(makers, "Detector", ColourDetector)
+    audit.find(["ball", "person"], limit=20)
+    server.sign_in(page)
+    page.goto(f"{server.url}objects?audit=masks")
+    page.get_by_role("button", name="Discard").click()
+    page.get_by_role("button", name="Discard every mask of ball").dblclick()
+    expect(page.get_by_text("ball was discarded")).to_be_visible()
+    settled(page)
+    expect(page.get_by_role("button", name="Discard every mask")).to_have_count(0)
+    assert audit.objects()["name"].tolist() == ["person"]
+
+
+def test_a_mistyped_path_leaves_the_page(server, audit, page):
+    server.sign_in(page)
+    page.goto(f"{server.url}mitigate?audit={audit.path.name}")
+    page.get_by_text("Repair again").click()
+    page.get_by_role("button", name="Settings").click()
+    for link, label, stays in (
+        (None, "A second test set", "What changed"),
+        ("Release", "Hold these weights", "Repair 2 fails"),
+        ("Compare", "Compare the audited model", "See what a repair"),
+    ):
+        if link:
+            page.get_by_role("link", name=link).click()
+        page.get_by_role("combobox", name=label).fill("nowhere.pt")
+        page.get_by_role("option", name="nowhere.pt").click()
+        expect(page.get_by_text("That path cannot be used")).to_be_visible()
+        settled(page)
+        expect(page.get_by_text(stays)).to_be_visible()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_is_legible_and_whole_at_1280_px(server, audit, page, scheme):
+    audit.label("bench", "person", "valid", author="first")
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": 1280, "height": 900})
+    open_ball(server, audit, page, "first")
+    for link, last in (
+        ("Patterns", "Reviewing as"),
+        ("Overview", "The model and the data"),
+        ("Mitigate", "Repair again"),
+        ("Release", "Held on"),
+        ("Jobs", "Found 4 patterns"),
+    ):
+        page.get_by_role("link", name=link).first.click()
+        expect(page.get_by_text(last)).to_be_visible()
+        settled(page)
+        # Colours fade in.
+        for check in (FAINT_TEXT, CLIPPED):
+            with suppress(AssertionError):
+                wait_for(lambda check=check: not page.evaluate(check), 10)
+            assert page.evaluate(check) == [], link
