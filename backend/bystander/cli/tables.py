@@ -11,6 +11,7 @@ from rich.text import Text
 
 from bystander.audit import Audit, release_wording, wording
 from bystander.cli.terminal import command, print_json, printable, say
+from bystander.data.synsets import shown_name
 from bystander.loading.results import Note
 from bystander.patterns.results import TESTED
 from bystander.release.results import Judgement
