@@ -19,6 +19,8 @@ NAME_COOKIE, MAX_NAME_LENGTH = "bystander_reviewer", 60
 # The beginnings of the session's keys: who is reviewing, and their place and undo list in each audit.
 KEPT_BETWEEN_AUDITS = ("review", "page")
 CHANGE_CHECK_SECONDS = 20
+# A large audit is looked over less often, so that this takes little from the pages.
+PHOTOS_PER_SECOND = 500
 CHANGE_WAIT_SECONDS = 0.15
 _checker = ThreadPoolExecutor(2)
 # For each result: when its inputs were last looked at, under which settings, that look, and the answer before it.
@@ -88,11 +90,8 @@ def changes_since(result: ResultView) -> list[str]:
     """Looking at every photo of a large audit takes seconds, so a page waits only a moment for the answer."""
     key, stamp = (current_audit().path, result.summary.created), current_audit().pages.settings_stamp()
     began, earlier_stamp, pending, earlier = _checks.get(key, (0.0, None, None, []))
-    if (
-        pending is None
-        or stamp != earlier_stamp
-        or (pending.done() and time.monotonic() - began > CHANGE_CHECK_SECONDS)
-    ):
+    pause = max(CHANGE_CHECK_SECONDS, sum(result.summary.data.splits.values()) / PHOTOS_PER_SECOND)
+    if pending is None or stamp != earlier_stamp or (pending.done() and time.monotonic() - began > pause):
         earlier = pending.result() if pending and pending.done() and not pending.exception() else []
         pending = _checker.submit(result.changes)
         _checks[key] = time.monotonic(), stamp, pending, earlier

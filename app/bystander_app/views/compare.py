@@ -25,6 +25,14 @@ def choose_other() -> None:
         start_button("Compare", "compare", disabled=not options, **options or {})
 
 
+def pattern_label(row: dict) -> str:
+    return f"{wording.pair_name(row['main'], row['spurious'])}, {wording.probe_name(row['probe']).lower()}"
+
+
+def slice_label(row: dict) -> str:
+    return f"{wording.slice_heading(row)}: {row['caption']}"
+
+
 def show(comparison: Comparison) -> None:
     summary = comparison.summary
     warn_if_stale(comparison, "compare")
@@ -35,22 +43,14 @@ def show(comparison: Comparison) -> None:
     patterns, slices = wording.comparison_tables(summary)
     if len(patterns):
         patterns["Verdict"] = audit.review.with_pair_verdicts(comparison.patterns)["verdict"].fillna("")
-    for title, table, rows, names, key, meaning in (
-        (
-            "Patterns",
-            patterns,
-            summary.patterns,
-            ("main", "spurious", "probe"),
-            "flip_rate",
-            "Answers changed: lower is better",
-        ),
-        ("Slices", slices, summary.slices, ("label", "caption"), "accuracy", "Accuracy: higher is better"),
+    for title, table, rows, name_of, key, meaning in (
+        ("Patterns", patterns, summary.patterns, pattern_label, "flip_rate", "Answers changed: lower is better"),
+        ("Slices", slices, summary.slices, slice_label, "accuracy", "Accuracy: higher is better"),
     ):
         if len(table):
             st.subheader(title, anchor=False)
             if shown := [dict(row) for row in rows if row.change is not None][:PLOTTED]:
-                parts = ((row[name] for name in (*names, "result")) for row in shown)
-                labels = [wording.in_words(" · ".join(filter(None, each))) for each in parts]
+                labels = list(map(name_of, shown))
                 figure = paired_rates(
                     labels, [row[key] for row in shown], [row[f"other_{key}"] for row in shown], meaning
                 )

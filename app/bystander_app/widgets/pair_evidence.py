@@ -103,8 +103,9 @@ def _examples(scan: Scan, row: Row) -> None:
         return
     masks = current_audit().pages.masks_in(scan, row["spurious"], photos)
     with st.container(gap="xxsmall"):
-        where = "is the bright part of" if masks else "is the look of"
-        st.markdown(f"{bold_name(row['spurious'])} {where} these photos. {prevalence_sentence(row, bold)}")
+        what = "is the bright part of each" if masks else "shows in each"
+        about = f"{bold_name(row['spurious'])} {what} of these photos of {bold_name(row['main'])}."
+        st.markdown(f"{about} {prevalence_sentence(row, literal)}")
         for column, digest in zip(st.columns(EXAMPLES_ACROSS, gap="xxsmall"), photos, strict=False):
             with column:
                 frame = scan.picture(digest)

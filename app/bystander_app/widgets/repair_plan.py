@@ -2,7 +2,6 @@
 
 from typing import TypedDict
 
-import pandas as pd
 import streamlit as st
 
 from bystander.audit.wording import move_phrase, pair_name, split_names
@@ -15,7 +14,7 @@ from bystander_app.widgets.photos import page_of, photo
 from bystander_app.widgets.places import checked_path, path_choice
 from bystander_app.widgets.text import bold, bold_name, literal
 
-SAMPLES_ACROSS, PLANS_PER_PAGE = 4, 4
+SAMPLES_ACROSS, PLANS_PER_PAGE = 8, 4
 
 
 class _Settings(TypedDict):
@@ -40,7 +39,7 @@ def show_plans(count: int) -> None:
         start_button("Start the repair", "mitigate", disabled=bool(elsewhere and not options["also_score"]), **options)
         if not current_audit().pages.plan_preview():
             start_button("Preview the splits and edits", "plan", primary=False)
-    listed = st.container()
+    listed = st.container(gap="xxsmall")
     part = page_of(count, PLANS_PER_PAGE, "plans")
     with listed:
         for each in current_audit().pages.plans(part):
@@ -62,13 +61,12 @@ def settings_sentence(budget: float | None, last_block: bool, all_layers: bool, 
 
 def _show_plan(each: PlannedRepair, plan: PlanFacts) -> None:
     names = split_names(each.main, each.spurious, literal)
-    counts, samples = st.columns([2, 3], gap="medium")
-    table = {"Photos": [f"{plan.counts[split]:,.0f}" for split in names]}
-    counts.table(pd.DataFrame({"Training photos with": names.values()} | table), hide_index=True, border="horizontal")
+    counts = " · ".join(f"{name} {plan.counts[split]:,.0f}" for split, name in names.items())
     paired = f"The repair teaches the model to score a photo the same with {bold_name(each.spurious)} and without."
-    samples.caption(paired if each.has_masks else "It has no masks, so the repair works by weighing photos.")
-    if preview := current_audit().pages.plan_preview():
-        grid = samples.grid(SAMPLES_ACROSS, min_column_width=80, gap="xsmall")
+    method = paired if each.has_masks else "It has no masks, so the repair works by weighing photos."
+    st.caption(f"Training photos: {counts}. {method}")
+    if each.samples and (preview := current_audit().pages.plan_preview()):
+        grid = st.grid(SAMPLES_ACROSS, min_column_width=80, gap="xsmall")
         for sample in each.samples:
             with grid.container(gap="xxsmall"):
                 photo(preview.picture(sample.photo, sample.edit), "A sample edit")
