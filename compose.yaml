@@ -11,7 +11,7 @@ x-bystander: &bystander
 services:
   dashboard:
     <<: *bystander
-    command: [serve, "/audits/${AUDIT:-demo}", --host, 0.0.0.0, --no-worker]
+    command: [serve, "/audits/${AUDIT:?Name the audit to serve, as in AUDIT=mine}", --host, 0.0.0.0, --no-worker]
     environment:
       BYSTANDER_TOKEN: ${BYSTANDER_TOKEN:-}
     ports:
@@ -19,7 +19,7 @@ services:
 
   worker:
     <<: *bystander
-    command: [worker, "/audits/${AUDIT:-demo}"]
+    command: [worker, "/audits/${AUDIT:?Name the audit to serve, as in AUDIT=mine}"]
     deploy:
       resources:
         reservations:

@@ -62,24 +62,20 @@ def ours(folder: Path, exhaustive: bool, device: str | None) -> dict:
 
 
 def ceiling(folder: Path, device: str | None) -> dict:
-    from bystander.inference.lanes import in_lanes
+    """The tuned forward pass alone, on pictures that are on the device already."""
+    from bystander.inference.lanes import feeding
     from bystander.models.inputs import on_device
     from bystander.progress import silent
 
     with loaded(bystander.open(folder), device) as model:
-        engine, precision = model.features.engine, model.features.precision
-        pixels = on_device(
-            [model.data.frames(photo.digest) for photo in model.data.photos[: engine.shard_size]], engine.runner.device
-        )
-        shards = range(CEILING_PHOTOS * (1 if engine.runner.device.type == "cpu" else 50) // len(pixels))
-        for own in (shards[: 2 * engine.lanes], shards):
+        engine, precision, place = model.features.engine, model.features.precision, model.device
+        pixels = on_device([model.data.frames(photo.digest) for photo in model.data.photos[: engine.shard_size]], place)
+        shards = range(CEILING_PHOTOS * (1 if place.type == "cpu" else 50) // len(pixels))
+        for own in (shards[:8], shards):
             began = time.perf_counter()
-            list(in_lanes(lambda _: engine.runner.features(pixels, precision), own, 1, engine.lanes, "", silent))
-        return {
-            "passes": len(shards) * len(pixels),
-            "seconds": time.perf_counter() - began,
-            "on": f"{engine.description}, {precision}",
-        }
+            list(feeding(place, len, lambda _: engine.runner.features(pixels, precision), own, 1, "", silent))
+        seconds = time.perf_counter() - began
+        return {"passes": len(shards) * len(pixels), "seconds": seconds, "on": f"{engine.description}, {precision}"}
 
 
 def with_memory(function, *arguments) -> dict:

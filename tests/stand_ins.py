@@ -32,7 +32,13 @@ class ColourDetector:
     def __init__(self, device, half):
         self.device = device
 
-    def boxes(self, photo, names):
+    def boxes(self, photos, names):
+        return [self._boxes(photo, names) for photo in photos]
+
+    def masks(self, photos, boxes):
+        return list(map(self._masks, photos, boxes))
+
+    def _boxes(self, photo, names):
         found = []
         for name in names:
             rows, columns = np.nonzero((np.asarray(photo) == COLOURS[name]).all(-1))
@@ -40,7 +46,7 @@ class ColourDetector:
             found.append((np.reshape(boxes, (-1, 5)) / [*photo.size, *photo.size, 1]).astype(np.float32))
         return found
 
-    def masks(self, photo, boxes):
+    def _masks(self, photo, boxes):
         """The upper half of each box."""
         masks = np.zeros((len(boxes), photo.height, photo.width), bool)
         for mask, (x0, y0, x1, y1) in zip(masks, (boxes * (photo.size * 2)).round().astype(int), strict=True):

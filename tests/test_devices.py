@@ -1,6 +1,8 @@
 """The fast paths against the plain ones. On a GPU machine this needs no data and no network."""
 
-import itertools
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -12,13 +14,20 @@ from torchvision import transforms
 import bystander
 from bystander.config import ModelConfig
 from bystander.data.masks import RunLengths
-from bystander.edits.edit import Hide, Paste, Picture
-from bystander.inference import runner as inference
-from bystander.inference.engine import render_on_device
+from bystander.edits.edit import Hide, InAnother, Paste, Picture
+from bystander.edits.looks import Paint, Restyle
+from bystander.inference import features, processes
+from bystander.inference.devices import choose_device
+from bystander.inference.lanes import feeding
 from bystander.inference.runner import Runner
+from bystander.inference.staging import Staged
+from bystander.models.fine_tuning import FineTuner, TrainingSet, Twins
+from bystander.models.seeding import seeded
 from bystander.models.sources.loaders import assemble
 from bystander.models.sources.module_source import network_of
-from worlds import shortcut_audit
+from bystander.patterns import planning
+from bystander.progress import silent
+from worlds import make_audit, shortcut_audit
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
@@ -34,11 +43,32 @@ def runner_of(module, device):
 
 @on_each_device
 def test_edits_on_the_device_are_those_of_the_plain_renderer(device):
-    region = RunLengths.of(FRAMES[0][..., 0] > 200)
-    edits = [None, Hide(region), Hide(region, "inpaint"), Paste(region, 5), Hide.of(FRAMES[1][..., 0] > 99)]
+    region, device = RunLengths.of(FRAMES[0][..., 0] > 200), torch.device(device)
+    patches = [Hide(region), Paste(region, 5), Paint(region, (1, 2, 3)), InAnother(7, Hide.of(FRAMES[1][..., 0] > 99))]
+    edits = [
+        None,
+        *patches,
+        Hide(region, "inpaint"),
+        Paste(region, 5, blended=True),
+        Restyle("blur", 80, (0, 0, 64, 48)),
+    ]
     pictures = [Picture(photo, edit) for photo in (1, 2) for edit in edits]
-    batch = render_on_device(pictures, FRAMES.__getitem__, torch.device(device))
-    assert (batch.cpu().numpy() == [picture.render(FRAMES.__getitem__) for picture in pictures]).all()
+    staged = Staged.of(pictures, FRAMES.__getitem__, device)
+    assert len(staged.patched) == 2 * len(patches)
+    assert (staged.render(device).cpu().numpy() == [picture.render(FRAMES.__getitem__) for picture in pictures]).all()
+
+
+def test_one_thread_owns_any_device_but_the_cpu():
+    def threads(device):
+        def run(prepared):
+            return prepared, threading.get_ident()
+
+        shards = feeding(torch.device(device), lambda _: threading.get_ident(), run, range(64), 4, "", silent)
+        return map(set, zip(*shards, strict=True))
+
+    preparing, running = threads("mps")
+    assert running == {threading.get_ident()} and not preparing & running
+    assert threading.get_ident() not in set.union(*threads("cpu"))
 
 
 @on_each_device
@@ -62,14 +92,32 @@ def miscompiled(function, dynamic):
 @pytest.mark.parametrize("compiler", [partial(torch.compile, backend="aot_eager"), without_a_compiler, miscompiled])
 def test_compiling_never_changes_the_features(compiler, monkeypatch):
     model = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), torch.nn.Linear(3, 2))
-    runner, seconds = runner_of(model, "cpu"), itertools.count()
+    runner = runner_of(model, "cpu")
     plain = runner.features(FRAMES)
     monkeypatch.setattr(torch, "compile", compiler)
-    # What is timed first, the compiled module, always seems the faster.
-    monkeypatch.setattr(inference, "_seconds", lambda *_: next(seconds))
     runner.compiles = True
     assert runner.features(FRAMES) == pytest.approx(plain, abs=1e-6)
-    assert bool(next(seconds)) == (compiler not in (without_a_compiler, miscompiled))
+    kept = [run._compiled for runs in runner._idle.values() for run in runs]
+    assert any(kept) == (compiler not in (without_a_compiler, miscompiled))
+
+
+@pytest.mark.parametrize(("passes", "compiles"), [(600, True), (100_000, False)])
+def test_compiling_goes_by_the_passes_edited_photos_included(tmp_path, monkeypatch, passes, compiles):
+    tried = []
+    monkeypatch.setitem(features.COMPILING_PAYS, "cpu", passes)
+    monkeypatch.setattr(torch, "compile", lambda function, dynamic: tried.append(1) or function)
+    bystander.open(shortcut_audit(tmp_path), device="cpu").scan()
+    assert bool(tried) == compiles
+
+
+def test_plans_from_worker_processes_are_those_made_here(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "MIN_FOR_PROCESSES", 0)
+    scans = []
+    for count in (0, 2):
+        monkeypatch.setattr(processes, "PROCESSES", count)
+        assert (os.getpid() in processes.in_processes(lambda _: os.getpid(), range(4), 1, True)) == (count == 0)
+        scans.append(bystander.open(make_audit(tmp_path / str(count))).scan())
+    assert scans[0].equals(scans[1])
 
 
 class Touchy(torch.nn.Module):
@@ -93,6 +141,72 @@ def test_the_batch_shrinks_to_fit_and_half_precision_is_dropped_where_it_changes
         [9 * (each[0, 0, 0] / 255 - 0.5) for each in FRAMES], abs=0.01
     )
     assert runner.batch_size == 2 and not runner.half_precision_agrees(FRAMES)
+
+
+class Cramped(torch.nn.Sequential):
+    def __init__(self, most, error):
+        super().__init__(torch.nn.AdaptiveAvgPool2d(2), torch.nn.Flatten(), torch.nn.Linear(12, 2))
+        self.most, self.error = most, error
+
+    def forward(self, images):
+        if len(images) > self.most:
+            raise self.error
+        return super().forward(images)
+
+
+OUT_OF_MEMORY = [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)")]
+
+
+@pytest.mark.parametrize("error", OUT_OF_MEMORY)
+def test_lanes_that_all_run_out_of_memory_halve_the_batch_once(error):
+    runner, together = runner_of(Cramped(10, error), "cpu"), threading.Barrier(8)
+    runner.batch_size, forward = 16, runner._forward
+
+    def all_at_once(batch, *more):
+        if len(batch) == 16:
+            together.wait(30)
+        return forward(batch, *more)
+
+    runner._forward = all_at_once
+    with ThreadPoolExecutor(8) as pool:
+        assert [len(each) for each in pool.map(runner.features, [FRAMES] * 8)] == [20] * 8
+    assert runner.batch_size == 8
+
+
+@pytest.mark.parametrize("error", OUT_OF_MEMORY)
+def test_fine_tuning_in_parts_takes_the_steps_of_whole_batches(error):
+    twins = Twins(np.arange(8), np.arange(8, 16), np.zeros(8, int), np.full(8, 0.1))
+    examples = TrainingSet(lambda at: FRAMES[at % 20], np.eye(2)[np.arange(128) % 2], twins=twins)
+    weights = []
+    for most in (1000, 20):
+        with seeded(0):
+            tuner = FineTuner(runner_of(Cramped(most, error), "cpu").classifier, "multiclass", torch.device("cpu"))
+        tuner.train_epoch(examples, torch.optim.SGD(tuner.module.parameters(), 1.0), "", silent)
+        weights.append(tuner.logits(examples, "", silent))
+    assert weights[0] == pytest.approx(weights[1], abs=1e-5)
+
+
+def test_a_gpu_that_cannot_be_used_gives_way_to_the_cpu_unless_it_was_named(monkeypatch, caplog):
+    ones = torch.ones
+
+    def on_an_old_gpu(count, device):
+        if device == "cuda":
+            raise RuntimeError("no kernel image is available")
+        return ones(count)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", on_an_old_gpu)
+    assert choose_device(None).type == "cpu" and "no kernel image" in caplog.text
+    with pytest.raises(bystander.BystanderError, match="Leave out --device"):
+        choose_device("cuda")
+
+
+def test_seeding_leaves_the_callers_generators_alone(monkeypatch):
+    reseeded, state = [], torch.get_rng_state()
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", reseeded.append)
+    with seeded(3):
+        assert torch.rand(1) == torch.rand(1, generator=torch.Generator().manual_seed(3))
+    assert torch.get_rng_state().equal(state) and not reseeded
 
 
 @needs_cuda

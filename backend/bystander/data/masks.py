@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ IN_ORDER_CREDIT = 0.05
 class MaskSource(Protocol):
     def decode(self, width: int, height: int) -> Mask: ...
 
+    def runs(self, width: int, height: int) -> "RunLengths": ...
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Polygons:
@@ -32,10 +34,13 @@ class Polygons:
     parts: tuple[NDArray[np.float32], ...]
 
     def decode(self, width: int, height: int) -> Mask:
+        return self.runs(width, height).decode(width, height)
+
+    def runs(self, width: int, height: int) -> "RunLengths":
         # pycocotools walks every edge pixel by pixel, so a stray far-off point must be reined in.
         reach = 2 * max(width, height)
         parts = [np.clip(part, -reach, reach).tolist() for part in self.parts]
-        return coco_mask.decode(coco_mask.merge(coco_mask.frPyObjects(parts, height, width))).astype(bool)
+        return RunLengths.from_coco(coco_mask.merge(coco_mask.frPyObjects(parts, height, width)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,18 +53,37 @@ class RunLengths:
 
     @classmethod
     def of(cls, mask: Mask) -> "RunLengths":
-        encoded = coco_mask.encode(np.asfortranarray(mask, dtype=np.uint8))
-        return cls(encoded["counts"].decode(), mask.shape[1], mask.shape[0])
+        return cls.from_coco(coco_mask.encode(np.asfortranarray(mask, dtype=bool).view(np.uint8)))
+
+    @classmethod
+    def from_coco(cls, encoded: Any) -> "RunLengths":
+        return cls(encoded["counts"].decode(), *encoded["size"][::-1])
+
+    @classmethod
+    def union(cls, parts: Sequence["RunLengths"]) -> "RunLengths":
+        """Of masks of one size, with none of them decoded."""
+        return parts[0] if len(parts) == 1 else cls.from_coco(coco_mask.merge([part._coco for part in parts]))
+
+    @property
+    def _coco(self) -> Any:
+        return {"size": [self.height, self.width], "counts": self.counts}
 
     @property
     def share(self) -> float:
         """Of its photo."""
-        area = coco_mask.area({"size": [self.height, self.width], "counts": self.counts})
-        return float(area) / (self.width * self.height)
+        return float(coco_mask.area(self._coco)) / (self.width * self.height)
+
+    @property
+    def bounds_xyxy(self) -> tuple[int, int, int, int] | None:
+        """None where it is empty."""
+        x, y, width, height = map(int, coco_mask.toBbox(self._coco))
+        return (x, y, x + width, y + height) if width and height else None
 
     def decode(self, width: int, height: int) -> Mask:
-        mask = coco_mask.decode({"size": [self.height, self.width], "counts": self.counts})
-        return _at_size(mask, width, height).astype(bool)
+        return _at_size(coco_mask.decode(self._coco), width, height).view(bool)
+
+    def runs(self, width: int, height: int) -> "RunLengths":
+        return self if (width, height) == (self.width, self.height) else RunLengths.of(self.decode(width, height))
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +100,9 @@ class IndexedPng:
         # VOC draws an unlabelled outline over each object's edge, which belongs to the object too.
         own = numbers == self._own_number(numbers)
         return ndimage.binary_dilation(own, iterations=VOC_OUTLINE_WIDTH, mask=numbers == VOC_OUTLINE)
+
+    def runs(self, width: int, height: int) -> RunLengths:
+        return RunLengths.of(self.decode(width, height))
 
     def _numbers(self) -> np.ndarray:
         try:

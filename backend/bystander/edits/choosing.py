@@ -1,5 +1,6 @@
 """Choosing the edit that makes one change to one photo. The scan and the repair both ask here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,7 +39,7 @@ class Change:
     spared: str | None = None
     # Whether that class is in the photo and has a region, so that the photo is no use unless the region shows.
     spared_must_show: bool = False
-    donors: tuple[Photo, ...] = ()
+    donors: Sequence[Photo] = ()
     fill: str = GREY_FILL
 
 

@@ -3,19 +3,27 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import ndimage
 
 from bystander.data.geometry import Frame
 from bystander.data.masks import Mask, RunLengths
-from bystander.edits.fills import FILLS, GREY_FILL, inpainted
+from bystander.edits.fills import FILLS, GREY, GREY_FILL, inpainted
 
 # Part of the key of every edited picture's features. Raise it with any change to the pixels that an edit gives.
 RENDERER_VERSION = 1
 BLENDING_SPREAD = 1.5
 FrameOf: TypeAlias = Callable[[str], Frame]
+Colour: TypeAlias = tuple[int, int, int]
+
+
+class Patch(NamedTuple):
+    """A region that takes a colour, or the pixels of another photo, by its digest. A device can render these."""
+
+    region: RunLengths
+    source: Colour | str
 
 
 class Edit(ABC):
@@ -34,6 +42,11 @@ class Edit(ABC):
     def donors(self) -> tuple[str, ...]:
         """The digests of the other photos whose pixels it takes."""
         return ()
+
+    @property
+    def patch(self) -> Patch | None:
+        """Where that is all that it does."""
+        return None
 
     @abstractmethod
     def render(self, frame: Frame, frame_of: FrameOf) -> Frame:
@@ -64,6 +77,10 @@ class Hide(Edit):
     def of(cls, mask: Mask, fill: str = GREY_FILL) -> "Hide":
         return cls(RunLengths.of(mask), fill)
 
+    @property
+    def patch(self) -> Patch | None:
+        return Patch(self.region, GREY) if self.fill == GREY_FILL else None
+
     def render(self, frame: Frame, frame_of: FrameOf) -> Frame:
         return FILLS[self.fill](frame, _in_frame(self.region, frame))
 
@@ -93,6 +110,10 @@ class Paste(Edit):
         return (self.donor,)
 
     @property
+    def patch(self) -> Patch | None:
+        return None if self.cleared or self.blended else Patch(self.region, self.donor)
+
+    @property
     def pixels(self) -> Mask:
         return self.region.decode(self.region.width, self.region.height)
 
@@ -100,7 +121,7 @@ class Paste(Edit):
         region, source, edited = _in_frame(self.region, frame), frame_of(self.donor), frame.copy()
         if self.cleared:
             source = inpainted(source, _in_frame(self.cleared, frame))
-        edited[region] = source[region]
+        np.copyto(edited, source, where=region[..., None])
         if not self.blended:
             return edited
         share = ndimage.gaussian_filter(region.astype(np.float32), BLENDING_SPREAD)[..., None]

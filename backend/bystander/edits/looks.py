@@ -11,7 +11,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from bystander.data.geometry import Frame
 from bystander.data.masks import RunLengths, bounds_xyxy
-from bystander.edits.edit import Edit, FrameOf
+from bystander.edits.edit import Edit, FrameOf, Patch
 from bystander.edits.layout import Box, Layout
 from bystander.errors import BystanderError
 from bystander.files import digest_of
@@ -173,6 +173,10 @@ class Paint(Edit):
     kinds = ("paint",)
     region: RunLengths
     colour: tuple[int, int, int]
+
+    @property
+    def patch(self) -> Patch:
+        return Patch(self.region, self.colour)
 
     def render(self, frame: Frame, frame_of: FrameOf) -> Frame:
         return np.where(self.region.decode(*frame.shape[1::-1])[..., None], np.array(self.colour, np.uint8), frame)

@@ -1,5 +1,8 @@
 """Choosing the device, and what it is good at."""
 
+import gc
+import logging
+
 import torch
 
 from bystander.errors import BystanderError
@@ -10,15 +13,28 @@ THREADS = torch.get_num_threads()
 def choose_device(wanted: str | None) -> torch.device:
     # A thread that sets its own count also sets the default for the threads that start after it.
     torch.set_num_threads(THREADS)
-    if wanted in (None, "auto"):
-        wanted = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    is_free = wanted in (None, "auto")
+    best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
-        return torch.zeros(1, device=wanted).device
+        # A GPU that this build has no kernels for is found, and takes tensors, and fails only as it computes.
+        ones = torch.ones(1, device=best if is_free else wanted)
+        (ones + ones).item()
+        return ones.device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise BystanderError(
-            f"The device {wanted!r} cannot be used here: {str(error).splitlines()[0]} "
-            "Leave out --device to take the best one there is."
-        ) from error
+        problem = f"The device {best if is_free else wanted!r} cannot be used here: {str(error).splitlines()[0]}"
+        if not is_free:
+            raise BystanderError(f"{problem} Leave out --device to take the best one there is.") from error
+    logging.getLogger("bystander").warning("%s The CPU takes its place.", problem)
+    return torch.device("cpu")
+
+
+def free_memory() -> None:
+    """Torch keeps what it has once taken from a GPU, which an idle worker would deny to others."""
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+    elif torch.backends.mps.is_available():
+        torch.mps.empty_cache()
 
 
 def describe_device(device: torch.device) -> str:
@@ -42,5 +58,5 @@ def batch_size_for(device: torch.device) -> int:
 
 
 def lanes_for(device: torch.device) -> int:
-    """Threads that each prepare pictures and run them. On a CPU that beats sharing out every batch."""
+    """Threads that prepare pictures. On a CPU each also runs its own, which beats sharing out every batch."""
     return min(THREADS, 4 if device.type == "cpu" else 8)

@@ -1,45 +1,44 @@
 """From pictures to features, on this machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 
 from bystander.data.geometry import Frame
-from bystander.edits.edit import FrameOf, Hide, Picture
-from bystander.edits.fills import GREY, GREY_FILL
-from bystander.inference.devices import describe_device, lanes_for
+from bystander.edits.edit import FrameOf, Picture
+from bystander.inference.devices import describe_device
+from bystander.inference.lanes import feeding
 from bystander.inference.runner import Runner
-from bystander.models.inputs import on_device
+from bystander.inference.staging import Staged
+from bystander.progress import Progress
 
 
 class Engine:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self.lanes = lanes_for(runner.device)
         self.half_precision = runner.half_precision
         self.description = describe_device(runner.device)
-        self.shard_size = max(runner.batch_size, 64)
+        self.device_type = runner.device.type
+        self.shard_size = max(runner.batch_size, 32)
 
     def half_precision_agrees(self, frames: Sequence[Frame]) -> bool:
         return self.runner.half_precision_agrees(frames)
 
-    def features(self, pictures: Sequence[Picture], frame_of: FrameOf, precision: torch.dtype) -> np.ndarray:
-        if self.runner.device.type == "cuda":
-            return self.runner.features(render_on_device(pictures, frame_of, self.runner.device), precision)
-        return self.runner.features([picture.render(frame_of) for picture in pictures], precision)
+    def features(
+        self, pictures: Sequence[Picture], frame_of: FrameOf, precision: torch.dtype, stage: str, progress: Progress
+    ) -> Iterator[np.ndarray]:
+        """Shard by shard."""
+        device, runner = self.runner.device, self.runner
 
+        def prepare(shard: Sequence[Picture]) -> Staged | list[Frame]:
+            return (
+                [each.render(frame_of) for each in shard]
+                if device.type == "cpu"
+                else Staged.of(shard, frame_of, device)
+            )
 
-def render_on_device(pictures: Sequence[Picture], frame_of: FrameOf, device: torch.device) -> torch.Tensor:
-    """What each picture renders. A photo goes to the device once, and is greyed there for each of its pictures."""
-    greyed = {
-        at: each.edit for at, each in enumerate(pictures) if isinstance(each.edit, Hide) and each.edit.fill == GREY_FILL
-    }
-    bases = [Picture(each.photo) if at in greyed else each for at, each in enumerate(pictures)]
-    places = {base: place for place, base in enumerate(dict.fromkeys(bases))}
-    batch = on_device([base.render(frame_of) for base in places], device)[[places[base] for base in bases]]
-    if greyed:
-        regions = on_device(np.stack([edit.region.decode(*batch.shape[2:0:-1]) for edit in greyed.values()]), device)
-        grey = torch.tensor(GREY, dtype=torch.uint8, device=device)
-        batch[list(greyed)] = torch.where(regions[..., None], grey, batch[list(greyed)])
-    return batch
+        def run(prepared: Staged | list[Frame]) -> np.ndarray:
+            return runner.features(prepared.render(device) if isinstance(prepared, Staged) else prepared, precision)
+
+        return feeding(device, prepare, run, pictures, self.shard_size, stage, progress)

@@ -1,9 +1,8 @@
 """A model's features for any pictures, computed once and cached by content."""
 
-import threading
-import time
 from collections.abc import Sequence
-from functools import cached_property, partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -12,13 +11,11 @@ from bystander.blobs import Blobs, blob_key
 from bystander.edits.edit import RENDERER_VERSION, Picture
 from bystander.inference.engine import Engine
 from bystander.inference.frames import Frames
-from bystander.inference.lanes import in_lanes
 from bystander.progress import Progress, silent
 
 PRECISION_SAMPLE = 16
-# Compiling takes about a minute and saves about a fifth, so it is tried once the work left is well beyond that.
-COMPILING_PAYS_SECONDS = 600
-SHARDS_TO_JUDGE_SPEED = 10
+# In passes of one job. Compiling takes about a minute and saves about a fifth, so it needs ten minutes of work or so.
+COMPILING_PAYS = {"cpu": 100_000, "cuda": 2_000_000}
 
 
 class Features:
@@ -26,7 +23,6 @@ class Features:
         self.engine = engine
         self.runner = engine.runner
         self.passes = 0
-        self._counting = threading.Lock()
         self._frames = frames
         self._cache = cache
         self._sample = sorted(set(digests))[:PRECISION_SAMPLE]
@@ -56,27 +52,26 @@ class Features:
         precision = torch.float32 if exact else self.precision
         keys = [self._key(picture, precision) for picture in pictures]
         known = self._cache.get(list(dict.fromkeys(keys)))
-        missing = list({key: each for key, each in zip(keys, pictures, strict=True) if key not in known}.items())
-        size, began = self.engine.shard_size, time.monotonic()
-        shards = in_lanes(partial(self._computed, precision), missing, size, self.engine.lanes, stage, progress)
-        for number, computed in enumerate(shards, start=1):
-            known |= computed
-            if number == SHARDS_TO_JUDGE_SPEED:
-                self.runner.compiles |= (time.monotonic() - began) * len(missing) / (
-                    number * size
-                ) > COMPILING_PAYS_SECONDS
+        missing = {key: each for key, each in zip(keys, pictures, strict=True) if key not in known}
+        self.runner.compiles |= self.passes + len(missing) >= COMPILING_PAYS.get(self.engine.device_type, np.inf)
+        shards = self.engine.features(list(missing.values()), self._frames, precision, stage, progress)
+        waiting, written = iter(missing), None
+        # The device's thread does not wait for the disk.
+        with ThreadPoolExecutor(1) as writer:
+            for rows in shards:
+                computed = {key: row.tobytes() for row, key in zip(rows, waiting, strict=False)}
+                if written:
+                    written.result()
+                written, self.passes = writer.submit(self._cache.put, computed), self.passes + len(computed)
+                known |= computed
+        if written:
+            written.result()
         return np.frombuffer(bytearray().join(known[key] for key in keys), dtype=np.float32).reshape(len(keys), -1)
-
-    def _computed(self, precision: torch.dtype, shard: Sequence[tuple[bytes, Picture]]) -> dict[bytes, bytes]:
-        rows = self.engine.features([picture for _, picture in shard], self._frames, precision)
-        computed = {key: row.tobytes() for (key, _), row in zip(shard, rows, strict=True)}
-        self._cache.put(computed)
-        with self._counting:
-            self.passes += len(shard)
-        return computed
 
     def _key(self, picture: Picture, precision: torch.dtype) -> bytes:
         edit = picture.edit and (RENDERER_VERSION, picture.edit.to_text())
         white = self._frames.geometry.white_level
         photo = f"{picture.photo} {white}" if white else picture.photo
-        return blob_key(self.runner.classifier.features_digest, str(precision), photo, edit)
+        # CUDA's float32 convolutions round to TF32.
+        is_rounded = precision == torch.float32 and self.engine.device_type == "cuda"
+        return blob_key(self.runner.classifier.features_digest, "tf32" if is_rounded else str(precision), photo, edit)

@@ -36,20 +36,23 @@ class Frames:
         if scratch:
             scratch.mkdir(parents=True, exist_ok=True)
             self._room = min(MAX_SPILL_BYTES, shutil.disk_usage(scratch).free // 4) // self._size
-        self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - lives as long as this object
+        self._file = tempfile.TemporaryFile(buffering=0, dir=scratch)  # noqa: SIM115 - closed with this object
         self._slots: dict[str, int] = {}
         self._lock = threading.Lock()
 
     def __call__(self, digest: str) -> Frame:
         if (slot := self._slots.get(digest)) is not None:
-            content = os.pread(self._file.fileno(), self._size, slot * self._size)
+            with self._lock:
+                self._file.seek(slot * self._size)
+                content = self._file.read(self._size)
             return np.frombuffer(content, dtype=np.uint8).reshape(self._shape)
         frame = self.geometry.read_frame(self._paths[digest], digest)
         with self._lock:
             slot = len(self._slots)
-            has_room = slot < self._room and digest not in self._slots
-            if has_room and os.pwrite(self._file.fileno(), frame.tobytes(), slot * self._size) == self._size:
-                self._slots[digest] = slot
+            if slot < self._room and digest not in self._slots:
+                self._file.seek(slot * self._size)
+                if self._file.write(frame.tobytes()) == self._size:
+                    self._slots[digest] = slot
         return frame
 
     def fitted_to(self, geometry: Geometry) -> "Frames":

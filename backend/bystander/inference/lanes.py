@@ -1,6 +1,5 @@
-"""Threads that each take a shard from its photos to its features, so that decoding overlaps with compute."""
+"""Threads that prepare shards of work, so that decoding overlaps with compute."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,25 +7,21 @@ from typing import TypeVar
 
 import torch
 
-from bystander.inference.devices import THREADS
+from bystander.inference.devices import THREADS, lanes_for
 from bystander.progress import Progress
 
 T = TypeVar("T")
 U = TypeVar("U")
-_lane = threading.local()
+V = TypeVar("V")
 
 
 def in_lanes(
     work: Callable[[Sequence[T]], U], items: Sequence[T], size: int, lanes: int, stage: str, progress: Progress
 ) -> Iterator[U]:
-    """The results for shards of `size` items, in order. Inside a lane, they are simply worked through."""
+    """The results for shards of `size` items, in order."""
     shards = [items[start : start + size] for start in range(0, len(items), size)]
-    if getattr(_lane, "entered", False):
-        yield from map(work, shards)
-        return
 
     def enter() -> None:
-        _lane.entered = True
         # Asking first settles this thread's count, which torch would otherwise reset at its first operation.
         torch.get_num_threads()
         torch.set_num_threads(max(THREADS // min(lanes, len(shards)), 1))
@@ -39,3 +34,18 @@ def in_lanes(
             yield ahead.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def feeding(
+    device: torch.device,
+    prepare: Callable[[Sequence[T]], V],
+    run: Callable[[V], U],
+    items: Sequence[T],
+    size: int,
+    stage: str,
+    progress: Progress,
+) -> Iterator[U]:
+    """Lanes prepare the shards. On a CPU they also run them; any other device is the calling thread's alone."""
+    if device.type == "cpu":
+        return in_lanes(lambda shard: run(prepare(shard)), items, size, lanes_for(device), stage, progress)
+    return map(run, in_lanes(prepare, items, size, lanes_for(device), stage, progress))

@@ -8,8 +8,8 @@ import torch
 
 from bystander.blobs import Blobs, blob_key
 from bystander.data.photos import Photo
-from bystander.inference.devices import batch_size_for, half_precision_of, lanes_for
-from bystander.inference.lanes import in_lanes
+from bystander.inference.devices import batch_size_for, half_precision_of
+from bystander.inference.lanes import feeding
 from bystander.models.helpers.patches import GRID, PATCH_INPUT, PATCH_MODEL, PatchModel
 from bystander.progress import Progress
 
@@ -18,6 +18,8 @@ SMOOTHING = 1.0
 LIKENESS, OWN_WEIGHT = 3, 0.4
 _PLACES = np.indices((GRID, GRID)).reshape(2, -1).T
 _NEARNESS = np.exp(-((_PLACES[:, None] - _PLACES) ** 2).sum(axis=-1) / (2 * SMOOTHING**2)).astype(np.float32)
+# The keys of some photos, what the cache has of them, and the frames or the features of the rest.
+_Shard = tuple[list[bytes], dict[bytes, bytes], dict[bytes, np.ndarray]]
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -47,19 +49,26 @@ class Patches:
 
     def of(self, photos: Sequence[Photo], stage: str) -> Iterator[np.ndarray]:
         """As (patches, features), photo by photo, so that memory need not grow with them."""
-        size, lanes = 2 * batch_size_for(self._device), lanes_for(self._device)
-        for shard in in_lanes(self._of_shard, photos, size, lanes, stage, self._progress):
-            yield from shard
+        size = 2 * batch_size_for(self._device)
+        shards = feeding(self._device, self._decoded, self._computed, photos, size, stage, self._progress)
+        for keys, known, new in shards:
+            self._cache.put(new := {key: smoothed(own).tobytes() for key, own in new.items()})
+            yield from (np.frombuffer(new.get(key) or known[key], np.int8).reshape(GRID**2, -1) for key in keys)
 
-    def _of_shard(self, photos: Sequence[Photo]) -> list[np.ndarray]:
+    def _decoded(self, photos: Sequence[Photo]) -> _Shard:
         keys = [blob_key(PATCH_MODEL, SMOOTHING, LIKENESS, OWN_WEIGHT, photo.pixels_key) for photo in photos]
-        known = self._cache.get(keys)
-        if missing := {key: photo for key, photo in zip(keys, photos, strict=True) if key not in known}:
-            with self._loading:
-                model = self._model = self._model or PatchModel(self._device, half_precision_of(self._device))
-            geometry = PATCH_INPUT.geometry
-            frames = [geometry.fit_photo(photo.decode(geometry.longest_side)) for photo in missing.values()]
-            new = {key: smoothed(own).tobytes() for key, own in zip(missing, model.features(frames), strict=True)}
-            self._cache.put(new)
-            known |= new
-        return [np.frombuffer(known[key], np.int8).reshape(GRID**2, -1) for key in keys]
+        known, geometry = self._cache.get(keys), PATCH_INPUT.geometry
+        missing = {key: photo for key, photo in zip(keys, photos, strict=True) if key not in known}
+        return (
+            keys,
+            known,
+            {key: geometry.fit_photo(each.decode(geometry.longest_side)) for key, each in missing.items()},
+        )
+
+    def _computed(self, shard: _Shard) -> _Shard:
+        keys, known, frames = shard
+        if not frames:
+            return shard
+        with self._loading:
+            model = self._model = self._model or PatchModel(self._device, half_precision_of(self._device))
+        return keys, known, dict(zip(frames, model.features(list(frames.values())), strict=True))

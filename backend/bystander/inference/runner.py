@@ -1,7 +1,6 @@
 """Batched inference. No other module runs a classifier on photos, but to train it."""
 
 import threading
-import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -17,6 +16,7 @@ from bystander.inference.folding import fold_batch_norm
 from bystander.models.classifier import Classifier
 from bystander.models.head import probe_batch, scores_of
 from bystander.models.inputs import Pixels, normalised
+from bystander.models.memory import halved, one_kind_of_error
 
 MAX_HALF_FEATURE_ERROR = 0.05
 MAX_HALF_PROBABILITY_ERROR = 0.1
@@ -68,14 +68,12 @@ class Runner:
         while done < len(pixels):
             batch, layout = pixels[done : done + self.batch_size], self._layout
             try:
-                parts.append(self._forward(batch, precision, layout))
+                with one_kind_of_error():
+                    parts.append(self._forward(batch, precision, layout))
                 done += len(batch)
             except torch.OutOfMemoryError as error:
-                if self.batch_size == 1:
-                    raise BystanderError(
-                        f"{self.device} has no memory left for the model. Free some, or use --device cpu."
-                    ) from error
-                self.batch_size //= 2
+                # By this batch's own size, since another lane may have halved it already.
+                self.batch_size = min(self.batch_size, halved(len(batch), self.device, error))
             except BystanderError:
                 if layout == torch.contiguous_format:
                     raise
@@ -93,7 +91,7 @@ class Runner:
                 batch = normalised(pixels, self.classifier.preprocessing, self.device).contiguous(memory_format=layout)
                 if self.compiles and len(batch) == self.batch_size and not run.tried_compiling:
                     with self._tuning:
-                        run.compile_if_faster(batch)
+                        run.compile_if_equal(batch)
                 try:
                     return run(batch)
                 finally:
@@ -130,7 +128,7 @@ class _FeaturesOf:
     def __call__(self, batch: torch.Tensor) -> torch.Tensor:
         return self._compiled.get(batch.shape, self._eager)(batch)
 
-    def compile_if_faster(self, batch: torch.Tensor) -> None:
+    def compile_if_equal(self, batch: torch.Tensor) -> None:
         """For batches of this shape alone, and only where the answers stay the same."""
         self.tried_compiling = True
         compiled, exact = torch.compile(self._eager, dynamic=False), self._eager(batch)
@@ -139,9 +137,5 @@ class _FeaturesOf:
         # Compiling needs a C++ compiler or Triton, and fails in many ways. The eager module serves as well.
         except Exception:  # noqa: BLE001
             return
-        if agrees and _seconds(compiled, batch) < _seconds(self._eager, batch):
+        if agrees:
             self._compiled[batch.shape] = compiled
-
-
-def _seconds(run: Callable[[torch.Tensor], torch.Tensor], batch: torch.Tensor) -> float:
-    return min(timeit.repeat(lambda: run(batch).cpu(), number=1, repeat=3))

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from bystander.errors import BystanderError
 from bystander.files import write_text
-from bystander.inference.devices import choose_device, describe_device
+from bystander.inference.devices import choose_device, describe_device, free_memory
 from bystander.jobs import queue
 from bystander.jobs.running import run_queued
 from bystander.jobs.status import DEVICE_FILE, WORKER_LOCK
@@ -36,6 +36,8 @@ def work_forever(folder: AuditFolder, device: str | None, until_stdin_closes: bo
             log.info("Job %d finished", run_id)
         except BystanderError as error:
             log.warning("Job %d stopped: %s", run_id, error)
+        finally:
+            free_memory()
 
     if folder.is_locked(WORKER_LOCK):
         log.info("Another worker serves this audit. This one takes over if that one stops.")

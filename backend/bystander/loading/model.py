@@ -138,6 +138,13 @@ class LoadedModel:
     def original_logits(self, chosen: np.ndarray | None = None) -> np.ndarray:
         return self.logits(self.features.of(self.data.originals(chosen), "Running the model", self.progress))
 
+    def complete(self, logits: np.ndarray, wanted: np.ndarray) -> None:
+        """Fill in the rows of these places that are NaN."""
+        missing = np.zeros(len(logits), dtype=bool)
+        missing[wanted] = np.isnan(logits[wanted, 0])
+        if missing.any():
+            logits[missing] = self.original_logits(missing)
+
     def answers(self, chosen: np.ndarray | None = None) -> Answers:
         return self.outputs.answers(self.original_logits(chosen))
 

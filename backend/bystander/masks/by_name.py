@@ -11,7 +11,6 @@ from bystander.files import seed_of
 from bystander.loading.data import LoadedData
 from bystander.masks.makers import MaskMakers
 from bystander.masks.options import MIN_THRESHOLD, FindOptions
-from bystander.progress import tracked
 
 SAMPLE_PHOTOS = 12
 
@@ -45,10 +44,9 @@ def photos_to_search(data: LoadedData, options: FindOptions) -> list[Photo]:
 
 
 def find_masks(
-    data: LoadedData, makers: MaskMakers, photos: list[Photo], names: Mapping[str, str], options: FindOptions
+    makers: MaskMakers, photos: list[Photo], names: Mapping[str, str], options: FindOptions
 ) -> list[MadeMask]:
-    masks = []
-    for photo in tracked(photos, "Finding objects", data.progress):
-        found = makers.find(photo, names, MIN_THRESHOLD if options.sample else options.threshold)
-        masks += makers.outlined(photo, found) if options.outline and not options.sample else found
-    return masks
+    found = makers.find(photos, names, MIN_THRESHOLD if options.sample else options.threshold)
+    if options.outline and not options.sample:
+        return makers.outlined(photos, found)
+    return [made for own in found for made in own]

@@ -13,7 +13,6 @@ from bystander.edits.layout import Layout
 from bystander.errors import BystanderError
 from bystander.loading.data import LoadedData
 from bystander.masks.makers import MaskMakers
-from bystander.progress import tracked
 
 
 def bare_boxes(dataset: Dataset, names: list[str] | None) -> dict[Path, list[Instance]]:
@@ -32,11 +31,11 @@ def bare_boxes(dataset: Dataset, names: list[str] | None) -> dict[Path, list[Ins
 def outline_boxes(
     data: LoadedData, makers: MaskMakers, photos: list[Photo], boxes: Mapping[Path, list[Instance]]
 ) -> list[MadeMask]:
-    masks = []
-    for photo in tracked(photos, "Outlining objects", data.progress):
+    found = []
+    for photo in photos:
         layout, bare = Layout(photo, data.frames.geometry), []
         for instance in boxes[photo.sample.path]:
             fractions = np.array(layout.box_on_photo(instance.box_xyxy)) / (photo.size * 2)
             bare.append(MadeMask.of_box(photo, instance.name, fractions.tolist(), refines=box_key(instance)))
-        masks += makers.outlined(photo, bare)
-    return masks
+        found.append(bare)
+    return makers.outlined(photos, found)

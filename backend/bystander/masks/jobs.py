@@ -24,7 +24,7 @@ def find(context: JobContext, options: FindOptions) -> list[str]:
     """Gives the names as they are kept."""
     data = load_data(context)
     names, photos = _names(context, data, options.names), photos_to_search(data, options)
-    masks = find_masks(data, _makers(context), photos, names, options)
+    masks = find_masks(_makers(context), photos, names, options)
     with (context.folder.mask_samples if options.sample else context.folder.made.results).publishing() as result:
         provenance = dict(record_masks(result, context, data, photos, mask_table(masks)))
         result.write_summary(
@@ -100,4 +100,4 @@ def _names(context: JobContext, data: LoadedData, typed: list[str]) -> dict[str,
 
 
 def _makers(context: JobContext) -> MaskMakers:
-    return MaskMakers(context.folder.features, choose_device(context.device))
+    return MaskMakers(context.folder.features, choose_device(context.device), context.progress)

@@ -2,8 +2,10 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,9 +18,14 @@ from bystander.models.classifier import Classifier, Head
 from bystander.models.head import scores_of
 from bystander.models.inputs import normalised
 from bystander.models.last_block import LastBlock
+from bystander.models.memory import halved, one_kind_of_error
+from bystander.models.seeding import seeded
 from bystander.progress import Progress, tracked
 
 BATCH_SIZE = 64
+# Batch norm needs two pictures, and parts may be half as large as this.
+MIN_AT_ONCE = 4
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,7 @@ class FineTuner:
         self._classifier, self._head, self._task, self._device = classifier, classifier.head.name, task, device
         self._block = block
         self.module = copy.deepcopy(classifier.module).to(device).requires_grad_(True)
-        self._rng = np.random.default_rng(0)
+        self._rng, self._at_once = np.random.default_rng(0), BATCH_SIZE
 
     def train_epoch(
         self, examples: TrainingSet, optimiser: torch.optim.Optimizer, stage: str, progress: Progress
@@ -79,23 +86,38 @@ class FineTuner:
         order = self._rng.choice(count, count, replace=shares is not None, p=shares)
         # Before a last block there is only the stand-in, which must not move any batch norm's statistics.
         self.module.train(self._block is None)
-        with torch.random.fork_rng(devices=[]), ThreadPoolExecutor() as pool:
-            torch.manual_seed(int(self._rng.integers(2**31)))
-            for rows in tracked(_batches(order), stage, progress):
+        with seeded(int(self._rng.integers(2**31)), self._device), ThreadPoolExecutor() as pool:
+            for rows in tracked(_batches(order, BATCH_SIZE), stage, progress):
                 twins = examples.twins and self._drawn(examples.twins)
-                numbers = [examples.numbers_of(rows), *((twins.first, twins.second) if twins else ())]
-                logits = self._logits(list(pool.map(examples.input_of, np.concatenate(numbers).tolist())))
-                loss = self._loss(logits[: len(rows)], self._tensor(examples.targets[rows]))
-                if twins:
-                    first, second = logits[len(rows) :].chunk(2)
-                    loss = loss + self._twins_loss(first, second, twins)
-                optimiser.zero_grad()
-                loss.backward()
+                losses.append(self._within_memory(partial(self._gradients, examples, rows, twins, pool)))
                 optimiser.step()
-                losses.append(loss.item())
         if not np.isfinite(losses).all():
             raise BystanderError("Training more than the head diverged. Train the head alone.")
         return float(np.mean(losses))
+
+    def _gradients(self, examples: TrainingSet, rows: np.ndarray, twins: Twins | None, pool: Executor) -> float:
+        """Of one batch, summed over as many parts as the device needs. Gives its loss."""
+        self.module.zero_grad()
+        parts, total = _batches(rows, self._at_once), 0.0
+        for number, part in enumerate(parts):
+            own = twins and twins.part(np.arange(len(twins.first)) % len(parts) == number)
+            numbers = [examples.numbers_of(part), *((own.first, own.second) if own else ())]
+            logits = self._logits(list(pool.map(examples.input_of, np.concatenate(numbers).tolist())))
+            loss = self._loss(logits[: len(part)], self._tensor(examples.targets[part])) * (len(part) / len(rows))
+            if own and len(own.first):
+                first, second = logits[len(part) :].chunk(2)
+                loss = loss + self._twins_loss(first, second, own)
+            loss.backward()
+            total += loss.item()
+        return total
+
+    def _within_memory(self, work: Callable[[], T]) -> T:
+        while True:
+            try:
+                with one_kind_of_error():
+                    return work()
+            except torch.OutOfMemoryError as error:
+                self._at_once = halved(self._at_once, self._device, error, MIN_AT_ONCE)
 
     def logits(self, examples: TrainingSet, stage: str, progress: Progress) -> np.ndarray:
         return (
@@ -115,16 +137,25 @@ class FineTuner:
     @torch.no_grad()
     def activations(self, frames: Sequence[Frame]) -> np.ndarray:
         """What goes into the last block, in half the bytes."""
-        assert self._block
-        batch = normalised(frames, self._classifier.preprocessing, self._device).contiguous()
-        return self._block.inputs(self.module.eval(), batch).clamp(-6e4, 6e4).half().cpu().numpy()
+
+        def of_part(part: np.ndarray) -> np.ndarray:
+            assert self._block
+            batch = normalised([frames[at] for at in part], self._classifier.preprocessing, self._device).contiguous()
+            return self._block.inputs(self.module.eval(), batch).clamp(-6e4, 6e4).half().cpu().numpy()
+
+        places = np.arange(len(frames))
+        return self._within_memory(lambda: np.concatenate([of_part(part) for part in _batches(places, self._at_once)]))
 
     @torch.no_grad()
     def _all_logits(self, examples: TrainingSet, numbers: np.ndarray, stage: str, progress: Progress) -> torch.Tensor:
         self.module.eval()
-        with ThreadPoolExecutor() as pool:
-            parts = tracked(_batches(numbers), stage, progress)
-            return torch.cat([self._logits(list(pool.map(examples.input_of, part.tolist()))) for part in parts])
+
+        def in_parts() -> torch.Tensor:
+            with ThreadPoolExecutor() as pool:
+                parts = tracked(_batches(numbers, self._at_once), stage, progress)
+                return torch.cat([self._logits(list(pool.map(examples.input_of, part.tolist()))) for part in parts])
+
+        return self._within_memory(in_parts)
 
     def _drawn(self, twins: Twins) -> Twins:
         """A batch whose loss is that of all, on average."""
@@ -187,6 +218,6 @@ def with_head(classifier: Classifier, weight: np.ndarray, bias: np.ndarray) -> C
     return replace(classifier, module=module, head=head)
 
 
-def _batches(order: np.ndarray) -> list[np.ndarray]:
+def _batches(order: np.ndarray, size: int) -> list[np.ndarray]:
     # Of nearly equal size, since batch norm cannot train on a last batch of one.
-    return np.array_split(order, -(-len(order) // BATCH_SIZE))
+    return np.array_split(order, -(-len(order) // size))

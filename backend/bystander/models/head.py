@@ -13,6 +13,7 @@ from bystander.config import Task
 from bystander.data.names import listing
 from bystander.errors import BystanderError
 from bystander.models.classifier import Head, Preprocessing
+from bystander.models.memory import one_kind_of_error
 from bystander.models.outputs import task_of_outputs
 
 # What a model may do to its head's logits before it returns them, and the task that this shows it was built for.
@@ -38,7 +39,8 @@ class Ending:
 def scores_of(module: nn.Module, batch: torch.Tensor) -> torch.Tensor:
     """Run the user's module, and give its class scores as (images, classes)."""
     try:
-        output: Any = module(batch)
+        with one_kind_of_error():
+            output: Any = module(batch)
     except torch.OutOfMemoryError:
         raise
     except Exception as error:

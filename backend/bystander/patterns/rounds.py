@@ -85,6 +85,7 @@ def _midpoint(model: LoadedModel, logits: np.ndarray, trials: Trials) -> float:
     """Half way between the scores with Main and without. Only the test's own photos count, as they are undamaged."""
     main, rows = trials.common.main, trials.photos[:MIDPOINT_PHOTOS]
     column = model.outputs.classes.index(main)
+    model.complete(logits, rows)
     scores, has_main = model.outputs.answers(logits[rows]).score[:, column], model.labels[rows, column]
     if has_main.any() and not has_main.all():
         return float(scores[has_main].mean() + scores[~has_main].mean()) / 2
@@ -93,7 +94,7 @@ def _midpoint(model: LoadedModel, logits: np.ndarray, trials: Trials) -> float:
 
 
 def run_rounds(model: LoadedModel, logits: np.ndarray, tallies: Sequence[Tally]) -> Iterator[None]:
-    """Fill in the tallies, pausing after each round. `logits` are those of all the unedited photos."""
+    """Fill in the tallies, pausing after each round. `logits` are the unedited photos', NaN until they are run."""
     for tally in tallies:
         if tally.trials.common.probe.damages and not tally.outcomes:
             tally.midpoint = _midpoint(model, logits, tally.trials)
@@ -101,11 +102,13 @@ def run_rounds(model: LoadedModel, logits: np.ndarray, tallies: Sequence[Tally])
         active, new = [tally for tally in tallies if tally.looks], []
         if not active:
             return
-        for tally in active:
-            done = len(tally.outcomes)
-            indices = tally.trials.photos[done : tally.looks[0].photos].tolist()
-            tally.outcomes += unedited_outcomes(model, logits, tally.trials, indices)
+        due = [tally.trials.photos[len(tally.outcomes) : tally.looks[0].photos] for tally in active]
+        model.complete(logits, np.concatenate(due))
+        for tally, indices in zip(active, due, strict=True):
+            done, at_once = len(tally.outcomes), tally.always_controlled or tally.controlled > 0
+            tally.outcomes += unedited_outcomes(model, logits, tally.trials, indices.tolist(), at_once)
             new += [(tally, place) for place in range(done, len(tally.outcomes))]
+            tally.controlled = len(tally.outcomes) if at_once else 0
         step = f", round {number}" if number > 1 else ""
         _advance(model, new, f"Editing photos{step}")
         _advance(

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
+import numpy as np
+
 from bystander.config import ScanConfig
 from bystander.errors import NothingToScan
 from bystander.loading.accuracy import measure_accuracy
@@ -22,11 +24,13 @@ from bystander.patterns.sampling import (
     WhilePromising,
 )
 from bystander.patterns.selection import Selection
-from bystander.patterns.survey import PairTest
+from bystander.patterns.survey import PairTest, scan_order
 
 EARLY_RESULT_SECONDS = 15
 SCREENED_PER_BATCH = 12
 GATE_FACTOR = 2
+# Of a larger set, this many photos are run unedited whether or not a pair takes them.
+ANSWERED_PHOTOS = 20_000
 
 
 def scan_model(
@@ -39,9 +43,12 @@ def scan_model(
 ) -> Scanned:
     """For the gate: with a `limit`, no pair is dropped until that is ruled out; `settled` pairs are passed over."""
     asked_for = [PairTest(*pair, PasteProbe.name) for pair in settings.paste]
-    logits = model.original_logits()
-    answers = model.outputs.answers(logits)
-    selection, accuracy = Selection.of(model, answers, settings.background), measure_accuracy(model, answers)
+    answered = _photos_to_answer(model, everything=settings.exhaustive or limit is not None)
+    logits = np.full((len(answered), model.outputs.output_count), np.nan, dtype=np.float32)
+    model.complete(logits, np.flatnonzero(answered))
+    answers = model.outputs.answers(logits[answered])
+    selection = Selection.of(model, answers, settings.background, answered)
+    accuracy = measure_accuracy(model, answers, answered)
     asked_for += [test for pair in settings.pairs for test in selection.tests_of(*pair)]
     obstacles = {test: selection.obstacle(test) for test in selection.tests(asked_for)}
     if not (obstacles or model.data.looks or model.data.made.regions):
@@ -53,7 +60,7 @@ def scan_model(
             "Scan with --regions and --looks, or make masks with `bystander find`."
         )
     if not force:
-        model.require_better_than_chance(answers)
+        model.require_better_than_chance(answers, answered)
     untested = {
         test: Evidence(obstacle, (count := selection.available(test)), count)
         for test, obstacle in obstacles.items()
@@ -63,7 +70,7 @@ def scan_model(
     tests = [test for test in obstacles if test not in untested and test.pair not in settled]
     screened = [test for test in tests if PROBES[test.probe].photos_in_scan]
     is_small = sum(map(selection.available, set(tests) - set(screened))) < MIN_TRIALS_TO_SAMPLE
-    scales = separations(model, logits)
+    scales = separations(model, logits, answered)
 
     def rule_for(test: PairTest) -> StoppingRule:
         if settings.exhaustive or (is_small and test not in screened):
@@ -101,3 +108,10 @@ def scan_model(
                 on_early(so_far())
                 shown = time.monotonic()
     return so_far()
+
+
+def _photos_to_answer(model: LoadedModel, everything: bool) -> np.ndarray:
+    """Those that pairs take first; and all that accuracy is measured on, since the gate is held to those figures."""
+    answered = model.exposure.scoring | everything
+    answered[scan_order(model.data)[:ANSWERED_PHOTOS]] = True
+    return answered

@@ -18,14 +18,14 @@ MIN_COMMONNESS = 0.2
 
 def going_together(survey: Survey, names: Collection[str], least: float) -> dict[tuple[str, str], float]:
     """The pairs with one of these causes whose contrast, in standard errors, reaches `least`."""
-    splits = survey.splits
+    columns = [at for at, cause in enumerate(survey.causes) if cause.name in names]
+    splits = {key: values[:, columns] for key, values in survey.splits.items()}
     # Train is what taught the model, and a balanced test split would water it down.
     contrast = np.maximum.reduce([_by_class(splits, ""), _by_class(splits, "train_"), _by_mistakes(splits)])
-    is_named = np.array([cause.name in names for cause in survey.causes])
     return {
-        (survey.classes[row], survey.causes[column].name): float(contrast[row, column])
-        for row, column in np.argwhere((contrast >= least) & is_named)
-        if survey.classes[row] != survey.causes[column].name
+        (survey.classes[row], survey.causes[columns[column]].name): float(contrast[row, column])
+        for row, column in np.argwhere(contrast >= least)
+        if survey.classes[row] != survey.causes[columns[column]].name
     }
 
 
@@ -41,7 +41,7 @@ def strongest(contrasts: Mapping[tuple[str, str], float], most: int) -> list[tup
 
 def _by_class(splits: Mapping[str, np.ndarray], prefix: str) -> np.ndarray:
     both, just_main, just_spurious, neither = (splits[f"{prefix}{name}_images"] for name in SPLIT_NAMES)
-    return _contrast(both, both + just_main, just_spurious, just_spurious + neither)
+    return _contrast(both.astype(float), both + just_main, just_spurious.astype(float), just_spurious + neither)
 
 
 def _by_mistakes(splits: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Which pairs a scan tests, by which probes, and on which photos."""
 
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from bystander.edits.fills import GREY_FILL
 from bystander.edits.photo_set import BACKGROUND
+from bystander.files import digest_of
 from bystander.loading.data import LoadedData, name_matrix
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import Answers
@@ -46,16 +48,22 @@ class Selection:
     lending: np.ndarray | None = None
 
     @classmethod
-    def of(cls, model: LoadedModel, answers: Answers, background: bool) -> "Selection":
-        causes = causes_of(model.data, background)
+    def of(
+        cls, model: LoadedModel, answers: Answers, background: bool, answered: np.ndarray | None = None
+    ) -> "Selection":
+        """`answered` flags the photos in `answers`, where those are not all."""
+        causes, detected = causes_of(model.data, background), np.zeros_like(model.labels)
+        answered = np.ones(len(detected), dtype=bool) if answered is None else answered
+        detected[answered] = answers.detected
         survey = Survey(
             model.data,
             model.outputs.classes,
             causes,
             model.labels,
             model.known_labels,
-            answers.detected,
+            detected,
             model.exposure,
+            answered,
         )
         return cls(survey, model.outputs)
 
@@ -64,13 +72,13 @@ class Selection:
         return replace(self, survey=replace(self.survey, detected=np.ones_like(self.survey.detected)))
 
     def knows(self, test: PairTest) -> bool:
-        if test.probe not in PROBES or test.pair not in self.survey.places:
+        if test.probe not in PROBES or not self.survey.has_pair(*test.pair):
             return False
-        return self.survey.pair(*test.pair).cause.kind in PROBES[test.probe].cause_kinds
+        return self.survey.cause(test.spurious).kind in PROBES[test.probe].cause_kinds
 
     def tests(self, requested: Collection[PairTest] = ()) -> list[PairTest]:
         """What each probe proposes, and those of the requested that can be made."""
-        if not self.survey.places:
+        if not self.survey.causes:
             return []
         proposed = [PairTest(*pair, name) for name, probe in PROBES.items() for pair in probe.proposals(self.survey)]
         return list(dict.fromkeys([*proposed, *filter(self.knows, requested)]))
@@ -81,7 +89,7 @@ class Selection:
         return [test for test in tests if not self.obstacle(test)] or tests[:1]
 
     def splits(self, test: PairTest) -> dict[str, float]:
-        place = self.survey.places[test.pair]
+        place = self.survey.place(*test.pair)
         return {key: values[place].item() for key, values in self.survey.splits.items()}
 
     def obstacle(self, test: PairTest) -> str | None:
@@ -102,7 +110,8 @@ class Selection:
         common = Trial(probe, test.main, test.spurious, pair.cause.kind, pair.data.has_region(test.main), self.fill)
         donors, control_donors = map(self._draw, probe.lenders(pair))
         photos = probe.arranged(pair, self._in_order(probe.photos(pair)))
-        return Trials(replace(common, look=pair.cause.look), photos, donors, control_donors)
+        key = digest_of([(zlib.crc32(draw.candidates.tobytes()), draw.purpose) for draw in (donors, control_donors)])
+        return Trials(replace(common, look=pair.cause.look, lenders_key=key), photos, donors, control_donors)
 
     def examples(self, test: PairTest) -> list[str]:
         """The digests of a few photos with both."""

@@ -8,17 +8,27 @@ MAX_SHARE_OF_CHANCE = 0.25
 
 
 def split_table(
-    labels: np.ndarray, detected: np.ndarray, present: np.ndarray, absent: np.ndarray, known: np.ndarray | None = None
+    labels: np.ndarray,
+    detected: np.ndarray,
+    present: np.ndarray,
+    absent: np.ndarray,
+    known: np.ndarray | None = None,
+    answered: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
-    """Gives (Mains, objects). The first two are (photos, Mains), as is `known`; the others (photos, objects)."""
+    """Gives (Mains, objects). The first two are (photos, Mains), as is `known`; the others (photos, objects).
+
+    Accuracies are of the `answered` photos.
+    """
     table = {}
-    right = labels == detected
+    rows = slice(None) if answered is None or answered.all() else answered
+    right = (labels == detected)[rows]
     lacking = ~labels if known is None else ~labels & known
     cells = [(has_main, has_object) for has_main in (labels, lacking) for has_object in (present, absent)]
     with np.errstate(invalid="ignore", divide="ignore"):
         for name, (has_main, has_object) in zip(SPLIT_NAMES, cells, strict=True):
             counts = table[f"{name}_images"] = _together(has_main, has_object)
-            table[f"{name}_accuracy"] = _together(has_main & right, has_object) / counts
+            asked = counts if isinstance(rows, slice) else _together(has_main[rows], has_object[rows])
+            table[f"{name}_accuracy"] = _together(has_main[rows] & right, has_object[rows]) / asked
         table["bias"] = table["both_images"] / _expected_together(table) - 1
     return table
 
@@ -32,8 +42,8 @@ def chance_of_avoiding(table: dict[str, np.ndarray]) -> np.ndarray:
 
 def _expected_together(table: dict[str, np.ndarray]) -> np.ndarray:
     both, just_main, just_spurious, neither = (table[f"{name}_images"] for name in SPLIT_NAMES)
-    return (both + just_main) * (both + just_spurious) / (both + just_main + just_spurious + neither)
+    return (both + just_main).astype(float) * (both + just_spurious) / (both + just_main + just_spurious + neither)
 
 
 def _together(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return (left.T.astype(np.float32) @ right.astype(np.float32)).round().astype(int)
+    return (left.T.astype(np.float32) @ right.astype(np.float32)).round().astype(np.int32)

@@ -1,7 +1,8 @@
 """Planning the pictures that test pairs on one photo. It is pure, so it can run in any process."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class PlannedTrial:
     edit: Edit | LeftOut | None = None
     # None until it is asked for, and where the photo has no room for it.
     controlled: ControlledEdit | None = None
+    # Whether its control is planned along with its edit.
+    at_once: bool = False
 
 
 def plan_photo(
@@ -30,10 +33,10 @@ def plan_photo(
     layout, planned = Layout(photo, geometry, subject), []
     for plan in plans:
         trial = plan.trial
-        if isinstance(plan.edit, Edit):
-            planned.append(PlannedTrial(trial, plan.edit, trial.probe.control(layout, trial, plan.edit)))
-        else:
-            planned.append(PlannedTrial(trial, trial.probe.edit(layout, trial)))
+        edit, controlled = plan.edit or trial.probe.edit(layout, trial), None
+        if isinstance(edit, Edit) and (plan.edit or plan.at_once):
+            controlled = trial.probe.control(layout, trial, edit)
+        planned.append(PlannedTrial(trial, edit, controlled))
     return planned
 
 
@@ -43,6 +46,29 @@ class Draw:
 
     candidates: np.ndarray
     purpose: str
+
+
+class Donors(Sequence[Photo]):
+    """Drawn only when they are looked at, which most trials never do."""
+
+    def __init__(self, photo_set: PhotoSet, draw: Draw, target: int) -> None:
+        self._photo_set, self._draw, self._target = photo_set, draw, target
+
+    @property
+    def _drawn(self) -> tuple[Photo, ...]:
+        return self._photo_set.draw_donors(self._draw.candidates, self._target, self._draw.purpose)
+
+    def __iter__(self) -> Iterator[Photo]:
+        yield from self._drawn
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._drawn[place]
+
+    def __len__(self) -> int:
+        return len(self._drawn)
+
+    def __reduce__(self) -> tuple:
+        return tuple, (self._drawn,)
 
 
 @dataclass(frozen=True)
@@ -62,6 +88,7 @@ class Trials:
 
     def on(self, photo_set: PhotoSet, index: int) -> Trial:
         donors, control_donors = (
-            photo_set.draw_donors(draw.candidates, index, draw.purpose) for draw in (self.donors, self.control_donors)
+            Donors(photo_set, draw, index) if len(draw.candidates) else ()
+            for draw in (self.donors, self.control_donors)
         )
         return replace(self.common, donors=donors, control_donors=control_donors)

@@ -11,8 +11,7 @@ from scipy import ndimage
 from bystander.config import ModelConfig
 from bystander.data.masks import Mask, bounds_xyxy
 from bystander.data.photos import Photo
-from bystander.inference.devices import lanes_for
-from bystander.inference.lanes import in_lanes
+from bystander.inference.lanes import feeding
 from bystander.inference.patches import unit
 from bystander.inference.runner import Runner
 from bystander.models.helpers.clip import DEFAULT_CLIP, Clip
@@ -62,11 +61,11 @@ def score_words(
     progress("Loading CLIP", 0, 0)
     describer = Describer(device)
 
-    def embedded(part: Sequence[Sequence[Example]]) -> np.ndarray:
-        crops = [crop for examples in part for example in examples for crop in _crops(*example)]
-        return describer.pictures(crops).reshape(len(part), len(crops) // len(part), -1).mean(axis=1)
+    def cropped(part: Sequence[Sequence[Example]]) -> list[Image.Image]:
+        return [crop for examples in part for example in examples for crop in _crops(*example)]
 
-    pictures = np.concatenate(list(in_lanes(embedded, regions, 4, lanes_for(device), "Naming regions", progress)))
+    crops = np.concatenate(list(feeding(device, cropped, describer.pictures, regions, 4, "Naming regions", progress)))
+    pictures = crops.reshape(len(regions), -1, crops.shape[1]).mean(axis=1)
     likeness = pictures @ describer.texts([saying for word in words for saying in word.sayings]).T
     starts = np.cumsum([0, *(len(word.sayings) for word in words[:-1])])
     scores = np.maximum.reduceat(likeness - DISCOUNT * likeness.mean(axis=0), starts, axis=1)

@@ -36,18 +36,20 @@ class Detector:
         self._processor, self._model = _load("OwlViTForObjectDetection", DETECTOR, device)
 
     @torch.no_grad()
-    def boxes(self, photo: Image.Image, names: Sequence[str]) -> list[np.ndarray]:
-        """For each name, a row of box and score for each find, the surest first."""
-        prompts = [[f"a photo of a {name}" for name in names]]
-        inputs = self._processor(text=prompts, images=[photo], return_tensors="pt", truncation=True).to(self._device)
+    def boxes(self, photos: Sequence[Image.Image], names: Sequence[str]) -> list[list[np.ndarray]]:
+        """For each photo and name, a row of box and score for each find, the surest first."""
+        prompts = [[f"a photo of a {name}" for name in names]] * len(photos)
+        inputs = self._processor(text=prompts, images=list(photos), return_tensors="pt", truncation=True)
         with _in_half_precision(self._device, self._half):
-            output = self._model(**inputs)
-        boxes = box_convert(output.pred_boxes[0].float().cpu(), "cxcywh", "xyxy").clamp(0, 1)
-        found = []
-        for scores in output.logits[0].float().sigmoid().cpu().T:
-            kept = nms(boxes, scores, MAX_OVERLAP)[:MAX_BOXES]
-            found.append(torch.column_stack([boxes, scores])[kept[scores[kept] >= MIN_SCORE]].numpy())
-        return found
+            output = self._model(**inputs.to(self._device))
+        boxes = box_convert(output.pred_boxes.float().cpu(), "cxcywh", "xyxy").clamp(0, 1)
+        scores = output.logits.float().sigmoid().cpu().mT
+        return [[_surest(own, each) for each in by_name] for own, by_name in zip(boxes, scores, strict=True)]
+
+
+def _surest(boxes: torch.Tensor, scores: torch.Tensor) -> np.ndarray:
+    kept = nms(boxes, scores, MAX_OVERLAP)[:MAX_BOXES]
+    return torch.column_stack([boxes, scores])[kept[scores[kept] >= MIN_SCORE]].numpy()
 
 
 class Segmenter:
@@ -56,11 +58,19 @@ class Segmenter:
         self._processor, self._model = _load("SamModel", SEGMENTER, device)
 
     @torch.no_grad()
-    def masks(self, photo: Image.Image, boxes: np.ndarray) -> list[Mask]:
-        inputs = self._processor(photo, input_boxes=[(boxes * (photo.size * 2)).tolist()], return_tensors="pt")
+    def masks(self, photos: Sequence[Image.Image], boxes: Sequence[np.ndarray]) -> list[list[Mask]]:
+        """For each photo, a mask for each of its boxes."""
+        prepared = [
+            self._processor(photo, input_boxes=[(own * (photo.size * 2)).tolist()], return_tensors="pt")
+            for photo, own in zip(photos, boxes, strict=True)
+        ]
+        pixels = torch.cat([inputs["pixel_values"] for inputs in prepared])
         with _in_half_precision(self._device, self._half):
-            embedded = self._model.get_image_embeddings(inputs["pixel_values"].to(self._device))
+            embedded = self._model.get_image_embeddings(pixels.to(self._device))
+        return [self._masks(inputs, own[None].float()) for inputs, own in zip(prepared, embedded, strict=True)]
+
+    def _masks(self, inputs: Any, embedded: torch.Tensor) -> list[Mask]:
         prompts = inputs["input_boxes"].float().to(self._device)
-        logits = self._model(image_embeddings=embedded.float(), input_boxes=prompts, multimask_output=False).pred_masks
+        logits = self._model(image_embeddings=embedded, input_boxes=prompts, multimask_output=False).pred_masks
         sizes = inputs["original_sizes"], inputs["reshaped_input_sizes"]
         return list(self._processor.post_process_masks(logits.cpu(), *sizes)[0][:, 0].numpy())

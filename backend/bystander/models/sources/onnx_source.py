@@ -25,7 +25,7 @@ INPUT_TYPES = {
     "tensor(double)": np.float64,
     BYTES: np.uint8,
 }
-PROVIDERS = ("CUDAExecutionProvider", "CPUExecutionProvider")
+CUDA_PROVIDER, CPU_PROVIDER = "CUDAExecutionProvider", "CPUExecutionProvider"
 # The values of ONNX's own `Image.NominalPixelRange`.
 PIXEL_RANGES: dict[str, Scaling] = {"nominalrange_0_255": "0..255", "normalized_0_1": "0..1", "normalized_1_1": "-1..1"}
 USUAL_SIDE = 224
@@ -34,7 +34,8 @@ USUAL_SIDE = 224
 class OnnxModule(nn.Module):
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self._path, self._session = path, _session(path)
+        self._path, self._session = path, _session(path, None)
+        self._gpu: int | None = None
         inputs = self._session.get_inputs()
         if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in INPUT_TYPES:
             raise BystanderError(f"{path} must take one input: a batch of images, as floats or bytes. Export it so.")
@@ -50,6 +51,9 @@ class OnnxModule(nn.Module):
         return OnnxModule, (self._path,)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
+        # The pictures come on the device that was chosen.
+        if (gpu := images.device.index if images.is_cuda else None) != self._gpu:
+            self._session, self._gpu = _session(self._path, gpu), gpu
         images = images.round().clip(0, 255) if self.takes_bytes else images
         arranged = images.permute(0, 2, 3, 1) if self._channels_last else images
         pixels = arranged.cpu().numpy().astype(INPUT_TYPES[self._input.type])
@@ -61,14 +65,15 @@ class OnnxModule(nn.Module):
         return torch.from_numpy(np.concatenate(scores)[: len(pixels)]).float()
 
 
-def _session(path: Path) -> Any:
+def _session(path: Path, gpu: int | None) -> Any:
     try:
         import onnx  # noqa: F401 - it finds the weights that lie outside the graph
         import onnxruntime
     except ImportError as error:
         raise BystanderError("ONNX models need onnx and onnxruntime. Install Bystander's `onnx` extra.") from error
     onnxruntime.disable_telemetry_events()
-    providers = [name for name in PROVIDERS if name in onnxruntime.get_available_providers()]
+    has_gpu = gpu is not None and CUDA_PROVIDER in onnxruntime.get_available_providers()
+    providers = [(CUDA_PROVIDER, {"device_id": gpu}), CPU_PROVIDER] if has_gpu else [CPU_PROVIDER]
     try:
         return onnxruntime.InferenceSession(path, providers=providers)
     # onnxruntime's errors have no common base.

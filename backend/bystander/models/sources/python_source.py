@@ -15,6 +15,7 @@ from bystander.data.geometry import Geometry
 from bystander.errors import BystanderError
 from bystander.files import digest_of, file_digest, read_text
 from bystander.models.classifier import Network, Preprocessing, Request
+from bystander.models.seeding import seeded
 
 MODULE_NAME = "bystander_user_model"
 
@@ -43,8 +44,7 @@ def _build(code: str, path: Path, function: str) -> nn.Module:
     try:
         exec(compile(code, path, "exec"), vars(namespace))
         # Seeded, so that a layer which the factory leaves random is the same on every run.
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
+        with seeded(0):
             module = getattr(namespace, function)()
     except (Exception, SystemExit) as error:
         raise BystanderError(

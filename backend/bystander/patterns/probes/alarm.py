@@ -26,11 +26,11 @@ class AlarmProbe(Probe):
         MISTAKE,
     )
     uses_fill = True
-    version = 2
+    version = 3
 
     def proposals(self, survey: Survey) -> list[tuple[str, str]]:
         alarms = np.nan_to_num(1 - survey.splits["just_spurious_accuracy"]) * survey.splits["just_spurious_images"]
-        return [pair for pair in super().proposals(survey) if round(alarms[survey.places[pair]]) >= MIN_IMAGES]
+        return survey.pairs_of_kind(self.cause_kinds, (alarms * survey.answered.mean()).round() >= MIN_IMAGES)
 
     def photos(self, pair: Pair) -> np.ndarray:
         return pair.lacks_main & pair.cause.present & pair.detected
@@ -45,4 +45,7 @@ class AlarmProbe(Probe):
         return hidden_elsewhere(layout, trial)
 
     def reach(self, photos: int, splits: Mapping[str, float]) -> float:
-        return photos / max(splits["just_spurious_images"], 1)
+        # Where only a sample was run, there are more mistakes than photos to try.
+        return max(
+            photos / max(splits["just_spurious_images"], 1), float(np.nan_to_num(1 - splits["just_spurious_accuracy"]))
+        )

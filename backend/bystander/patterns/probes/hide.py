@@ -21,7 +21,7 @@ class HideProbe(Probe):
     words = ProbeWords("Hiding the {spurious} changes the answer for {main}", "the same grey elsewhere", "Hidden")
     cause_kinds = (OBJECT_KIND, BACKGROUND_KIND)
     uses_fill = True
-    version = 2
+    version = 3
 
     def photos(self, pair: Pair) -> np.ndarray:
         is_background = pair.cause.kind == BACKGROUND_KIND
@@ -29,7 +29,7 @@ class HideProbe(Probe):
 
     def count_photos(self, survey: Survey, main: str, spurious: str) -> int:
         # It runs for every pair, so the count comes from the table and not from the photos.
-        return int(survey.splits["both_images"][survey.places[main, spurious]])
+        return int(survey.splits["both_images"][survey.place(main, spurious)])
 
     def lenders(self, pair: Pair) -> tuple[Lenders, Lenders]:
         data, main = pair.data, pair.main

@@ -12,6 +12,7 @@ from bystander.patterns.survey import Pair, Survey
 from bystander.statistics import LEVEL, MIN_IMAGES
 
 MAX_PROPOSALS = 12
+CANDIDATES = 1000
 
 
 class PasteProbe(Probe):
@@ -29,9 +30,11 @@ class PasteProbe(Probe):
     def proposals(self, survey: Survey) -> list[tuple[str, str]]:
         """The pairs that most clearly avoid each other, since hiding has few photos of them."""
         chances, alone = chance_of_avoiding(survey.splits), survey.splits["just_main_images"]
-        avoiding = (chances * len(survey.places) <= LEVEL) & (alone >= MIN_IMAGES)
-        pairs = [pair for pair in super().proposals(survey) if avoiding[survey.places[pair]]]
-        return sorted(pairs, key=lambda pair: (chances[survey.places[pair]], pair))[:MAX_PROPOSALS]
+        avoiding = (chances * chances.size <= LEVEL) & (alone >= MIN_IMAGES)
+        pairs = survey.pairs_of_kind(
+            self.cause_kinds, avoiding & (chances <= np.sort(chances[avoiding])[:CANDIDATES].max(initial=0))
+        )
+        return sorted(pairs, key=lambda pair: (chances[survey.place(*pair)], pair))[:MAX_PROPOSALS]
 
     def photos(self, pair: Pair) -> np.ndarray:
         return pair.has_main & pair.cause.absent

@@ -55,8 +55,10 @@ class Trial:
     # Whether anything says where Main lies, so that a photo where that is unknown cannot be edited safely.
     main_has_region: bool
     fill: str = GREY_FILL
-    donors: tuple[Photo, ...] = ()
-    control_donors: tuple[Photo, ...] = ()
+    donors: Sequence[Photo] = ()
+    control_donors: Sequence[Photo] = ()
+    # Stands for the photos that those were drawn from.
+    lenders_key: str = ""
     look: Look | None = None
 
 
