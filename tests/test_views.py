@@ -2,12 +2,15 @@
 
 import html
 import shutil
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 import bystander
 from bystander import BystanderError
 from bystander.audit.outcomes import DESCRIBED, PLAIN
+from bystander.audit.summary import AuditSummary
 from bystander.jobs.headway import HeadwayMeter
 from bystander.jobs.table import JOBS
 from bystander.masks import makers
@@ -245,3 +248,12 @@ def test_synsets_are_shown_as_words_everywhere(repaired, cli):
         texts.append("\n".join([tab.text, *tables, *(each.label for each in tab.app.button)]))
     for text in [*texts, audit.report().read_text()]:
         assert "tench" in text and "n01440764" not in text
+
+
+def test_the_overview_lists_every_kind_of_finding_and_each_cause_once(repaired):
+    row = {"side": "misses", "photos": [], "measured": 0, "accuracy": 0.4, "usual_accuracy": 0.9, "confirmed": True}
+    named = [("a", "net", "on snow"), ("b", "ball", "on snow"), ("c", "net", "at night")]
+    slices = pd.DataFrame([row | dict(zip(("id", "label", "caption"), each, strict=True)) for each in named])
+    summary = AuditSummary(repaired, repaired.latest_scan(), SimpleNamespace(slices=lambda: slices))
+    assert [each.kind for each in summary.findings] == ["object", "slice", "object", "slice", "object", "object"]
+    assert summary.findings[3].heading() == "Misses net: at night" and "40% of such" in summary.findings[3].line()

@@ -81,11 +81,11 @@ def findings(summary: AuditSummary, scan: Scan | None, slicing: Slicing | None) 
             pictures(finding, scan, slicing)
             st.caption(finding.sentence(literal))
             link_to(finding)
-    rest, rows = summary.findings[PICTURED:], st.container(gap="xxsmall")
+    rest, rows = summary.findings[PICTURED:], st.container(gap="xsmall")
     for finding in rest[page_of(len(rest), ROWS_PER_PAGE, "findings")]:
         name, evidence, more = rows.columns([5, 6, 2], vertical_alignment="center")
         name.markdown(heading_of(finding))
-        evidence.caption(finding.sentence(literal))
+        evidence.caption(finding.line(literal))
         with more:
             link_to(finding)
 

@@ -36,6 +36,13 @@ class Finding:
     def sentence(self, quote: wording.Quote = str) -> str:
         return (short_sentence if self.topic.kind == PAIR else wording.slice_sentence)(self.row, quote)
 
+    def line(self, quote: wording.Quote = str) -> str:
+        """For a row of a list."""
+        if self.topic.kind == PAIR:
+            return self.sentence(quote)
+        here, usually = wording.percent(self.row["accuracy"]), wording.percent(wording.usual_accuracy(self.row))
+        return f"The model is right on {here} of such photos, and usually on {usually}."
+
 
 @dataclass(frozen=True)
 class Release:
