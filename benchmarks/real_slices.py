@@ -42,11 +42,12 @@ def scores(slices: pd.DataFrame, photos: pd.DataFrame) -> dict:
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--column", required=True, help="of truth.csv")
+    parser.add_argument("--clip")
     options = parser.parse_args()
     audit = trained_audit(options.audit, {"format": "csv", "path": options.data / "labels.csv"})
-    audit.slice()
+    audit.slice(clip=options.clip)
     began = time.perf_counter()
-    found = audit.slice()
+    found = audit.slice(clip=options.clip)
     seconds = time.perf_counter() - began
     known = pd.read_csv(options.data / "truth.csv").merge(pd.read_csv(options.data / "labels.csv"))
     known.index = [str(options.data / Path(name)) for name in known["image"]]

@@ -64,14 +64,12 @@ class Candidate:
 
     @cached_property
     def p_value(self) -> float:
-        return self.p_value_without(np.zeros_like(self.member))
+        return self.p_value_against(self.usual)
 
-    def p_value_without(self, others: np.ndarray) -> float:
-        """That it is no worse, once these photos are taken from it."""
-        cohort, counted = self.cohort, self.counted & ~others
-        return lower_score_test(
-            self.member & counted, self.usual & counted, cohort.sureness, cohort.correct, cohort.groups
-        )
+    def p_value_against(self, others: np.ndarray) -> float:
+        """That it is no worse than those of these photos that are not its own."""
+        cohort, others = self.cohort, others & self.counted & ~self.member
+        return lower_score_test(self.member & self.counted, others, cohort.sureness, cohort.correct, cohort.groups)
 
     def mistaken_for(self) -> tuple[str | None, float | None]:
         """The commonest wrong answer, and its share of the mistakes."""

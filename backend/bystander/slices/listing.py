@@ -25,10 +25,8 @@ MIN_DROP, MIN_ERRORS = 0.05, 3
 # Unconfirmed, it is listed only where the score is lower too.
 PROMISING_P = 0.5
 MAX_PER_CLASS = 10
-# Two are one slice where they overlap this much.
-SAME_PHOTOS = 0.4
-# One of any other source adds nothing where the others hold this share of it, and the rest is not surely worse.
-COVERED, SURELY_WORSE_P = 0.5, 0.001
+# A slice adds nothing where the stronger ones hold this share of it, and it is not surely worse than they are.
+COVERED, SURELY_WORSE_P = 0.6, 0.001
 # Where the evidence is close, the surer name wins. The user's own is the surest.
 PREFERENCE = {COLUMN: 2.0, BACKDROP: 1.75, FACET: 1.5}
 
@@ -96,37 +94,25 @@ def _worse_than_usual(candidates: Sequence[Candidate]) -> list[Slice]:
     ]
 
 
-def _is_vague(candidate: Candidate) -> bool:
-    return candidate.source == FACTS or candidate.value.lacks
-
-
 def _strength(found: Slice) -> tuple[bool, bool, float]:
+    """FACTS and the lack of a thing come last, as their names say least. With little evidence, the name decides."""
     candidate = found.candidate
-    evidence = -float(ndtri(max(candidate.p_value, 1e-300))) * PREFERENCE.get(candidate.source, 1)
-    return found.confirmed, not _is_vague(candidate), evidence
-
-
-def _overlap(first: Candidate, second: Candidate) -> float:
-    """The share of the larger that the two have in common, beyond chance."""
-    fewer, more = sorted(int(each.shown.sum()) for each in (first, second))
-    by_chance = fewer * more / first.cohort.measured.sum()
-    return float(((first.shown & second.shown).sum() - by_chance) / max(more - by_chance, 1))
+    evidence = -float(ndtri(max(candidate.p_value, 1e-300))) if found.confirmed else 1 - candidate.p_value / 10
+    is_vague = candidate.source == FACTS or candidate.value.lacks
+    return found.confirmed, not is_vague, evidence * PREFERENCE.get(candidate.source, 1)
 
 
 def _distinct(slices: Sequence[Slice]) -> list[Slice]:
-    """Of one cohort."""
+    """Of one cohort. One that adds nothing becomes another name of the slice that holds most of it."""
     kept: list[Slice] = []
     for found in sorted(slices, key=_strength, reverse=True):
         own, others = found.candidate, [each.candidate for each in kept]
-        shared = [_overlap(own, other) for other in others]
-        # What a facet or a column tells apart stays apart, unless it is much the same photos.
-        wider = [] if own.source in PREFERENCE else [other.shown for other in others]
-        covered = np.any([np.zeros_like(own.shown), *wider], axis=0)
-        if max(shared, default=0) >= SAME_PHOTOS:
-            kept[int(np.argmax(shared))].other_names.append(own.name)
-        elif own.name not in (other.name for other in others) and (
-            covered[own.shown].mean() < COVERED or own.p_value_without(covered) <= SURELY_WORSE_P
-        ):
+        covered = np.any([np.zeros_like(own.shown), *(other.shown for other in others)], axis=0)
+        if covered[own.shown].mean() >= COVERED and own.p_value_against(covered) > SURELY_WORSE_P:
+            holder = max(kept, key=lambda each: (each.candidate.shown & own.shown).sum())
+            if found.confirmed and holder.candidate.shown[own.shown].mean() >= COVERED:
+                holder.other_names.append(own.name)
+        elif own.name not in (other.name for other in others):
             kept.append(found)
     return kept[:MAX_PER_CLASS]
 
