@@ -75,6 +75,13 @@ def test_an_open_audit_notices_that_its_file_was_cut_short(judged, tmp_path):
     assert len(judged.verdicts()) == 301
 
 
+def test_a_running_dashboard_recovers_on_the_next_reload(repaired):
+    tab = Tab()
+    cut_short(repaired.path / "audit.sqlite", 2000)
+    assert "is damaged" in tab.run().text
+    assert "were recovered" in tab.run().text and "1 labelled spurious" in tab.text
+
+
 def test_a_read_only_audit_can_be_read_and_a_check_of_it_is_no_failure(repaired, tmp_path):
     # Root ignores permissions, but not from a user namespace of its own.
     unprivileged = [] if os.geteuid() else ["unshare", "--user"]

@@ -109,7 +109,7 @@ def test_a_new_checkpoint_under_the_root_changes_no_choice(repaired, tmp_path):
     assert (model.weights, model.size) == (mine, 96)
 
 
-def test_a_new_audit_trains_its_baseline_and_can_be_changed_removed_and_restored(repaired, tmp_path):
+def test_a_new_audit_queues_its_baseline_and_can_be_changed_removed_and_restored(repaired, tmp_path):
     write_data(data := tmp_path / "root" / "shapes", correlated, {"train": 4})
     tab = Tab("new_audit").set("Name of the audit", "new").set("Data", str(data)).set("Input size", 64)
     tab.click("train a baseline")

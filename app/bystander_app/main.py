@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from bystander import BystanderError
-from bystander_app.session import just_arrived, open_audit, serves_one_audit, shelf
+from bystander_app.session import just_arrived, open_audit, reopen_audits, serves_one_audit, shelf
 from bystander_app.widgets.text import bold, problem
 
 LOGO = str(Path(__file__).with_name("logo.svg"))
@@ -69,4 +69,5 @@ with st.container():
 try:
     page.run()
 except BystanderError as error:
+    reopen_audits()
     problem(str(error))

@@ -59,6 +59,11 @@ def current_audit() -> Audit:
     return _opened(str(path), path.stat().st_ino)
 
 
+def reopen_audits() -> None:
+    """Opening an audit is what recovers its verdicts, should their file have been damaged meanwhile."""
+    _opened.clear()
+
+
 def open_audit(name: str | None) -> None:
     """From its Overview, and with nothing that was chosen or typed for another."""
     for key in [key for key in st.session_state if not str(key).startswith(KEPT_BETWEEN_AUDITS)]:
