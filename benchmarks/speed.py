@@ -17,6 +17,7 @@ from bystander.config import load_config
 from bystander.data.formats.readers import read_dataset
 from bystander.edits.edit import Edit, Picture
 from bystander.edits.fills import GREY
+from coco_patterns import PAPER
 from common import audit_of, coco_data, loaded, report, trained_audit
 
 CEILING_PHOTOS = 2048
@@ -124,8 +125,8 @@ def drawn_audit(folder: Path, count: int) -> None:
         audit_of(folder, {"format": "coco", "path": "scenes"}, model)
 
 
-def significant(folder: Path, least_flips: float = 0) -> set:
-    found = bystander.open(folder).patterns().query(f"significant and flip_rate >= {least_flips}")
+def significant(folder: Path) -> set:
+    found = bystander.open(folder).patterns().query("significant")
     return set(zip(found["main"], found["spurious"], found["probe"], strict=True))
 
 
@@ -163,10 +164,11 @@ if __name__ == "__main__":
     )
     if options.answers:
         gap, sampled = float32_gap(folder, device), significant(folder)
-        more, strong = ours(folder, True, device), significant(folder, 0.4)
+        more, strong = ours(folder, True, device), significant(folder)
         report(
             float32_gap=gap,
             further_passes_when_exhaustive=more["passes"],
-            strong=len(strong),
+            of_the_papers=sum(main in PAPER.get(other, "").split(", ") for main, other in {row[:2] for row in sampled}),
+            exhaustive=len(strong),
             found=len(strong & sampled),
         )

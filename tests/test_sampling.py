@@ -61,5 +61,5 @@ def test_a_sampled_scan_finds_the_same_with_fewer_passes(tmp_path, monkeypatch):
     assert [set(map(tuple, each.query("significant")[["main", "spurious"]].values)) for each in (sampled, whole)].count(
         {(name, "person") for name in ("racket", "ball", "net", "bench")}
     ) == 2
-    assert (pair(sampled, "racket", "ball").sampled, pair(sampled, "racket", "ball").images) == (True, 25)
+    assert (pair(sampled, "racket", "ball").sampled, pair(sampled, "racket", "ball").images) == (True, 8)
     assert not whole["sampled"].any()

@@ -40,10 +40,12 @@ def too_few(count: int) -> str:
     return f"not tested: {count} usable image{'' if count == 1 else 's'}, and {MIN_IMAGES} are needed"
 
 
-def weigh_pair(effects: Effects, probe: Probe, exposure_known: bool, level: float = LEVEL) -> Evidence:
-    """All that one pair's photos say, before other pairs are taken into account."""
+def weigh_pair(
+    effects: Effects, probe: Probe, exposure_known: bool, level: float = LEVEL, is_dropped: bool = False
+) -> Evidence:
+    """All that one pair's photos say, before other pairs are taken into account. One that is dropped needs fewer."""
     flipped, unseen, was_detected = effects.edit_flips, effects.unseen, effects.detected
-    if len(effects) < MIN_IMAGES:
+    if len(effects) < MIN_IMAGES and not is_dropped:
         return Evidence(too_few(len(effects)), len(effects))
     lost, gained = (flipped & was_detected).mean(), (flipped & ~was_detected).mean()
     helps = gained > lost if probe.adds_spurious else lost >= gained

@@ -9,14 +9,15 @@ from scipy.special import logit
 
 from bystander.loading.model import LoadedModel
 from bystander.patterns.effects import Effects, separation
-from bystander.patterns.evidence import needs_control, too_few, weigh_pair
+from bystander.patterns.evidence import too_few, weigh_pair
 from bystander.patterns.outcomes import advance, unedited_outcomes
 from bystander.patterns.results import Evidence, Outcome
-from bystander.patterns.sampling import DROPPING_LEVEL, EveryPhoto, Look, StoppingRule
+from bystander.patterns.sampling import EveryPhoto, Look, StoppingRule
 from bystander.patterns.trials import Trials
 from bystander.statistics import MIN_IMAGES
 
 MIDPOINT_PHOTOS = 400
+NOT_YET = "not tested yet: the scan is still at work on it"
 
 
 @dataclass
@@ -45,30 +46,29 @@ class Tally:
 
     def awaiting_control(self) -> list[int]:
         """The places of the outcomes whose controls are due, which are then taken as offered."""
-        if not (self.controlled or self.always_controlled or needs_control(self.effects)):
+        if not (self.controlled or self.always_controlled or self.rule.wants_control(self.effects)):
             return []
         places, self.controlled = range(self.controlled, len(self.outcomes)), len(self.outcomes)
         return [place for place in places if self.outcomes[place].is_usable]
 
     def weigh(self, exposure_known: bool) -> None:
-        look, effects, probe = self.looks.pop(0), self.effects, self.trials.common.probe
-        evidence, available = weigh_pair(effects, probe, exposure_known, look.level), len(self.trials.photos)
+        last, effects, probe = self.looks[-1], self.effects, self.trials.common.probe
+        look, available = self.looks.pop(0), len(self.trials.photos)
+        is_dropped = not look.is_last and self.rule.is_no_pattern(effects, probe, look.photos / last.photos)
+        evidence = weigh_pair(effects, probe, exposure_known, look.level, is_dropped)
         if look.is_last and evidence.images < MIN_IMAGES and look.photos < available:
             # So many were left out that the rest are needed.
             self.looks = [Look(available, True, look.level, look.p_factor)]
+        elif is_dropped:
+            self.looks, evidence = [], replace(evidence, p_value=1.0)
         elif look.is_last or self.rule.is_settled(evidence, look):
             self.looks = []
             evidence = replace(evidence, p_value=evidence.p_value and min(evidence.p_value * look.p_factor, 1.0))
-        elif self._is_no_pattern(effects):
-            self.looks, evidence = [], replace(evidence, p_value=1.0)
+        elif evidence.images < MIN_IMAGES:
+            evidence = replace(evidence, status=NOT_YET)
         self.evidence = replace(
             evidence, left_out=look.photos - evidence.images, available=available, sampled=look.photos < available
         )
-
-    def _is_no_pattern(self, effects: Effects) -> bool:
-        # A photo with no room for a control is no evidence of a clean pair.
-        bounded = effects.all_compared() if self.controlled else effects
-        return self.rule.is_no_pattern(bounded, weigh_pair(bounded, self.trials.common.probe, False, DROPPING_LEVEL))
 
 
 def separations(model: LoadedModel, logits: np.ndarray, chosen: np.ndarray | None = None) -> dict[str, float]:

@@ -5,29 +5,35 @@ the last spends the rest, so by the union bound the interval holds wherever the 
 which costs the false discovery rate nothing.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+
+import numpy as np
 
 from bystander.patterns.effects import Effects
-from bystander.patterns.evidence import MIN_EXCESS, MIN_SHIFT
+from bystander.patterns.evidence import MIN_EXCESS, MIN_SHIFT, needs_control, weigh_pair
+from bystander.patterns.probes.probe import Probe
 from bystander.patterns.results import Evidence
 from bystander.statistics import LEVEL, mean
 
-LOOKS = (25, 35, 50, 100, 200, 400)
+SCAN_LOOKS = (8, 16, 25, 40, 64, 100, 200, 400)
+GATE_LOOKS = (25, 35, 50, 100, 200, *(400 * 4**step for step in range(5)))
 EARLY_SHARE = 0.04
 # A scan with fewer trials than this is quick enough to give every photo its edit and its control.
 MIN_TRIALS_TO_SAMPLE = 5000
 # Two-sided, so that each bound is a one-sided 95%.
 DROPPING_LEVEL = 0.1
-# A pair that does too little to need a control is dropped once this flip rate is ruled out.
-SELDOM_FLIPS = 0.25
-# One that shows no sign of a pattern is dropped once SPIRE's own threshold, or a small excess, is ruled out.
-PROMISING_P, SPIRE_THRESHOLD = 0.1, 0.4
-SMALL = 0.1
-# Only this look may end a scan's pair as a finding before its last.
-TIGHT_LOOK = 200
-TIGHT_WIDTH = 0.16
+# A scan judges no pair by fewer usable photos.
+MIN_SCREENED = 6
+# A pair passes the screen with this many flips, or a mean shift within a standard error of mattering.
+SCREENING_FLIPS = 2
+# It goes on while it would be a finding, if the photos that are left came out this many standard errors better.
+HOPE = 1.5
+# In standard errors of the shift: about where pairs become significant. By flips alone, an excess that may.
+SIGNIFICANT_Z, PROMISING_EXCESS = 2.6, 0.25
+# From this many photos on, a pair may end as a finding before its last; in a scan, with this p-value.
+SCAN_SETTLES, GATE_SETTLES, SETTLED_P = 100, 200, 0.002
 MAX_ASKED_FOR = 1000
 
 
@@ -41,83 +47,99 @@ class Look:
     p_factor: float = 1.0
 
 
-class StoppingRule(Protocol):
+class StoppingRule(ABC):
+    @abstractmethod
     def looks(self, available: int) -> list[Look]: ...
 
-    def is_no_pattern(self, effects: Effects, evidence: Evidence) -> bool:
-        """`evidence` is weighed at DROPPING_LEVEL."""
+    def wants_control(self, effects: Effects) -> bool:
+        return needs_control(effects)
+
+    def is_no_pattern(self, effects: Effects, probe: Probe, share_taken: float) -> bool:
+        """`share_taken` is of the photos that its last look would have."""
+        return False
 
     def is_settled(self, evidence: Evidence, look: Look) -> bool:
         """Whether a pair may end as a finding at an early look."""
+        return False
 
 
 @dataclass(frozen=True)
-class EveryPhoto:
+class EveryPhoto(StoppingRule):
     most: int | None = None
 
     def looks(self, available: int) -> list[Look]:
         return [Look(min(available, self.most or available), True)]
 
-    def is_no_pattern(self, effects: Effects, evidence: Evidence) -> bool:
-        return False
 
-    def is_settled(self, evidence: Evidence, look: Look) -> bool:
-        return False
-
-
-class WhilePromising:
-    """A scan's rule."""
+class WhilePromising(StoppingRule):
+    """A scan's rule: a screen by the edit alone, and then controls for as long as the pair may become a finding."""
 
     def looks(self, available: int) -> list[Look]:
-        return _looks(LOOKS, min(available, LOOKS[-1]))
+        return _looks(SCAN_LOOKS, min(available, SCAN_LOOKS[-1]), SCAN_SETTLES)
 
-    def is_no_pattern(self, effects: Effects, evidence: Evidence) -> bool:
-        excess, shift = evidence.excess_estimate, evidence.shift_estimate
-        if evidence.flip_high is None:
+    def wants_control(self, effects: Effects) -> bool:
+        shifts = effects.edit_shifts
+        if len(shifts) < MIN_SCREENED:
             return False
-        if excess is None or shift is None or evidence.p_value is None:
-            return evidence.flip_high < SELDOM_FLIPS and _uncontrolled_shift(effects) < SMALL
-        few_flips = evidence.flip_high < SPIRE_THRESHOLD or excess.high < SMALL
-        too_small = shift.most_size < MIN_SHIFT and excess.value < MIN_EXCESS
-        return few_flips and (evidence.p_value > PROMISING_P or too_small)
+        reach = abs(shifts.mean()) + shifts.std() / np.sqrt(len(shifts))
+        return bool(reach >= MIN_SHIFT or effects.edit_flips.sum() >= SCREENING_FLIPS)
+
+    def is_no_pattern(self, effects: Effects, probe: Probe, share_taken: float) -> bool:
+        if (count := len(effects)) < MIN_SCREENED:
+            return False
+        if not (effects.compared.any() or self.wants_control(effects)):
+            return True
+        # A photo with no room for a control is no evidence of a clean pair.
+        effects, lost = effects.all_compared(), effects.edit_flips[effects.detected].sum()
+        effects = effects.one_way(2 * lost >= effects.edit_flips.sum()) if probe.one_way else effects
+        spread, flips = effects.shifts.std(ddof=1), effects.test_flips.astype(int) - effects.control_flips
+        hope = HOPE * np.sqrt(1 - share_taken)
+        shift = abs(effects.shifts.mean()) + hope * spread / np.sqrt(count)
+        excess = flips.mean() + hope * np.sqrt(np.abs(flips).sum() + 0.5) / count
+        may_be_significant = shift * np.sqrt(count / share_taken) >= SIGNIFICANT_Z * spread
+        may_matter = shift >= (probe.min_shift or MIN_SHIFT) or excess >= MIN_EXCESS
+        return not (may_matter and (may_be_significant or flips.mean() >= PROMISING_EXCESS))
 
     def is_settled(self, evidence: Evidence, look: Look) -> bool:
-        excess = evidence.excess_estimate
-        return look.photos == TIGHT_LOOK and excess is not None and excess.high - excess.low <= TIGHT_WIDTH
+        shift, p_value = evidence.shift_estimate, evidence.p_value
+        if look.photos < SCAN_SETTLES or shift is None or p_value is None:
+            return False
+        return p_value * look.p_factor <= SETTLED_P and shift.least_size > MIN_SHIFT
 
 
 @dataclass(frozen=True)
-class UntilRuledOut:
+class UntilRuledOut(StoppingRule):
     """The gate's rule: a pair goes on until it is surely under the limit or surely over it, or has no more photos."""
 
     limit: float
 
     def looks(self, available: int) -> list[Look]:
-        return _looks([*LOOKS, *(LOOKS[-1] * 4**step for step in range(1, 5))], available)
+        return _looks(GATE_LOOKS, available, GATE_SETTLES)
 
-    def is_no_pattern(self, effects: Effects, evidence: Evidence) -> bool:
+    def is_no_pattern(self, effects: Effects, probe: Probe, share_taken: float) -> bool:
+        # A photo with no room for a control is no evidence of a clean pair.
+        evidence = weigh_pair(
+            effects.all_compared() if effects.compared.any() else effects, probe, False, DROPPING_LEVEL
+        )
         excess, shift = evidence.excess_estimate, evidence.shift_estimate
         if evidence.flip_high is None:
             return False
         if excess is None or shift is None:
-            return max(evidence.flip_high, _uncontrolled_shift(effects)) < self.limit
+            uncontrolled = mean(effects.edit_shifts, effects.groups, DROPPING_LEVEL).most_size
+            return max(evidence.flip_high, uncontrolled) < self.limit
         return max(excess.high, shift.most_size) < self.limit
 
     def is_settled(self, evidence: Evidence, look: Look) -> bool:
         excess, shift = evidence.excess_estimate, evidence.shift_estimate
-        if look.photos < TIGHT_LOOK or excess is None or shift is None:
+        if look.photos < GATE_SETTLES or excess is None or shift is None:
             return False
         return max(excess.low, shift.least_size) > self.limit
 
 
-def _looks(counts: Iterable[int], last: int) -> list[Look]:
+def _looks(counts: Iterable[int], last: int, settles_from: int) -> list[Look]:
     early = [count for count in counts if count < last]
-    may_settle = sum(count >= TIGHT_LOOK for count in early)
+    may_settle = sum(count >= settles_from for count in early)
     return [
         *(Look(count, False, LEVEL * EARLY_SHARE, 1 / EARLY_SHARE) for count in early),
         Look(last, True, LEVEL * (1 - EARLY_SHARE * len(early)), 1 / (1 - EARLY_SHARE * may_settle)),
     ]
-
-
-def _uncontrolled_shift(effects: Effects) -> float:
-    return mean(effects.edit_shifts, effects.groups, DROPPING_LEVEL).most_size
