@@ -11,7 +11,7 @@ from bystander.loading.model import LoadedModel
 from bystander.patterns.effects import Effects, separation
 from bystander.patterns.evidence import too_few, weigh_pair
 from bystander.patterns.outcomes import advance, unedited_outcomes
-from bystander.patterns.results import Evidence, Outcome
+from bystander.patterns.results import TESTED, Evidence, Outcome
 from bystander.patterns.sampling import EveryPhoto, Look, StoppingRule
 from bystander.patterns.trials import Trials
 from bystander.statistics import MIN_IMAGES
@@ -55,12 +55,14 @@ class Tally:
         last, effects, probe = self.looks[-1], self.effects, self.trials.common.probe
         look, available = self.looks.pop(0), len(self.trials.photos)
         is_dropped = not look.is_last and self.rule.is_no_pattern(effects, probe, look.photos / last.photos)
-        evidence = weigh_pair(effects, probe, exposure_known, look.level, is_dropped)
+        # One that would never have had photos enough stays untested.
+        would_do = len(effects) * available >= MIN_IMAGES * look.photos
+        evidence = weigh_pair(effects, probe, exposure_known, look.level, is_dropped and would_do)
         if look.is_last and evidence.images < MIN_IMAGES and look.photos < available:
             # So many were left out that the rest are needed.
             self.looks = [Look(available, True, look.level, look.p_factor)]
         elif is_dropped:
-            self.looks, evidence = [], replace(evidence, p_value=1.0)
+            self.looks, evidence = [], replace(evidence, p_value=1.0 if evidence.status == TESTED else None)
         elif look.is_last or self.rule.is_settled(evidence, look):
             self.looks = []
             evidence = replace(evidence, p_value=evidence.p_value and min(evidence.p_value * look.p_factor, 1.0))

@@ -17,7 +17,7 @@ from bystander.patterns.probes.probe import Probe
 from bystander.patterns.results import Evidence
 from bystander.statistics import LEVEL, mean
 
-SCAN_LOOKS = (8, 16, 25, 40, 64, 100, 200, 400)
+SCAN_LOOKS = (8, 16, 25, 40, 64, 100, 200)
 GATE_LOOKS = (25, 35, 50, 100, 200, *(400 * 4**step for step in range(5)))
 EARLY_SHARE = 0.04
 # A scan with fewer trials than this is quick enough to give every photo its edit and its control.
@@ -33,7 +33,7 @@ HOPE = 1.5
 # In standard errors of the shift: about where pairs become significant. By flips alone, an excess that may.
 SIGNIFICANT_Z, PROMISING_EXCESS = 2.6, 0.25
 # From this many photos on, a pair may end as a finding before its last; in a scan, with this p-value.
-SCAN_SETTLES, GATE_SETTLES, SETTLED_P = 100, 200, 0.002
+SCAN_SETTLES, GATE_SETTLES, SETTLED_P = 64, 200, 0.002
 MAX_ASKED_FOR = 1000
 
 
