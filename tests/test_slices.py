@@ -10,7 +10,7 @@ from sklearn.mixture import GaussianMixture
 from bystander.slices import mixture
 from bystander.slices.amplify import amplify_head, cross_validated_logits, probabilities, sigma
 from bystander.slices.cohorts import Pool
-from bystander.slices.concepts import estimate_concept, is_shown_anywhere
+from bystander.slices.concepts import believable, estimate_concept
 from bystander.slices.facets import built_in_facets
 from bystander.slices.listing import find_slices
 from bystander.slices.measuring import lower_score_test
@@ -179,9 +179,7 @@ def test_the_words_for_people_hold_no_animal_or_thing_and_no_other_phrase_holds_
     for_people = {name for facet in built_in_facets() if facet.for_people for name in facet.sayings if name}
     assert {phrase.text for phrase in built_in_phrases() if phrase.for_people} == for_people
     imagenet = [name.split(", ")[0].casefold() for name in imagenet_names()]
-    assert not nouns(for_people) & {*(word.name for word in built_in_words() if word.kind == THINGS), *imagenet} - {
-        "stage"
-    }
+    assert not nouns(for_people) & {*(word.name for word in built_in_words() if word.kind == THINGS), *imagenet}
     animals = {*imagenet[:398], "dog", "cat", "bird", "horse", "reptile", "rabbit", "monkey"} - {"crane", "kite"}
     assert not nouns(phrase.text for phrase in built_in_phrases()) & animals
 
@@ -239,8 +237,15 @@ def test_keywords_are_shared_and_skip_the_class():
     assert caption_keywords(captions, "gull") == ["beach"]
 
 
-def test_words_that_fit_no_photo_better_than_others_do_are_shown_nowhere():
+def test_words_that_fit_no_photo_better_than_others_do_match_nothing():
     rng, words = np.random.default_rng(0), np.eye(WIDTH)
-    embeddings = rng.normal(size=(300, WIDTH)) + 6 * words[rng.choice([1, 2, 3], 300, p=[0.6, 0.37, 0.03])]
-    assert is_shown_anywhere(embeddings, words[3], np.delete(words, 3, axis=0))
-    assert not is_shown_anywhere(embeddings, words[4], np.delete(words, 4, axis=0))
+    shown = rng.choice([1, 2, 3], 300, p=[0.6, 0.37, 0.03])
+    embeddings = unit(0.05 * rng.normal(size=(300, WIDTH)) + words[shown] + 0.3 * words[8:].sum(axis=0))
+
+    def matches(word, odds):
+        return believable(odds, embeddings, words[word], np.delete(words, word, axis=0)) > 0
+
+    by_chance = rng.normal(size=300)
+    assert not matches(4, by_chance).any()
+    assert (matches(1, (shown == 1) - 0.5) == (shown == 1)).all()
+    assert matches(3, by_chance)[shown == 3].all() and matches(3, by_chance).mean() < 0.06

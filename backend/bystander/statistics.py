@@ -6,7 +6,7 @@ Photos that share a group are not independent, so a sample counts for as many ob
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc, ndtr, ndtri, stdtrit
+import scipy
 
 LEVEL = 0.05
 # With fewer photos, a pair or a slice is not tested.
@@ -35,7 +35,7 @@ def rate(outcomes: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Esti
 
 def share_of(share: float, n: int, level: float = LEVEL) -> Estimate:
     """With Wilson's interval."""
-    z = float(ndtri(1 - level / 2))
+    z = float(scipy.special.ndtri(1 - level / 2))
     centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * float(np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))) / (1 + z**2 / n)
     return Estimate(share, min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share))
@@ -46,7 +46,7 @@ def paired_difference(test: np.ndarray, control: np.ndarray, groups: np.ndarray,
     n = len(np.unique(groups))
     only_test, only_control = float((test & ~control).mean()), float((control & ~test).mean())
     a, b = (only_test * n + 1) / (n + 2), (only_control * n + 1) / (n + 2)
-    half = float(ndtri(1 - level / 2) * np.sqrt((a + b - (a - b) ** 2) / (n + 2)))
+    half = float(scipy.special.ndtri(1 - level / 2) * np.sqrt((a + b - (a - b) ** 2) / (n + 2)))
     return Estimate(only_test - only_control, max(a - b - half, -1.0), min(a - b + half, 1.0))
 
 
@@ -55,7 +55,7 @@ def sign_test(test: np.ndarray, control: np.ndarray, groups: np.ndarray) -> floa
     _, group_of = np.unique(groups, return_inverse=True)
     differences = np.bincount(group_of, weights=test.astype(float) - control)
     wins, losses = int((differences > 0).sum()), int((differences < 0).sum())
-    return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
+    return float(scipy.special.bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
@@ -76,7 +76,7 @@ def mean(values: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estima
         if len(residuals) > 1
         else np.ptp(values) + abs(centre)
     )
-    half = float(stdtrit(n - 1, 1 - level / 2) * error)
+    half = float(scipy.special.stdtrit(n - 1, 1 - level / 2) * error)
     return Estimate(centre, centre - half, centre + half)
 
 
@@ -93,7 +93,7 @@ def signed_rank_test(values: np.ndarray, groups: np.ndarray) -> float:
     _, place, ties = np.unique(np.abs(means), return_inverse=True, return_counts=True)
     ranks = (np.cumsum(ties) - (ties - 1) / 2)[place]
     beyond = max(abs(ranks @ np.sign(means)) - ranks.min(), 0)
-    return float(2 * ndtr(-beyond / np.sqrt(ranks @ ranks)))
+    return float(2 * scipy.special.ndtr(-beyond / np.sqrt(ranks @ ranks)))
 
 
 def share_contrast(hits: np.ndarray, size: np.ndarray, other_hits: np.ndarray, other_size: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Slices: the groups of photos on which the model fails."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -174,11 +176,11 @@ all_slices = audit.review.with_slice_verdicts(slicing.slices())
 st.markdown(f"Where does the model fail? {literal(wording.slicing_sentence(all_slices, slicing.summary.too_few))}")
 warn_if_stale(slicing, "slice", "Slice again")
 offer_undo()
-views = {"Slices": lambda: found_slices(slicing, all_slices)}
+views = {"Slices": partial(found_slices, slicing, all_slices)}
 if len(slicing.by_column()):
-    views["Your columns"] = lambda: by_column(slicing)
+    views["Your columns"] = partial(by_column, slicing)
 if len(slicing.copies()):
-    views["Near-duplicates"] = lambda: near_duplicates(slicing)
+    views["Near-duplicates"] = partial(near_duplicates, slicing)
 with st.container(horizontal=True, vertical_alignment="center"):
     view = len(views) > 1 and st.radio(
         "View",

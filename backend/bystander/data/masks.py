@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from PIL import Image
 from pycocotools import mask as coco_mask
-from scipy import ndimage
 
 from bystander.errors import BystanderError
 
@@ -99,7 +99,7 @@ class IndexedPng:
         numbers = _at_size(self._numbers(), width, height)
         # VOC draws an unlabelled outline over each object's edge, which belongs to the object too.
         own = numbers == self._own_number(numbers)
-        return ndimage.binary_dilation(own, iterations=VOC_OUTLINE_WIDTH, mask=numbers == VOC_OUTLINE)
+        return scipy.ndimage.binary_dilation(own, iterations=VOC_OUTLINE_WIDTH, mask=numbers == VOC_OUTLINE)
 
     def runs(self, width: int, height: int) -> RunLengths:
         return RunLengths.of(self.decode(width, height))
@@ -124,7 +124,9 @@ class IndexedPng:
         """By overlap, since some tools number the masks in another order than the boxes. -1 for none."""
         from scipy.optimize import linear_sum_assignment
 
-        spans = {number: span for number, span in enumerate(ndimage.find_objects(numbers, VOC_OUTLINE - 1), 1) if span}
+        spans = {
+            number: span for number, span in enumerate(scipy.ndimage.find_objects(numbers, VOC_OUTLINE - 1), 1) if span
+        }
         if not spans:
             return -1
         bounds = [(columns.start, rows.start, columns.stop, rows.stop) for rows, columns in spans.values()]

@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import sparse
 
 OPENCV_NAMES = {"NEAREST": "NEAREST", "BILINEAR": "LINEAR", "BICUBIC": "CUBIC", "LANCZOS": "LANCZOS4", "BOX": "AREA"}
 
@@ -31,7 +31,7 @@ def resize_like_torch(image: Image.Image, size: tuple[int, int], resample: Image
 
 
 @lru_cache(maxsize=256)
-def _short_weights(before: int, after: int, is_cubic: bool) -> tuple[sparse.csr_array, int]:
+def _short_weights(before: int, after: int, is_cubic: bool) -> tuple[scipy.sparse.csr_array, int]:
     """A matrix from one length to the other, in fixed point, and its number of fractional bits."""
     scale = before / after
     spread = max(scale, 1)
@@ -48,4 +48,4 @@ def _short_weights(before: int, after: int, is_cubic: bool) -> tuple[sparse.csr_
     bits = next((each for each in range(22) if weights.max() * 2 ** (each + 1) + 0.5 >= 2**15), 22)
     whole = np.trunc(weights * 2**bits + np.copysign(0.5, weights)).astype(np.int32)
     rows, columns = np.nonzero(whole)
-    return sparse.csr_array((whole[rows, columns], (rows, taps[rows, columns])), shape=(after, before)), bits
+    return scipy.sparse.csr_array((whole[rows, columns], (rows, taps[rows, columns])), shape=(after, before)), bits

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from bystander.data.geometry import Frame
 from bystander.data.masks import Mask, RunLengths
@@ -124,7 +124,7 @@ class Paste(Edit):
         np.copyto(edited, source, where=region[..., None])
         if not self.blended:
             return edited
-        share = ndimage.gaussian_filter(region.astype(np.float32), BLENDING_SPREAD)[..., None]
+        share = scipy.ndimage.gaussian_filter(region.astype(np.float32), BLENDING_SPREAD)[..., None]
         return (frame + share * (edited - frame.astype(np.float32))).round().astype(np.uint8)
 
     def to_text(self) -> str:

@@ -21,7 +21,8 @@ def greyed(frame: Frame, region: Mask) -> Frame:
     import cv2
 
     # NumPy's masked assignment takes twenty times as long.
-    return cv2.copyTo(_grey(frame.shape), np.ascontiguousarray(region).view(np.uint8), frame.copy())
+    cv2.copyTo(_grey(frame.shape), np.ascontiguousarray(region).view(np.uint8), edited := frame.copy())
+    return edited
 
 
 @lru_cache(4)

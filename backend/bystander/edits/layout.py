@@ -152,7 +152,7 @@ class Layout:
     def place(self, name: str) -> _Placed:
         bare, outlined, masks = [], [], []
         for instance in (each for each in self._photo.sample.instances if each.name == name):
-            runs = instance.mask and instance.mask.runs(self._width, self._height)
+            runs = instance.mask.runs(self._width, self._height) if instance.mask else None
             if runs and (bounds := runs.bounds_xyxy):
                 masks.append(runs)
                 outlined.append(self.box_on_photo(bounds))

@@ -1,8 +1,8 @@
 """Measuring how much of each look a photo has."""
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import ndimage
 
 from bystander.edits.looks import BORDER_COLOURS, HUES
 
@@ -29,8 +29,8 @@ def look_levels(photo: Image.Image, size: tuple[int, int]) -> np.ndarray:
     grey, sparse = pixels.mean(axis=2), pixels[::3, ::3].reshape(-1, 3)
     # A cast tints the shadows and the highlights too, where a red car does not.
     tints, chroma = np.percentile(sparse, (2, 25, 50, 75, 98), axis=0), np.ptp(sparse, axis=1)
-    soft = ndimage.gaussian_filter(grey, 1)
-    fine, coarse = np.abs(grey - soft), np.abs(soft - ndimage.gaussian_filter(soft, 2))
+    soft = scipy.ndimage.gaussian_filter(grey, 1)
+    fine, coarse = np.abs(grey - soft), np.abs(soft - scipy.ndimage.gaussian_filter(soft, 2))
     sharpness = np.log((np.sqrt(np.mean(fine**2)) + 1e-4) / (np.sqrt(np.mean(coarse**2)) + 1e-4))
     native = np.asarray(
         photo.crop((0, 0, min(photo.width, NATIVE_CROP), min(photo.height, NATIVE_CROP))).convert("L"), dtype=np.float32
@@ -53,7 +53,7 @@ def look_levels(photo: Image.Image, size: tuple[int, int]) -> np.ndarray:
         "low resolution": -np.log2(size[0] * size[1]) / 2,
         "pixelation": min(1 - np.percentile(each, 30) / np.percentile(each, 90) for each in steps),
         "heavy JPEG": np.mean([_blockiness(each) for each in steps]),
-        "grain": np.percentile(ndimage.uniform_filter(fine, 7)[::3, ::3], 10),
+        "grain": np.percentile(scipy.ndimage.uniform_filter(fine, 7)[::3, ::3], 10),
         "vignette": _vignette(grey),
     }
     return np.array([*(levels[name] for name in FLOORS), *_backdrop(pixels)], dtype=np.float32)

@@ -4,7 +4,7 @@ import colorsys
 from collections.abc import Iterable
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from bystander.data.geometry import Frame
 from bystander.data.masks import Mask
@@ -26,8 +26,8 @@ def outlined(frame: Frame, masks: Iterable[Mask]) -> Frame:
     """The lines lie outside each mask, which they would hide if it is small."""
     picture = frame.copy()
     for mask in masks:
-        grown = ndimage.maximum_filter(mask, 3)
-        picture[ndimage.maximum_filter(grown, 3) & ~grown] = 0
+        grown = scipy.ndimage.maximum_filter(mask, 3)
+        picture[scipy.ndimage.maximum_filter(grown, 3) & ~grown] = 0
         picture[grown & ~mask] = 255
     return picture
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from bystander.data.made import CLASS_ITSELF
 from bystander.data.masks import Mask, RunLengths
@@ -45,7 +45,7 @@ def _left_behind(donor: Layout, name: str) -> Mask:
     most = min(SMALL, donor.region(name).mean() / 2)
     others = (donor.region(other) for other in donor.region_names if other not in (name, CLASS_ITSELF))
     behind = reduce(np.logical_or, (mask for mask in others if mask.mean() <= most), donor.subjects)
-    return ndimage.maximum_filter(behind, 2 * CLEARANCE + 1)
+    return scipy.ndimage.maximum_filter(behind, 2 * CLEARANCE + 1)
 
 
 def _mostly(shape: Mask, room: Mask, fallback: Mask) -> Mask:

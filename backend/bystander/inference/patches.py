@@ -51,8 +51,8 @@ class Patches:
         """As (patches, features), photo by photo, so that memory need not grow with them."""
         size = 2 * batch_size_for(self._device)
         shards = feeding(self._device, self._decoded, self._computed, photos, size, stage, self._progress)
-        for keys, known, new in shards:
-            self._cache.put(new := {key: smoothed(own).tobytes() for key, own in new.items()})
+        for keys, known, computed in shards:
+            self._cache.put(new := {key: smoothed(own).tobytes() for key, own in computed.items()})
             yield from (np.frombuffer(new.get(key) or known[key], np.int8).reshape(GRID**2, -1) for key in keys)
 
     def _decoded(self, photos: Sequence[Photo]) -> _Shard:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_softmax, logit, logsumexp
+import scipy
 
 from bystander.config import Task
 
@@ -27,11 +27,13 @@ class Answers:
 def answers_of(logits: np.ndarray, task: Task, thresholds: float | np.ndarray = DEFAULT_THRESHOLD) -> Answers:
     """About each output, as (pictures, outputs)."""
     if task == "multilabel":
-        return Answers(logits, expit(logits.astype(np.float64)), logits >= logit(thresholds))
-    log_shares = log_softmax(logits, axis=1)
+        return Answers(
+            logits, scipy.special.expit(logits.astype(np.float64)), logits >= scipy.special.logit(thresholds)
+        )
+    log_shares = scipy.special.log_softmax(logits, axis=1)
     shares, is_top = np.exp(log_shares), logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
     # One less the top share rounds to zero for a sure model, so there the rest is summed.
-    rest_of_top = logsumexp(np.where(is_top, -np.inf, log_shares), axis=1, keepdims=True)
+    rest_of_top = scipy.special.logsumexp(np.where(is_top, -np.inf, log_shares), axis=1, keepdims=True)
     log_rest = np.where(is_top, rest_of_top, np.log1p(-np.where(is_top, 0, shares)))
     return Answers(log_shares - log_rest, shares, is_top)
 
@@ -43,7 +45,9 @@ def pooled(answers: Answers, task: Task) -> Answers:
         return Answers(answers.score.max(axis=-1), answers.probability.max(axis=-1), detected)
     share = answers.probability.sum(axis=-1)
     # The sum saturates before its strongest part does.
-    return Answers(np.maximum(logit(share.clip(max=1 - 1e-6)), answers.score.max(axis=-1)), share, detected)
+    return Answers(
+        np.maximum(scipy.special.logit(share.clip(max=1 - 1e-6)), answers.score.max(axis=-1)), share, detected
+    )
 
 
 def is_top_right(labels: np.ndarray, detected: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from bystander.models.answers import Answers
 from bystander.patterns.probes.probe import Probe
@@ -18,7 +18,7 @@ def separation(scores: np.ndarray, has_main: np.ndarray, threshold: float) -> fl
     """Main's mean score with Main, less that without. Shifts are shares of it, so no bias or rescaling changes them."""
     if has_main.all() or not has_main.any():
         # With one side alone, the other is taken to lie as far from the threshold.
-        return max(2 * abs(float(scores.mean()) - logit(threshold)), float(scores.std()))
+        return max(2 * abs(float(scores.mean()) - scipy.special.logit(threshold)), float(scores.std()))
     # The floor keeps a model that hardly tells the two apart from making any change look vast.
     return max(float(scores[has_main].mean() - scores[~has_main].mean()), float(scores.std()) / 2)
 

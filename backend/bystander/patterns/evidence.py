@@ -5,7 +5,6 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 from bystander.patterns.effects import Effects
 from bystander.patterns.probes import PROBES

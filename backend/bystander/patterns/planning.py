@@ -7,7 +7,9 @@ import json
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
-import cv2  # noqa: F401 - or every fork would import it anew
+# Or every fork would import them anew.
+import cv2  # noqa: F401
+import scipy.ndimage  # noqa: F401
 
 from bystander.blobs import blob_key
 from bystander.edits.choosing import LeftOut

@@ -1,7 +1,7 @@
 """The four splits of every pair: how many photos each holds, and how often the model is right there."""
 
 import numpy as np
-from scipy.special import pdtr
+import scipy
 
 SPLIT_NAMES = ("both", "just_main", "just_spurious", "neither")
 MAX_SHARE_OF_CHANCE = 0.25
@@ -37,7 +37,7 @@ def chance_of_avoiding(table: dict[str, np.ndarray]) -> np.ndarray:
     """How likely so few photos with both are by chance. It is 1 unless they are far fewer than expected."""
     with np.errstate(invalid="ignore", divide="ignore"):
         both, expected = table["both_images"], _expected_together(table)
-        return np.where(both <= MAX_SHARE_OF_CHANCE * expected, pdtr(both, expected), 1.0)
+        return np.where(both <= MAX_SHARE_OF_CHANCE * expected, scipy.special.pdtr(both, expected), 1.0)
 
 
 def _expected_together(table: dict[str, np.ndarray]) -> np.ndarray:

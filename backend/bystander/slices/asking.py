@@ -6,18 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bystander.data.attributes import presence
-from bystander.data.synsets import words_for
 from bystander.edits.looks import LOOKS
 from bystander.loading.data import LoadedData
 from bystander.loading.model import LoadedModel
 from bystander.slices.cohorts import MISSES
-from bystander.slices.concepts import estimate_concept, is_shown_anywhere
+from bystander.slices.concepts import believable, estimate_concept
 from bystander.slices.embedding import Embedder
 from bystander.slices.naming import prompt_for, unit
 from bystander.slices.partitions import UNKNOWN, region_places
 from bystander.verdicts import SavedSlice
-
-MAX_RIVAL_CLASSES = 200
 
 
 @dataclass(frozen=True)
@@ -67,8 +64,6 @@ def attribute_of(
     classes = model.labels.argmax(axis=1) if model.task == "multiclass" else np.zeros(len(digests), dtype=int)
     odds = estimate_concept(embeddings, direction, classes, defining, by_row)
     if not (found or any(by_row.values())):
-        names = [prompt_for(words_for(name)) for name in model.outputs.classes[:MAX_RIVAL_CLASSES]]
-        if not is_shown_anywhere(embeddings, wording, np.vstack([vocabulary.embeddings, embedder.texts(names)])):
-            # The order stays, so that the gallery still opens on the likeliest photos.
-            odds = odds - odds.max() - 1
+        odds = believable(odds, embeddings, direction, vocabulary.directions)
+        odds[list(by_row)] = -np.inf
     return Attribute(odds, defining)

@@ -12,15 +12,18 @@ MIN_CELL = 20
 CORRECTION_WEIGHT = 10
 MAX_DEFINING = 20_000
 EM_STEPS = 100
-# Something is shown somewhere if, for this many photos, at most this share of all other phrases fit better.
-WITNESSES, MAX_RIVALS = 3, 0.01
+# The matches show a concept if, for most of them, at most this share of all other phrases fit better.
+MAX_RIVALS, WEIGHED = 0.09, 400
+# In CLIP's cosine: how far along a concept's direction a photo clearly shows it, and how many must be surely so.
+CLEAR, SURE, WITNESSES = 0.11, 0.125, 5
 
 
-def is_shown_anywhere(embeddings: np.ndarray, wording: np.ndarray, rivals: np.ndarray) -> bool:
-    """Some photos always match best, even where none has the thing. Those that do have it also prefer its words."""
-    likeliest = embeddings[np.argsort(-embeddings @ wording)[:200]]
-    ahead = (likeliest @ rivals.T > (likeliest @ wording)[:, None]).mean(axis=1)
-    return bool((ahead <= MAX_RIVALS).sum() >= min(WITNESSES, len(embeddings)))
+def believable(odds: np.ndarray, embeddings: np.ndarray, direction: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+    """Scores split in two even where no photo has the thing. Then only the clear photos match, or none."""
+    along, matches = embeddings @ direction, np.flatnonzero(odds > 0)[:WEIGHED]
+    if len(matches) and np.median((embeddings[matches] @ rivals.T > along[matches, None]).mean(axis=1)) <= MAX_RIVALS:
+        return odds
+    return 100 * (along - (CLEAR if (along >= SURE).sum() >= WITNESSES else along.max() + 0.01))
 
 
 def estimate_concept(

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from bystander.slices.partitions import UNKNOWN, Partition, Value
 from bystander.slices.results import FACET
@@ -17,6 +17,8 @@ PEOPLE = "people"
 SHARPNESS = 100
 # In CLIP's cosine: how much better a value must fit than the class's usual one: about three times as likely.
 BENEFIT_OF_DOUBT = 0.011
+# Likewise: the lead that a value's clearest photos must have.
+MIN_LEAD, CLEAREST = 0.006, 10
 # A facet applies to a class with this share of its kinds.
 MIN_KIND_SHARE = 0.25
 # Low, since a thing's name over a person is far worse than a vague name over a thing.
@@ -68,7 +70,7 @@ def kind_chances(embeddings: np.ndarray, texts: Texts) -> dict[str, np.ndarray]:
     """How likely each photo is to be of each kind."""
     kinds = _listed()["kinds"]
     likeness = _best_likeness(embeddings, [[f"{saying}." for saying in own] for own in kinds.values()], texts)
-    return dict(zip(kinds, softmax(SHARPNESS * likeness, axis=1).T, strict=True))
+    return dict(zip(kinds, scipy.special.softmax(SHARPNESS * likeness, axis=1).T, strict=True))
 
 
 def may_be_of_people(kinds: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -89,12 +91,23 @@ def facet_partitions(
             rows = np.flatnonzero(subjects == name)
             if facet.kinds is None or sum(kinds[kind][rows].mean() for kind in facet.kinds) >= MIN_KIND_SHARE:
                 subject = f"a {name}" if name and len(names) <= MAX_NAMED_CLASSES else ANYTHING
-                likeness = _best_likeness(embeddings[rows], facet.prompts(subject), texts)
-                sayings, votes = list(facet.sayings), np.bincount(likeness.argmax(axis=1))
-                likeness[:, sayings.index(None) if None in sayings else votes.argmax()] += BENEFIT_OF_DOUBT
-                places[rows], clarity[rows] = likeness.argmax(axis=1), np.diff(np.sort(likeness)[:, -2:])[:, 0]
+                places[rows], clarity[rows] = _values_of(embeddings[rows], facet, subject, texts)
         values = [Value(name, for_people=facet.for_people) for name in facet.sayings]
         yield Partition(FACET, values, places, clarity)
+
+
+def _values_of(embeddings: np.ndarray, facet: Facet, subject: str, texts: Texts) -> tuple[np.ndarray, np.ndarray]:
+    """Of one class's photos: each one's value, and its lead over the next."""
+    likeness, names = _best_likeness(embeddings, facet.prompts(subject), texts), list(facet.sayings)
+    likeness[:, names.index(None) if None in names else np.bincount(likeness.argmax(axis=1)).argmax()] += (
+        BENEFIT_OF_DOUBT
+    )
+    places, leads = likeness.argmax(axis=1), np.diff(np.sort(likeness)[:, -2:])[:, 0]
+    for place in np.unique(places):
+        # Something always fits best. A value that never wins clearly is not there.
+        if np.median(np.sort(leads[places == place])[-CLEAREST:]) < MIN_LEAD:
+            places[places == place] = UNKNOWN
+    return places, leads
 
 
 def _best_likeness(embeddings: np.ndarray, prompts: Sequence[Sequence[str]], texts: Texts) -> np.ndarray:

@@ -26,7 +26,8 @@ def facts_candidates(
     """`people` flags the photos of the pool that may be of people."""
     failing = [each for each in cohorts if _errors(each) >= MIN_ERRORS]
     progress("Choosing the mixture's settings", 0, 0)
-    settings, candidates = settings_for(failing), []
+    settings = settings_for(failing)
+    candidates: list[Candidate] = []
     for cohort in tracked(failing, "Slicing classes", progress):
         parts = weak_parts(cohort, components_of(cohort, settings).argmax(axis=1))
         candidates += _by_their_looks(cohort, parts, vocabulary, people[cohort.rows])

@@ -26,7 +26,9 @@ MIN_DROP, MIN_ERRORS = 0.05, 3
 PROMISING_P = 0.5
 MAX_PER_CLASS = 10
 # A slice adds nothing where the stronger ones hold this share of it, and it is not surely worse than they are.
-COVERED, SURELY_WORSE_P = 0.6, 0.001
+COVERED, WORSE_BY, SURELY_WORSE_P = 0.6, 0.1, 0.001
+# That share for a region, a look or FACTS, which often catch a part of the same cause and more besides.
+VAGUE_COVERED = 0.4
 # Where the evidence is close, the surer name wins. The user's own is the surest.
 PREFERENCE = {COLUMN: 2.0, BACKDROP: 1.75, FACET: 1.5}
 
@@ -102,13 +104,20 @@ def _strength(found: Slice) -> tuple[bool, bool, float]:
     return found.confirmed, not is_vague, evidence * PREFERENCE.get(candidate.source, 1)
 
 
+def _adds_nothing(candidate: Candidate, covered: np.ndarray) -> bool:
+    if covered[candidate.shown].mean() < (COVERED if candidate.source in PREFERENCE else VAGUE_COVERED):
+        return False
+    drop = candidate.cohort.correct[covered].mean() - (candidate.figures.accuracy or 0)
+    return bool(drop < WORSE_BY or candidate.p_value_against(covered) > SURELY_WORSE_P)
+
+
 def _distinct(slices: Sequence[Slice]) -> list[Slice]:
     """Of one cohort. One that adds nothing becomes another name of the slice that holds most of it."""
     kept: list[Slice] = []
     for found in sorted(slices, key=_strength, reverse=True):
         own, others = found.candidate, [each.candidate for each in kept]
         covered = np.any([np.zeros_like(own.shown), *(other.shown for other in others)], axis=0)
-        if covered[own.shown].mean() >= COVERED and own.p_value_against(covered) > SURELY_WORSE_P:
+        if _adds_nothing(own, covered):
             holder = max(kept, key=lambda each: (each.candidate.shown & own.shown).sum())
             if found.confirmed and holder.candidate.shown[own.shown].mean() >= COVERED:
                 holder.other_names.append(own.name)

@@ -1,7 +1,7 @@
 """How the audited model does on a slice, against the photos that it is held to."""
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from bystander.slices.results import SliceFigures
 from bystander.statistics import difference, rate
@@ -45,7 +45,7 @@ def lower_score_test(
         return 1.0
     ranks = (np.cumsum(ties) - (ties - 1) / 2)[place]
     spread = np.sqrt(count * (total - count) / (total - 1) * ranks.var())
-    p_value = float(ndtr((ranks[inside].sum() - count * ranks.mean() + 0.5) / spread))
+    p_value = float(scipy.special.ndtr((ranks[inside].sum() - count * ranks.mean() + 0.5) / spread))
     if ties.max() < MAX_TIED * total:
         return p_value
     from scipy.stats import hypergeom
