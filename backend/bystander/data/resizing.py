@@ -31,7 +31,7 @@ def resize_like_torch(image: Image.Image, size: tuple[int, int], resample: Image
 
 
 @lru_cache(maxsize=256)
-def _short_weights(before: int, after: int, is_cubic: bool) -> tuple[scipy.sparse.csr_array, int]:
+def _short_weights(before: int, after: int, is_cubic: bool) -> tuple["scipy.sparse.csr_array", int]:
     """A matrix from one length to the other, in fixed point, and its number of fractional bits."""
     scale = before / after
     spread = max(scale, 1)

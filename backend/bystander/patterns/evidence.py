@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from bystander.patterns.effects import Effects
 from bystander.patterns.probes import PROBES
@@ -139,7 +140,7 @@ def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[s
     rows = [(*test, *vars(found).values()) for test, found in evidence.items()]
     table = pd.DataFrame(rows, columns=list(types)).astype(types).join(pd.DataFrame(splits))
     tested = table["status"] == TESTED
-    table["q_value"] = table[tested].groupby("probe")["p_value"].transform(false_discovery_control)
+    table["q_value"] = table[tested].groupby("probe")["p_value"].transform(scipy.stats.false_discovery_control)
     min_shift = np.array([PROBES[test.probe].min_shift or MIN_SHIFT for test in evidence])
     is_large = (table["excess"] >= MIN_EXCESS - 1e-9) | (table["shift"].abs() >= min_shift)
     only_raises = table["probe"].isin([name for name in PROBES if PROBES[name].only_raises])
