@@ -7,20 +7,17 @@ import socket
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-import bystander
-from common import arguments, audit_of, loaded, report
+from common import arguments, audit_of, report
 from speed import in_fresh_process, ours
 
 PHOTOS, OBJECTS = 120_000, 850_000
 SIDE = 32
-EXHAUSTIVE_STEP = 23
 TINY_MODEL = """
 from torch import nn
 
@@ -58,32 +55,19 @@ def write_audit(source: Path, folder: Path, count: int) -> None:
     audit_of(folder, {"format": "coco", "images": "images", "train": "train.json"}, model)
 
 
-def exhaustive_passes(folder: Path) -> int:
-    """Counted on a share of the photos, and scaled up. It is a floor: a pair too rare there gets no control."""
-    from bystander.patterns.results import VIEWS
-    from bystander.patterns.rounds import run_whole
-    from bystander.patterns.selection import Selection
-
-    with loaded(bystander.open(folder)) as model:
-        logits = model.original_logits()
-        selection = Selection.of(model, model.outputs.answers(logits), background=False)
-        whole = (selection.trials(test) for test in selection.tests() if not selection.obstacle(test))
-        thinned = [replace(each, photos=each.photos[each.photos % EXHAUSTIVE_STEP == 0]) for each in whole]
-        tallies = run_whole(model, logits, thinned, np.ones(len(logits), bool), PHOTOS)
-    rows, keys = (each.as_row() for tally in tallies for each in tally.outcomes), [f"{view}_edit" for view in VIEWS]
-    pictures = {(row["photo"], row[key]) for row in rows for key in keys if key in row}
-    return PHOTOS + EXHAUSTIVE_STEP * len(pictures)
-
-
 def browse(folder: Path) -> dict:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     command = [sys.executable, "-m", "bystander", "serve", folder, "--port", str(port), "--no-worker", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server, sync_playwright() as playwright:
         try:
-            server.stdout.readline()
+            token = server.stdout.readline().decode().split("token=")[1].strip()
             time.sleep(2)
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            cookies = {f"bystander_{port}": token, "bystander_reviewer": "benchmark"}.items()
+            page.context.add_cookies(
+                [{"name": name, "value": value, "url": f"http://127.0.0.1:{port}"} for name, value in cookies]
+            )
             page.goto(f"http://127.0.0.1:{port}/patterns?show=Tested")
             heading, loads, verdicts = page.locator("h2").first, [], []
             expect(page.get_by_role("button", name="Spurious")).to_be_visible(timeout=60_000)
@@ -124,7 +108,6 @@ if __name__ == "__main__":
         report(**{name: runs[name]})
     report(
         objects=len(json.loads((folder / "train.json").read_text())["annotations"]),
-        fewer_passes=exhaustive_passes(folder) / runs["whole"]["passes"],
         growth=runs["whole"]["seconds"] / runs["tenth"]["seconds"],
         **browse(folder),
     )

@@ -47,8 +47,8 @@ def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path
 
         page.get_by_role("link", name="Slices").click()
         expect(page.get_by_role("heading", name=re.compile("rabbit.*snow"))).to_be_visible()
-        expect(page.get_by_text("(generated)").first).to_be_visible()
         page.get_by_role("tab", name="Where the models look").click()
+        page.get_by_role("button", name="Draw Grad-CAM").click()
         expect(page.get_by_alt_text("Grad-CAM of the amplified model")).to_have_count(4)
         page.get_by_role("tab", name="Map of the class").click()
         point = page.locator(".scatterlayer .point").last
@@ -59,6 +59,12 @@ def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path
         page.get_by_role("button", name="Spurious").click()
         wait_for(lambda: len(audit.verdicts()) == judged + 1)
     assert audit.slices().iloc[0][["confirmed", "verdict"]].tolist() == [True, "spurious"]
+    slicing = audit.results.slicing()
+    first = slicing.slices()["photos"].iloc[0][:1]
+    audit.jobs.run("describe", lambda *_: None, label="rabbit", photos=first)
+    assert [(len(text.split()) > 2, generated) for text, generated in slicing.captions(first).values()] == [
+        (True, True)
+    ]
     repaired = {(each.main, each.spurious): each for each in audit.repairs()[0].patterns}
     assert {names: each.conclusion for names, each in repaired.items()} == dict.fromkeys(SPURIOUS, "improved")
     assert repaired["frisbee", "dog"].after_minus_control["balanced_ap"].interval[0] > 0

@@ -25,7 +25,7 @@ BUDGET = 0.15
 # Workers are forked from a process that has done the imports, which would otherwise take most of the test's time.
 NURSERY = """
 import os, sys, bystander.jobs.worker
-import bystander.repair.jobs, bystander.release.jobs, bystander.slices.jobs
+import bystander.repair.jobs, bystander.release.jobs, bystander.jobs.slicing
 import open_clip
 for line in sys.stdin:
     if (child := os.fork()) == 0:
@@ -48,7 +48,9 @@ def template(tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(template):
     audit = bystander.open(shutil.copytree(template, template.with_name("undisturbed")))
-    return audit.scan(), audit.slice(clip="clip", captions=0).drop(columns="images"), audit.mitigate(budget=BUDGET)
+    audit.scan()
+    slices = audit.slice(clip="clip", captions=0).drop(columns="images")
+    return audit.patterns(), slices, audit.mitigate(budget=BUDGET)
 
 
 @pytest.fixture

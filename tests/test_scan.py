@@ -10,6 +10,7 @@ from PIL import Image
 import bystander
 from bystander import BystanderError
 from bystander.data import photos
+from bystander.patterns import sampling, scanning, survey
 from hand_built import COLOURS, GREY, logged_pictures
 from worlds import SIZE, change_json, change_settings, correlated, make_audit, pair, write_audit
 
@@ -163,3 +164,21 @@ def test_a_softmax_with_an_output_for_none_is_scored_on_its_negatives_too(tmp_pa
     accuracy = audit.latest_scan().summary.accuracy
     share = accuracy.classes[0].images / accuracy.images
     assert share < 1 and accuracy.top_1 == pytest.approx(1 if is_right else share)
+
+
+def test_a_large_set_runs_a_sample_unedited_and_finds_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(scanning, "MIN_TRIALS_TO_SAMPLE", 0)
+    monkeypatch.setattr(scanning, "ANSWERED_PHOTOS", 100)
+    monkeypatch.setattr(sampling, "SCAN_LOOKS", (8, 16, 40))
+    monkeypatch.setenv("PICTURE_LOG", str(tmp_path / "log"))
+    audit = bystander.open(make_audit(tmp_path, contents=correlated, counts={"train": 600, "test": 30}))
+    row = pair(audit.scan())
+    assert (row.significant, row.both_accuracy, row.just_main_accuracy) == (True, 1, 0) and row.both_images > 200
+    unedited = sum(not (picture == GREY).all(-1).any() for picture in logged_pictures(tmp_path / "log", SIZE))
+    assert 100 < unedited < 400 and audit.latest_scan().summary.accuracy.images == 30
+
+
+def test_of_very_many_pairs_all_that_can_be_tested_are_listed(tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "MAX_LISTED", 1)
+    patterns = bystander.open(make_audit(tmp_path)).scan()
+    assert pair(patterns).significant and set(patterns["main"]) | set(patterns["spurious"]) == {"racket", "person"}

@@ -17,9 +17,13 @@ import bystander
 from bystander.data.attributes import column_values, presence
 from bystander.data.dataset import Sample
 from bystander.data.geometry import Geometry
+from bystander.edits.look_levels import look_levels
 from bystander.models.classifier import Classifier, Preprocessing
 from bystander.slices.attribution import grad_cams
+from bystander.slices.backdrops import backdrop_partition
 from bystander.slices.copies import MIN_CORRELATION, pixel_likeness
+from bystander.slices.facets import Facet, facet_partitions
+from dashboard import Tab
 from stand_ins import write_tiny_clip
 from worlds import change_settings, scene_audit
 
@@ -182,3 +186,39 @@ def test_grad_cam_of_a_vision_transformer_is_of_its_last_block(pooling):
     module.blocks[-1].norm1.weight.data *= torch.linspace(-2, 2, 32)
     module.blocks[-1].norm2.weight.data *= torch.linspace(-2, 2, 32)
     assert heat.shape == (4, 4) and heat.any() and (heat != heat_of(module, frame, 0)).any()
+
+
+def test_the_page_folds_chance_away_filters_by_class_and_sends_a_typed_cause_to_its_test(audit, monkeypatch):
+    monkeypatch.setenv("BYSTANDER_SERVED", str(audit.path))
+    tab = Tab("slices")
+    assert "said street" in tab.text or "said court" in tab.text
+    assert "may be chance" not in tab.text
+    assert tab.set("Class", "court").heading.startswith("Misses court") and "crowded=no" in tab.heading
+    tab.field("A cause").set_value("a person")
+    tab.click("Test")
+    assert audit.jobs.recent()[0].options["cause"] == ["street", "a person"]
+    assert len(Tab("slices", view="Your columns").app.dataframe[0].value) == len(audit.by_column())
+    assert "do not count as unseen" in Tab("slices", view="Near-duplicates").text
+
+
+def test_a_plain_backgrounds_colour_is_measured_whatever_stands_on_it():
+    photos = [Image.new("RGB", (90, 60), colour) for colour in ("white", "#58c", "#394")]
+    for photo in photos:
+        photo.paste("red", (15, 10, 75, 50))
+    photos.append(Image.fromarray(np.random.default_rng(0).integers(0, 256, (60, 90, 3), dtype=np.uint8)))
+    found = backdrop_partition(np.array([look_levels(photo, photo.size)[-4:] for photo in photos]))
+    names = [found.values[place].name for place in found.places]
+    assert names == [*(f"on a {colour} background" for colour in ("white", "blue", "green")), None]
+
+
+def test_a_facet_is_asked_only_of_its_kinds_and_names_only_what_is_clear():
+    words = ["a satellite image", "an X-ray", "in sun", "in hail", "in fog"]
+
+    def texts(prompts):
+        return np.array([[float(each in prompt) for each in words] for prompt in prompts])
+
+    # Ten aerial photos in sun, six in hail, six that hardly lean to fog; and X-rays that seem to be in hail.
+    rows = [[1, 0, 0.2, 0, 0]] * 10 + [[1, 0, 0, 0.2, 0]] * 6 + [[1, 0, 0, 0, 0.013]] * 6 + [[0, 1, 0, 0.2, 0]] * 6
+    facet = Facet("{subject} {value}", {each: [each] for each in words[2:]}, ["aerial"])
+    (found,) = facet_partitions([facet], np.array(rows), np.array(["field"] * 22 + ["lung"] * 6), texts)
+    assert found.places.tolist() == [0] * 10 + [1] * 6 + [-1] * 12

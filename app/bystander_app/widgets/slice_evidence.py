@@ -102,7 +102,7 @@ def heat_maps(slicing: Slicing, row: Row) -> None:
         page = digests[page_of(len(digests), HEAT_PHOTOS_PER_PAGE, f"heat:{row['id']}")]
         heats = {digest: slicing.heat_maps(row["label"], digest) for digest in page}
         if not all(heats.values()):
-            start_button("Draw Grad-CAM", "describe", primary=False, label=row["label"], photos=page)
+            start_button("Draw Grad-CAM", "describe", primary=False, label=row["label"], photos=page, captions=False)
     for digest, own in heats.items():
         frame = slicing.picture(digest)
         views = {"photo": frame} | {name: with_heat(frame, heat) for name, heat in own.items()}

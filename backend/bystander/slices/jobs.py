@@ -104,10 +104,12 @@ def _with_new_copies(
 
 
 def describe(context: JobContext, options: DescribeOptions) -> None:
-    _describe(context, load_model(context), [(options.label, photo) for photo in options.photos])
+    _describe(context, load_model(context), [(options.label, photo) for photo in options.photos], options.captions)
 
 
-def _describe(context: JobContext, model: LoadedModel, wanted: Sequence[tuple[str, str]]) -> None:
+def _describe(
+    context: JobContext, model: LoadedModel, wanted: Sequence[tuple[str, str]], captions: bool = True
+) -> None:
     """Each of `wanted` is a class and one photo of it."""
     slicing, stored = context.folder.slicings.latest(), context.folder.descriptions
     if slicing is None or (summary := slicing.summary(SlicingSummary)).model.digest != model.classifier.digest:
@@ -128,9 +130,9 @@ def _describe(context: JobContext, model: LoadedModel, wanted: Sequence[tuple[st
                 stored.add_heat_map(digest, answer_key(label), photo, heat)
     photos = list(dict.fromkeys(photo for _, photo in wanted))
     captioned = {*stored.captions(photos), *slicing.table("captions")["photo"]}
-    if uncaptioned := [photo for photo in photos if photo not in captioned]:
-        for captions in sentence_captions(model, uncaptioned):
-            stored.add_captions(captions)
+    if captions and (uncaptioned := [photo for photo in photos if photo not in captioned]):
+        for written in sentence_captions(model, uncaptioned):
+            stored.add_captions(written)
 
 
 def ask(context: JobContext, options: AskOptions) -> None:

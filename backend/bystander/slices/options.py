@@ -29,6 +29,8 @@ class SliceOptions(Options):
 class DescribeOptions(Options):
     label: str
     photos: list[str]
+    # False draws Grad-CAM alone, which needs no download.
+    captions: bool = True
 
 
 class AskOptions(Options):
