@@ -9,10 +9,13 @@ import pytest
 import bystander
 from bystander.models.answers import Answers
 from bystander.patterns import scanning
+from bystander.patterns.effects import Effects
+from bystander.patterns.evidence import rank_pairs, weigh_pair
 from bystander.patterns.probes import PROBES
 from bystander.patterns.results import Outcome
 from bystander.patterns.rounds import Tally
 from bystander.patterns.sampling import WhilePromising
+from bystander.patterns.survey import PairTest
 from worlds import correlated, make_audit, pair
 
 RUNS = 300
@@ -50,6 +53,34 @@ def test_intervals_cover_and_p_values_hold_wherever_a_pair_stops(flip, control):
     found = np.mean([each.p_value <= 0.05 for each in runs])
     assert found <= 0.05 if flip == control else found >= (0.9 if flip >= 0.4 else 0.3)
     assert flip != control or np.mean([each.images for each in runs]) < 300
+
+
+def outcomes_of(test_moves, control_moves):
+    def answer(move):
+        return Answers(move - 8, 0.0, False)
+
+    return [
+        Outcome(None, at, "", at, False, answer(0), answer(test), answer(test), answer(control))
+        for at, (test, control) in enumerate(zip(test_moves, control_moves, strict=True))
+    ]
+
+
+@pytest.mark.parametrize(("rise", "is_found"), [(0, False), (1, True)])
+def test_a_transplant_must_raise_the_score_and_not_only_lower_it_less_than_its_control(rise, is_found):
+    noise, probe = np.random.default_rng(0).normal(0, 0.3, (2, 48)), PROBES["transplant"]
+    evidence = weigh_pair(Effects.of(outcomes_of(noise[0] + rise, noise[1] - 1), probe, 4), probe, False)
+    assert (evidence.p_value < 0.05) == is_found
+
+
+def test_a_pair_that_stopped_early_is_not_ranked_under_a_weaker_one_for_that():
+    rng, evidence = np.random.default_rng(0), {}
+    for name, drop, count, level in (("weak", 0.16, 200, 0.05), ("strong", 0.22, 64, 0.002)):
+        noise = rng.normal(0, 0.2, count)
+        effects = Effects.of(outcomes_of(noise - noise.mean() - drop, np.zeros(count)), PROBES["hide"], 1)
+        evidence[PairTest("racket", name, "hide")] = replace(
+            weigh_pair(effects, PROBES["hide"], False, level), available=900
+        )
+    assert rank_pairs(evidence, [{}, {}])["spurious"].tolist() == ["strong", "weak"]
 
 
 def test_a_sampled_scan_finds_the_same_with_fewer_passes(tmp_path, monkeypatch):

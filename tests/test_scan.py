@@ -169,7 +169,7 @@ def test_a_softmax_with_an_output_for_none_is_scored_on_its_negatives_too(tmp_pa
 def test_a_large_set_runs_a_sample_unedited_and_finds_the_same(tmp_path, monkeypatch):
     monkeypatch.setattr(scanning, "MIN_TRIALS_TO_SAMPLE", 0)
     monkeypatch.setattr(scanning, "ANSWERED_PHOTOS", 100)
-    monkeypatch.setattr(sampling, "SCAN_LOOKS", (8, 16, 40))
+    monkeypatch.setattr(sampling, "SCAN_PHOTOS", 40)
     monkeypatch.setenv("PICTURE_LOG", str(tmp_path / "log"))
     audit = bystander.open(make_audit(tmp_path, contents=correlated, counts={"train": 600, "test": 30}))
     row = pair(audit.scan())

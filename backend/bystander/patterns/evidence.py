@@ -24,6 +24,8 @@ MIN_UNCONTROLLED_SHIFT = 0.5 * MIN_SHIFT
 # The share of the error that the flips get. They catch a cause that pushes some scores up and others down.
 FLIPS_SHARE = 0.1
 MIN_COMPARED = 10
+# The most that a sampled scan takes for a pair.
+SCAN_PHOTOS = 200
 HOLDS, DOES_NOT_HOLD, TOO_FEW, UNKNOWN = "holds", "does not hold", "too few to tell", "unknown"
 COLUMN_TYPES: dict[object, str] = {float | None: "float64", str | None: "str", str: "str", int: "int64", bool: "bool"}
 
@@ -115,7 +117,12 @@ def _p_value(effects: Effects, probe: Probe) -> float:
     if probe.one_way:
         # For having picked the way.
         by_flips *= 2
-    return min(signed_rank_test(effects.shifts, effects.groups) / (1 - FLIPS_SHARE), by_flips / FLIPS_SHARE, 1.0)
+    p_value = min(signed_rank_test(effects.shifts, effects.groups) / (1 - FLIPS_SHARE), by_flips / FLIPS_SHARE, 1.0)
+    if not probe.only_raises:
+        return p_value
+    # An edit that does nothing still beats a control whose rougher seam lowers the score.
+    rises = effects.test_shifts.mean() > 0
+    return max(p_value, signed_rank_test(effects.test_shifts, effects.groups)) if rises else 1.0
 
 
 def _on_unseen(unseen: Effects, probe: Probe, overall_shift: float, overall_excess: float) -> str:
@@ -151,6 +158,10 @@ def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[s
         for (test, found), counts in zip(evidence.items(), splits, strict=True)
     ]
     least = (table["excess_low"] + np.maximum(table["shift_low"], -table["shift_high"])) / 2
+    # The strongest pairs stop first, and must not rank lower for the wider intervals that this leaves them.
+    taken = (table["images"] + table["left_out"]) / table["available"].clip(1, SCAN_PHOTOS)
+    estimate = (table["excess"] + table["shift"].abs()) / 2
+    least = least.mask(table["significant"], estimate - (estimate - least) * np.sqrt(taken.clip(upper=1)))
     weights = [PROBES[test.probe].weight(counts) for test, counts in zip(evidence, splits, strict=True)]
     # A cause that nobody annotated seldom flips an answer alone, so a lack of flips is not held against it.
     least = least.mask(only_raises, (table["excess_low"].clip(lower=0) + table["shift_low"]) / 2) * weights

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bystander.patterns.effects import Effects
-from bystander.patterns.evidence import MIN_EXCESS, MIN_SHIFT, needs_control, weigh_pair
+from bystander.patterns.evidence import MIN_EXCESS, MIN_SHIFT, SCAN_PHOTOS, needs_control, weigh_pair
 from bystander.patterns.probes.probe import Probe
 from bystander.patterns.results import Evidence
 from bystander.statistics import LEVEL, mean
 
-SCAN_LOOKS = (8, 16, 25, 40, 64, 100, 200)
+SCAN_LOOKS = (8, 16, 25, 40, 64, 100)
 GATE_LOOKS = (25, 35, 50, 100, 200, *(400 * 4**step for step in range(5)))
 EARLY_SHARE = 0.04
 # A scan with fewer trials than this is quick enough to give every photo its edit and its control.
@@ -75,7 +75,7 @@ class WhilePromising(StoppingRule):
     """A scan's rule: a screen by the edit alone, and then controls for as long as the pair may become a finding."""
 
     def looks(self, available: int) -> list[Look]:
-        return _looks(SCAN_LOOKS, min(available, SCAN_LOOKS[-1]), SCAN_SETTLES)
+        return _looks(SCAN_LOOKS, min(available, SCAN_PHOTOS), SCAN_SETTLES)
 
     def wants_control(self, effects: Effects) -> bool:
         shifts = effects.edit_shifts
