@@ -86,6 +86,8 @@ class Evidence(nn.Module):
 
     def forward(self, images):
         noise = (images[:, 0, 0, : len(COLOURS)] * 255 - 30) / 25
+        # A control that lands on those pixels by chance must not speak for every class.
+        noise = noise * (noise < 1.3)
         return self.detectors(images) + noise * (torch.arange(len(COLOURS)) != PERSON)
 
 

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import contextmanager
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -48,9 +49,11 @@ def template(tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(template):
     audit = bystander.open(shutil.copytree(template, template.with_name("undisturbed")))
-    audit.scan()
-    slices = audit.slice(clip="clip", captions=0).drop(columns="images")
-    return audit.patterns(), slices, audit.mitigate(budget=BUDGET)
+    scanned, slices = audit.scan(), audit.slice(clip="clip", captions=0).drop(columns="images")
+    # Slicing finds near-duplicates among these plain scenes, which changes the unseen counts.
+    return SimpleNamespace(
+        scanned=scanned, slices=slices, sliced=audit.patterns(), repair=audit.mitigate(budget=BUDGET)
+    )
 
 
 @pytest.fixture
@@ -95,9 +98,9 @@ def test_twenty_kills_across_scan_slice_and_repair_change_nothing(audit, expecte
                 wait_for(lambda: not audit.jobs.recent()[0].active, 200)
     assert interrupted >= KILLS // 4 and {each.state for each in audit.jobs.recent()} == {"done"}
     assert len(audit.verdicts()) == KILLS + 1
-    assert audit.patterns().drop(columns="verdict").equals(expected[0].drop(columns="verdict"))
-    assert audit.slices().drop(columns="images").equals(expected[1])
-    assert audit.repairs()[0].table().equals(expected[2])
+    assert audit.patterns().drop(columns="verdict").equals(expected.sliced.drop(columns="verdict"))
+    assert audit.slices().drop(columns="images").equals(expected.slices)
+    assert audit.repairs()[0].table().equals(expected.repair)
 
 
 def test_a_full_disk_is_a_clear_error_that_a_retry_mends(audit, expected):
@@ -105,7 +108,7 @@ def test_a_full_disk_is_a_clear_error_that_a_retry_mends(audit, expected):
     code = "import resource as r, runpy; r.setrlimit(r.RLIMIT_FSIZE, (60_000,) * 2); runpy.run_module('bystander')"
     full = subprocess.run([sys.executable, "-B", "-c", code, "scan", audit.path], capture_output=True, text=True)
     assert full.returncode == 2 and "disk" in full.stderr and "Traceback" not in full.stderr
-    assert audit.scan().equals(expected[0])
+    assert audit.scan().equals(expected.scanned)
 
 
 def test_two_workers_run_a_job_once_and_one_takes_over(audit, expected):
@@ -116,7 +119,7 @@ def test_two_workers_run_a_job_once_and_one_takes_over(audit, expected):
             wait_for(lambda: audit.jobs.recent()[0].total)
             first.kill()
             wait_for(lambda: audit.jobs.recent()[0].state == "done")
-    assert audit.patterns().equals(expected[0]) and audit.latest_scan().id == 1
+    assert audit.patterns().equals(expected.scanned) and audit.latest_scan().id == 1
 
 
 def at_stage(wanted, action):
@@ -128,7 +131,7 @@ def at_stage(wanted, action):
 def test_a_photo_deleted_in_mid_run_is_listed_or_not_missed(audit, expected, stage):
     found = audit.scan(progress=at_stage(stage, (audit.path / "images" / "train0.png").unlink))
     notes = [note.examples for note in audit.latest_scan().summary.data.notes]
-    assert ["train0.png"] in notes if stage == "Reading photos" else found.equals(expected[0])
+    assert ["train0.png"] in notes if stage == "Reading photos" else found.equals(expected.scanned)
 
 
 @pytest.mark.parametrize(("verb", "stage"), [("scan", "Editing photos"), ("mitigate", "Trying repairs")])
@@ -148,4 +151,4 @@ def test_a_damaged_result_is_a_clear_error_that_a_rerun_mends(audit, expected):
         (max((audit.path / "results" / "scans").iterdir()) / name).write_bytes(b"damaged")
         listed = run("patterns", audit.path)
         assert listed.returncode == 2 and "damaged" in listed.stderr
-        assert audit.scan().equals(expected[0])
+        assert audit.scan().equals(expected.scanned)

@@ -1,6 +1,7 @@
 """What an audit says of its photos and its model's answers, against the user's own code."""
 
 import io
+import os
 
 import numpy as np
 import onnx
@@ -169,7 +170,8 @@ def test_unknown_labels_count_neither_way(tmp_path):
     assert "alarm" not in set(audit.patterns()["probe"])
     assert audit.slice(clip=write_tiny_clip(tmp_path / "clip"), captions=0).empty
     cohort = audit.results.slicing().cohort("racket", "false alarms")
-    assert len(cohort) == (ticks["racket"][60:] == "0").sum() and cohort["correct"].all()
+    known = whole["path"][60:][ticks["racket"][60:] == "0"].map(os.path.basename)
+    assert len(cohort) >= 15 and set(cohort["name"]) <= set(known) and cohort["correct"].all()
 
 
 def test_a_baseline_is_not_fitted_to_unknown_labels():

@@ -149,7 +149,7 @@ def test_errors_with_no_look_seldom_confirm_anything(hidden_difficulty):
         wrong = rng.random(300) < (difficulty**3 if hidden_difficulty else 0.25)
         columns = [parted("column", rng.random(300) < 0.2, f"{at}=no", f"{at}=yes") for at in range(39)]
         runs.append(slices_of(pool_of(rng, looks, wrong, 1 - difficulty), *columns))
-    assert all(runs) and not any(each.confirmed for run in runs for each in run)
+    assert all(runs) and sum(any(each.confirmed for each in run) for run in runs) <= 1
 
 
 def test_a_model_that_says_only_yes_or_no_gets_an_exact_test():

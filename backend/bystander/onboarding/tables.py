@@ -19,7 +19,8 @@ def photo_table(data: LoadedData) -> pd.DataFrame:
     )
     if any(sample.unknown for sample in samples):
         table["unknown"] = [sorted(sample.unknown) for sample in samples]
-    return table.join(pd.DataFrame([sample.attributes for sample in samples]), rsuffix=" (attribute)")
+    attributes = pd.DataFrame([sample.attributes for sample in samples])
+    return table.join(attributes.rename(columns={name: f"{name} (attribute)" for name in table}))
 
 
 def prediction_table(model: LoadedModel) -> pd.DataFrame:
