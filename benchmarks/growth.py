@@ -16,7 +16,10 @@ MODEL = """
 from torch import nn
 
 def model():
-    return nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(12, {}))
+    head = nn.Linear(12, {})
+    # With no false alarms, only the two objects that meet are tested.
+    nn.init.constant_(head.bias, -10)
+    return nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten(), head)
 """
 
 

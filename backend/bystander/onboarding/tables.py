@@ -28,4 +28,6 @@ def prediction_table(model: LoadedModel) -> pd.DataFrame:
     features = model.features.of(model.data.originals(), "Running the model", model.progress, exact=True)
     probabilities = model.outputs.answers(model.logits(features)).probability
     paths = pd.DataFrame({"path": [str(photo.sample.path) for photo in model.data.photos]})
-    return paths.join(pd.DataFrame(probabilities, columns=list(model.outputs.classes)), rsuffix=" (class)")
+    return paths.join(
+        pd.DataFrame(probabilities, columns=model.outputs.classes).rename(columns={"path": "path (class)"})
+    )

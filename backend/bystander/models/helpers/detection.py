@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from torchvision.ops import box_convert, nms
 
 from bystander.data.masks import Mask
 from bystander.models.downloads import downloading, quiet_transformers
@@ -38,6 +37,8 @@ class Detector:
     @torch.no_grad()
     def boxes(self, photos: Sequence[Image.Image], names: Sequence[str]) -> list[list[np.ndarray]]:
         """For each photo and name, a row of box and score for each find, the surest first."""
+        from torchvision.ops import box_convert
+
         prompts = [[f"a photo of a {name}" for name in names]] * len(photos)
         inputs = self._processor(text=prompts, images=list(photos), return_tensors="pt", truncation=True)
         with _in_half_precision(self._device, self._half):
@@ -48,6 +49,9 @@ class Detector:
 
 
 def _surest(boxes: torch.Tensor, scores: torch.Tensor) -> np.ndarray:
+    # Every scan imports this file, and torchvision takes seconds to load.
+    from torchvision.ops import nms
+
     kept = nms(boxes, scores, MAX_OVERLAP)[:MAX_BOXES]
     return torch.column_stack([boxes, scores])[kept[scores[kept] >= MIN_SCORE]].numpy()
 
