@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 from torch import nn
 
 import bystander
+import fooling_models
 from bystander.data.attributes import column_values, presence
 from bystander.data.dataset import Sample
 from bystander.data.geometry import Geometry
@@ -222,3 +223,11 @@ def test_a_facet_is_asked_only_of_its_kinds_and_names_only_what_is_clear():
     facet = Facet("{subject} {value}", {each: [each] for each in words[2:]}, ["aerial"])
     (found,) = facet_partitions([facet], np.array(rows), np.array(["field"] * 22 + ["lung"] * 6), texts)
     assert found.places.tolist() == [0] * 10 + [1] * 6 + [-1] * 12
+
+
+def test_a_wrong_photo_says_which_output_was_given_though_it_is_no_class_of_the_data(audit):
+    source = f"python:{fooling_models.__file__}:wide_court_or_street"
+    change_settings(audit.path, source=source, classes=["court", "lane", "street", *map(str, range(37))])
+    audit.slice(clip="clip", force=True)
+    wrong = audit.results.slicing().cohort("court").query("not correct")
+    assert set(wrong["predicted"]) == {"lane"}

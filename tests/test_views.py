@@ -257,3 +257,14 @@ def test_the_overview_lists_every_kind_of_finding_and_each_cause_once(repaired):
     summary = AuditSummary(repaired, repaired.latest_scan(), SimpleNamespace(slices=lambda: slices))
     assert [each.kind for each in summary.findings] == ["object", "slice", "object", "slice", "object", "object"]
     assert summary.findings[3].heading() == "Misses net: at night" and "40% of such" in summary.findings[3].line()
+
+
+def test_a_scan_that_is_under_way_is_never_read_as_a_clean_one(tmp_path):
+    audit = bystander.open(make_audit(tmp_path, "independent", correlated, {"train": 60, "test": 40}))
+    audit.scan()
+    scan = audit.latest_scan()
+    assert "Nothing stands out" in AuditSummary(audit, scan, None).sentence()
+    partial = SimpleNamespace(listing=scan.listing, summary=scan.summary.model_copy(update={"early": True}))
+    summary = AuditSummary(audit, partial, None)
+    assert "not finished" in summary.sentence() and "0 patterns so far" in summary.counts()
+    assert summary.next_step().page == "patterns"

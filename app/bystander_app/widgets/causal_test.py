@@ -30,7 +30,9 @@ def causal_test(row: dict, keywords: list[str]) -> None:
                 label_visibility="collapsed",
             )
             words = typed.strip() if st.form_submit_button("Test") else ""
-        for phrase in () if row["source"] == COLUMN else keywords:
+        for phrase in (
+            () if row["source"] == COLUMN else dict.fromkeys(each.removeprefix("without ") for each in keywords)
+        ):
             if st.button(literal(phrase), key=f"cause:{phrase}", type="tertiary"):
                 words = phrase[:MAX_NAME_LENGTH]
     if words:

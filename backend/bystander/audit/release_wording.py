@@ -110,7 +110,10 @@ def reliance_table(check: PatternCheck, quote: Quote = str) -> pd.DataFrame:
     for after in check.measured:
         sides = [side for side in (audited.get((after.probe, after.fill)), after) if side]
         figures = [(side.shift.value, side.lost, side.flip_rate, side.control_rate) for side in sides]
-        changes = (" → ".join(map(percent, values)) for values in zip(*figures, strict=True))
+        changes = (
+            "" if pd.isna(values).all() else " → ".join(map(percent, values))
+            for values in map(list, zip(*figures, strict=True))
+        )
         rows.append(
             (after.edit_name(quote(words_for(check.spurious))), probe_name(after.probe), f"{after.images:,}", *changes)
         )

@@ -39,6 +39,8 @@ class Answered(ResultView[S]):
 
     @cached_property
     def _predicted(self) -> pd.Series:
+        if "said" in self._answers:
+            return self._answers.drop_duplicates("photo").set_index("photo")["said"]
         detected = self._answers[self._answers["detected"]].sort_values("probability", ascending=False)
         return detected.drop_duplicates("photo").set_index("photo")["label"]
 

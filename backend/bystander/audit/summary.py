@@ -72,6 +72,7 @@ class AuditSummary:
         # The kinds take turns, since their figures cannot be ranked against each other.
         self.findings = [each for turn in zip_longest(*by_kind.values()) for each in turn if each]
         self.release = latest_release(audit)
+        self._is_partial = bool(scan and scan.summary.early)
 
     def counts(self) -> str:
         """What was not run says so, and never shows as zero."""
@@ -81,6 +82,7 @@ class AuditSummary:
             (self._slicing, SLICE, "slice", ("slice",)),
         ):
             found = wording.counted(sum(each.topic.kind == kind for each in self.findings), noun)
+            found += " so far" if kind == PAIR and self._is_partial else ""
             parts.append(found if result else f"{noun}s: {not_run_words(runs, *jobs)}")
         return "; ".join(parts)
 
@@ -88,6 +90,8 @@ class AuditSummary:
         return {word: sum(each.verdict == word for each in self.findings) for word in (SPURIOUS, VALID, None)}
 
     def sentence(self) -> str:
+        if not self.findings and self._is_partial:
+            return "No finding so far. The scan has not finished."
         if not self.findings:
             return "Nothing stands out." if self._scan and self._slicing else "Nothing stands out in what has run."
         judged = self.judged()
@@ -102,6 +106,8 @@ class AuditSummary:
             return Step("Repair what you labelled spurious", "mitigate")
         if waiting:
             return Step(f"Review {wording.counted(len(waiting), 'slice')}", "slices")
+        if self._is_partial:
+            return Step("See the unfinished scan", "patterns")
         if self._scan is None:
             return Step("Scan for patterns", "patterns")
         if self.release is None or self._audit.pages.outdated_sentence(self.release.source):

@@ -30,7 +30,14 @@ from bystander.slices.options import AskOptions, DescribeOptions, SliceOptions
 from bystander.slices.partitions import known_partitions
 from bystander.slices.pooling import photos_to_embed, pool_of, subjects_of
 from bystander.slices.results import AMPLIFIED_FILE, Amplifier, ConceptSummary, SlicingSummary, answer_key
-from bystander.slices.tables import answer_table, caption_table, column_table, point_table, slice_records
+from bystander.slices.tables import (
+    answer_table,
+    caption_table,
+    column_table,
+    point_table,
+    slice_records,
+    with_top_outputs,
+)
 from bystander.verdicts import ATTRIBUTE, COPY, FINDER, YES, SavedSlice, Topic, Verdict
 
 TOP_PHOTOS = 4
@@ -68,7 +75,7 @@ def slice_model(context: JobContext, options: SliceOptions) -> None:
     answers = model.answers(measured)
     with context.folder.slicings.publishing() as result:
         result.write_table("members", pd.DataFrame({"id": [record.id for record in records], "photos": members}))
-        result.write_table("answers", answer_table(model, measured, answers))
+        result.write_table("answers", with_top_outputs(answer_table(model, measured, answers), pool, digests))
         result.write_table("points", point_table(findings.slices, digests))
         result.write_table("columns", column_table(pool, partitions))
         result.write_table("captions", caption_table(model, measured))

@@ -94,6 +94,13 @@ def answer_table(model: LoadedModel, chosen: np.ndarray, answers: Answers) -> pd
     return pd.DataFrame(table).astype({"photo": "str", "label": "str"})
 
 
+def with_top_outputs(answers: pd.DataFrame, pool: Pool, digests: np.ndarray) -> pd.DataFrame:
+    """A softmax may answer with an output that is no class of the data."""
+    if pool.said is None:
+        return answers
+    return answers.assign(said=answers["photo"].map(dict(zip(digests, pool.said.tolist(), strict=True))))
+
+
 def point_table(slices: list[Slice], digests: np.ndarray) -> pd.DataFrame:
     """A map of each class that has a slice: its two principal axes, for a sample that favours mistakes."""
     parts = [pd.DataFrame({"label": [], "side": [], "photo": [], "x": [], "y": []})]
