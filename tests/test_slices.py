@@ -140,6 +140,15 @@ def test_a_group_with_lower_scores_and_no_more_mistakes_is_not_listed():
     assert "b" not in [each.candidate.name for each in slices_of(pool, parted("column", timid, "a", "b"))]
 
 
+def test_twins_are_one_slice_though_a_milder_one_stands_between_them():
+    rng, places = np.random.default_rng(0), np.arange(1500)
+    snow, far = places < 100, places >= 900
+    pool = pool_of(rng, np.zeros(1500, int), rng.random(1500) < np.select([snow, far], [0.9, 0.5], 0.02))
+    sources = ("column", snow, "a", "snow"), ("column", far, "b", "far"), ("look", snow, "c", "white")
+    names = [each.candidate.name for each in confirmed_of(pool, *(parted(*each) for each in sources))]
+    assert sorted(names) == ["far", "snow"]
+
+
 @pytest.mark.parametrize("hidden_difficulty", [False, True])
 def test_errors_with_no_look_seldom_confirm_anything(hidden_difficulty):
     runs = []

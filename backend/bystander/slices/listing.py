@@ -117,7 +117,8 @@ def _distinct(slices: Sequence[Slice]) -> list[Slice]:
     for found in sorted(slices, key=_strength, reverse=True):
         own, others = found.candidate, [each.candidate for each in kept]
         covered = np.any([np.zeros_like(own.shown), *(other.shown for other in others)], axis=0)
-        if _adds_nothing(own, covered):
+        # Against each alone too: beside a milder slice, its own twin would seem to be less bad than it is.
+        if any(_adds_nothing(own, photos) for photos in (covered, *(other.shown for other in others))):
             holder = max(kept, key=lambda each: (each.candidate.shown & own.shown).sum())
             if found.confirmed and holder.candidate.shown[own.shown].mean() >= COVERED:
                 holder.other_names.append(own.name)
