@@ -28,7 +28,7 @@ def when(run: Run) -> str:
     created = datetime.fromisoformat(run.created)
     words = f"job {run.id} · {created:%d %b, %H:%M} UTC"
     if run.finished:
-        words += f" · {duration((datetime.fromisoformat(run.finished) - created).total_seconds())}"
+        words += f" · ended after {duration((datetime.fromisoformat(run.finished) - created).total_seconds())}"
     return words if run.on_worker else f"{words} · in a terminal"
 
 

@@ -36,9 +36,10 @@ def _made_by(run: Run, views: Iterable[View | None]) -> View | None:
     return next(made, None)
 
 
-def _scan(audit: "Audit", run: Run) -> Outcome | None:
+def _scan(audit: "Audit", run: Run) -> Outcome:
     if (scan := _made_by(run, [audit.results.scan()])) is None:
-        return None
+        # Slicing counts a scan again once it has found near-duplicates.
+        return Outcome("Its findings have been updated since.", "patterns")
     return Outcome(f"Found {wording.counted(len(scan.listing.groups[SIGNIFICANT]), 'pattern')}.", "patterns")
 
 
