@@ -1,6 +1,8 @@
 """The fast paths against the plain ones. On a GPU machine this needs no data and no network."""
 
 import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -220,3 +222,17 @@ def test_a_scan_and_a_repair_on_cuda_agree_with_the_cpu(tmp_path):
         audit.label("racket", "person", "spurious")
     cpu, cuda = (audit.mitigate("spire")["balanced_ap"] for audit in audits)
     assert (cpu - cuda).abs().max() <= 0.01
+
+
+def test_planning_processes_end_with_a_killed_parent():
+    code = """
+import os, signal, time
+from bystander.inference import processes
+processes.PROCESSES = 2
+results = processes.in_processes(lambda _: bytes(200_000), range(100), 1, True)
+next(results)
+time.sleep(0.5)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+    # The pipe stays open for as long as any of them lives.
+    assert subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, timeout=120).returncode == -9

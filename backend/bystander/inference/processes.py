@@ -1,6 +1,9 @@
 """Work that holds the GIL, in forked processes."""
 
+import multiprocessing
+import os
 import sys
+import threading
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeVar
 
@@ -28,9 +31,18 @@ def in_processes(work: Callable[[T], U], items: Sequence[T], size: int, pays: bo
         collate_fn=lambda own: [work(items[place]) for place in own],
         num_workers=PROCESSES,
         multiprocessing_context="fork",
+        worker_init_fn=lambda _: threading.Thread(target=_end_with_parent, daemon=True).start(),
         prefetch_factor=TASKS_AHEAD // PROCESSES,
         # Or it would draw from the caller's.
         generator=torch.Generator(),
     )
     for results in loader:
         yield from results
+
+
+def _end_with_parent() -> None:
+    """The loader's own watch waits for its results to be read, which a killed parent never does."""
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
