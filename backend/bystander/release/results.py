@@ -46,7 +46,8 @@ class Reliance(Record):
 
     def edit_name(self, spurious: str) -> str:
         if self.fill is None:
-            return f"{spurious} {words_of(self.probe).view.lower()}"
+            words = words_of(self.probe)
+            return words.edit_label.format(spurious=spurious, view=words.view.lower())
         return f"{spurious} {'blurred' if self.fill == BLURRED else 'greyed out'}"
 
 
