@@ -189,6 +189,19 @@ def test_grad_cam_of_a_vision_transformer_is_of_its_last_block(pooling):
     assert heat.shape == (4, 4) and heat.any() and (heat != heat_of(module, frame, 0)).any()
 
 
+def test_grad_cam_of_a_transformer_shows_the_token_that_is_read_and_not_those_like_it():
+    class ReadsOneToken(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm = nn.LayerNorm(3)
+
+        def forward(self, images):
+            return self.norm(nn.functional.avg_pool2d(images, 16).flatten(2).mT)[:, 5, :2]
+
+    heat = heat_of(ReadsOneToken(), np.full((64, 64, 3), (255, 0, 0), np.uint8), 0)
+    assert np.flatnonzero(heat).tolist() == [5]
+
+
 def test_the_page_folds_chance_away_filters_by_class_and_sends_a_typed_cause_to_its_test(audit, monkeypatch):
     monkeypatch.setenv("BYSTANDER_SERVED", str(audit.path))
     tab = Tab("slices")

@@ -68,7 +68,7 @@ def bars_of(row: Row, cases: pd.DataFrame, quote: Quote = str) -> Bars | None:
     if pd.isna(row["control_rate"]):
         return Bars(title, [(edit, row["flip_rate"])], "No control was run.")
     if row["probe"] in PROBES and PROBES[row["probe"]].one_way:
-        way_words = "misses" if row["lost_rate"] >= row["gained_rate"] else "sees"
+        way_words = "misses" if row["lost_rate"] >= row["gained_rate"] and row["flip_rate"] else "sees"
         title = f"How often the model newly {way_words} {main}, in {counted(row['compared'], 'photo')}"
         return Bars(title, [(edit, row["equal_area_flip_rate"]), (control, row["control_rate"])])
     note = ""

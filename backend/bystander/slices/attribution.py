@@ -48,8 +48,16 @@ def _last_map(score: torch.Tensor, outputs: list[tuple[nn.Module, object]], aspe
         if isinstance(output, torch.Tensor) and output.requires_grad and (values := as_map(output)) is not None:
             (slope,) = torch.autograd.grad(score, output, retain_graph=True, materialize_grads=True)
             if (slopes := as_map(slope)) is not None and slopes.any():
-                return (values * slopes.mean(dim=(0, 1))).sum(dim=2).relu().detach().numpy()
+                return _heat(values.detach(), slopes, of_tokens=output.dim() == 3).numpy()
     return None
+
+
+def _heat(values: torch.Tensor, slopes: torch.Tensor, of_tokens: bool) -> torch.Tensor:
+    if not of_tokens or torch.allclose(slopes, slopes[:1, :1]):
+        return (values * slopes.mean(dim=(0, 1))).sum(dim=2).relu()
+    # Attention reads a few tokens, and a slope that is averaged over all of them lights up the background.
+    heat = (values * slopes).relu().sum(dim=2)
+    return heat - heat.min()
 
 
 def _as_map(output: torch.Tensor, is_norm: bool, aspect: float) -> torch.Tensor | None:
