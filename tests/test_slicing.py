@@ -198,7 +198,9 @@ def test_grad_cam_of_a_transformer_shows_the_token_that_is_read_and_not_those_li
         def forward(self, images):
             return self.norm(nn.functional.avg_pool2d(images, 16).flatten(2).mT)[:, 5, :2]
 
-    heat = heat_of(ReadsOneToken(), np.full((64, 64, 3), (255, 0, 0), np.uint8), 0)
+    frame = np.zeros((64, 64, 3), np.uint8)
+    frame[:32, :, 0] = 255
+    heat = heat_of(ReadsOneToken(), frame, 0)
     assert np.flatnonzero(heat).tolist() == [5]
 
 

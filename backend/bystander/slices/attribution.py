@@ -53,11 +53,10 @@ def _last_map(score: torch.Tensor, outputs: list[tuple[nn.Module, object]], aspe
 
 
 def _heat(values: torch.Tensor, slopes: torch.Tensor, of_tokens: bool) -> torch.Tensor:
-    if not of_tokens or torch.allclose(slopes, slopes[:1, :1]):
+    if not of_tokens:
         return (values * slopes.mean(dim=(0, 1))).sum(dim=2).relu()
-    # Attention reads a few tokens, and a slope that is averaged over all of them lights up the background.
-    heat = (values * slopes).relu().sum(dim=2)
-    return heat - heat.min()
+    # Attention reads a few tokens. A mean slope, or what all tokens share, would light up the background.
+    return ((values - values.mean(dim=(0, 1))) * slopes).sum(dim=2).relu()
 
 
 def _as_map(output: torch.Tensor, is_norm: bool, aspect: float) -> torch.Tensor | None:
