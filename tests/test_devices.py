@@ -29,7 +29,7 @@ from bystander.models.sources.loaders import assemble
 from bystander.models.sources.module_source import network_of
 from bystander.patterns import planning
 from bystander.progress import silent
-from worlds import make_audit, shortcut_audit
+from worlds import SIZE, make_audit, shortcut_audit
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
@@ -106,7 +106,7 @@ def test_compiling_never_changes_the_features(compiler, monkeypatch):
 @pytest.mark.parametrize(("passes", "compiles"), [(600, True), (100_000, False)])
 def test_compiling_goes_by_the_passes_edited_photos_included(tmp_path, monkeypatch, passes, compiles):
     tried = []
-    monkeypatch.setitem(features.COMPILING_PAYS, "cpu", passes)
+    monkeypatch.setitem(features.COMPILING_PAYS, "cpu", passes * (SIZE / 224) ** 2)
     monkeypatch.setattr(torch, "compile", lambda function, dynamic: tried.append(1) or function)
     bystander.open(shortcut_audit(tmp_path), device="cpu").scan()
     assert bool(tried) == compiles

@@ -14,7 +14,7 @@ from bystander.inference.frames import Frames
 from bystander.progress import Progress, silent
 
 PRECISION_SAMPLE = 16
-# In passes of one job. Compiling takes about a minute and saves about a fifth, so it needs ten minutes of work or so.
+# In one job's passes at 224 pixels. Compiling takes about a minute and saves a fifth, so it needs ten minutes of work.
 COMPILING_PAYS = {"cpu": 100_000, "cuda": 2_000_000}
 
 
@@ -53,7 +53,8 @@ class Features:
         keys = [self._key(picture, precision) for picture in pictures]
         known = self._cache.get(list(dict.fromkeys(keys)))
         missing = {key: each for key, each in zip(keys, pictures, strict=True) if key not in known}
-        self.runner.compiles |= self.passes + len(missing) >= COMPILING_PAYS.get(self.engine.device_type, np.inf)
+        work = (self.passes + len(missing)) * self._frames.geometry.height * self._frames.geometry.width / 224**2
+        self.runner.compiles |= work >= COMPILING_PAYS.get(self.engine.device_type, np.inf)
         shards = self.engine.features(list(missing.values()), self._frames, precision, stage, progress)
         waiting, written = iter(missing), None
         # The device's thread does not wait for the disk.
