@@ -46,7 +46,7 @@ def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path
         assert code == 0, out
 
         page.get_by_role("link", name="Slices").click()
-        expect(page.get_by_role("heading", name=re.compile("rabbit.*(snow|grass)"))).to_be_visible()
+        expect(page.get_by_role("heading", name="rabbit: on grass")).to_be_visible()
         page.get_by_role("tab", name="Where the models look").click()
         page.get_by_role("button", name="Draw Grad-CAM").click()
         expect(page.get_by_alt_text("Grad-CAM of the amplified model")).to_have_count(4)

@@ -171,7 +171,8 @@ def test_unknown_labels_count_neither_way(tmp_path):
     assert audit.slice(clip=write_tiny_clip(tmp_path / "clip"), captions=0).empty
     cohort = audit.results.slicing().cohort("racket", "false alarms")
     known = whole["path"][60:][ticks["racket"][60:] == "0"].map(os.path.basename)
-    assert len(cohort) >= 15 and set(cohort["name"]) <= set(known) and cohort["correct"].all()
+    copies = audit.copies()["path"].map(os.path.basename)
+    assert set(cohort["name"]) == set(known) - set(copies) and len(cohort) >= 15 and cohort["correct"].all()
 
 
 def test_a_baseline_is_not_fitted_to_unknown_labels():

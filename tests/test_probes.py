@@ -54,7 +54,8 @@ def test_a_probe_from_outside_is_scanned_shown_reported_and_gated(tmp_path, monk
     monkeypatch.setenv("BYSTANDER_SERVED", str(tmp_path))
     app = AppTest.from_file(f"{bystander_app.__path__[0]}/main.py", default_timeout=60).run()
     shown = " ".join(each.value for each in app.switch_page("views/patterns.py").run().markdown)
-    assert "Needs **top edge** to see **racket**" in shown
+    assert "Needs **top edge** to see **racket**" in shown and "top edge covered: **100%**" in shown
+    assert "Covering the **top edge** changes the answer for **racket** in 100%" in shown
     assert "Covering the top edge changes the answer for racket in 100%" in audit.report().read_text()
     audit.label("racket", "top edge", "spurious")
     assert audit.check()["result"] == "fail"

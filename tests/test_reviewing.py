@@ -179,3 +179,10 @@ def test_a_click_reads_only_the_new_verdicts_and_plans_only_a_page(repaired, tmp
     tab.click("Valid").go("mitigate")
     assert len(read) < 200 and len(tab.app.markdown) < 100
     assert "10,001 findings" in tab.app.expander[0].label
+
+
+@pytest.mark.parametrize(("probe", "way"), [("transplant", "sees"), ("swap", "misses")])
+def test_where_no_answer_changes_the_bars_name_the_flips_that_the_control_counts(probe, way):
+    row = {"main": "a", "spurious": "b", "probe": probe, "significant": False, "shift": 0, "images": 30, "compared": 30}
+    row |= dict.fromkeys(("flip_rate", "lost_rate", "gained_rate", "equal_area_flip_rate", "control_rate"), 0)
+    assert bars_of(row, pd.DataFrame()).title == f"How often the model newly {way} a, in 30 photos"

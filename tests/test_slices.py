@@ -151,8 +151,9 @@ def test_twins_are_one_slice_though_a_milder_one_stands_between_them():
 
 @pytest.mark.parametrize("hidden_difficulty", [False, True])
 def test_errors_with_no_look_seldom_confirm_anything(hidden_difficulty):
+    """At most one run in twenty, which is the stated rate."""
     runs = []
-    for seed in range(10):
+    for seed in range(20):
         rng = np.random.default_rng(seed)
         difficulty, looks = rng.random(300), rng.integers(6, size=300)
         wrong = rng.random(300) < (difficulty**3 if hidden_difficulty else 0.25)

@@ -244,5 +244,6 @@ def test_a_wrong_photo_says_which_output_was_given_though_it_is_no_class_of_the_
     source = f"python:{fooling_models.__file__}:wide_court_or_street"
     change_settings(audit.path, source=source, classes=["court", "lane", "street", *map(str, range(37))])
     audit.slice(clip="clip", force=True)
-    wrong = audit.results.slicing().cohort("court").query("not correct")
-    assert set(wrong["predicted"]) == {"lane"}
+    audit.ask("red")
+    for result in (audit.results.slicing(), audit.results.concept("red")):
+        assert set(result.cohort("court").query("not correct")["predicted"]) == {"lane"}

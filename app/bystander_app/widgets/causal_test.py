@@ -5,6 +5,7 @@ import streamlit as st
 
 from bystander.data.synsets import words_for
 from bystander.masks.options import MAX_NAME_LENGTH
+from bystander.patterns.suspects import bare
 from bystander.slices.cohorts import MISSES
 from bystander.slices.results import COLUMN
 from bystander_app.session import current_audit
@@ -30,9 +31,7 @@ def causal_test(row: dict, keywords: list[str]) -> None:
                 label_visibility="collapsed",
             )
             words = typed.strip() if st.form_submit_button("Test") else ""
-        for phrase in (
-            () if row["source"] == COLUMN else dict.fromkeys(each.removeprefix("without ") for each in keywords)
-        ):
+        for phrase in () if row["source"] == COLUMN else dict.fromkeys(map(bare, keywords)):
             if st.button(literal(phrase), key=f"cause:{phrase}", type="tertiary"):
                 words = phrase[:MAX_NAME_LENGTH]
     if words:

@@ -28,10 +28,8 @@ def view_name(view: str, row: Row, quote: Quote = str) -> str:
     """`view` is original, edited, test or control."""
     if view == "original":
         return "as it is"
-    words = words_of(row["probe"])
-    label = words.control_label if view == "control" else words.edit_label
     elsewhere = ", in another photo" if view == "control" and row.get("control_is_elsewhere") else ""
-    return label.format(spurious=quote(words_for(row["spurious"])), view=words.view.lower()) + elsewhere
+    return words_of(row["probe"]).label(quote(words_for(row["spurious"])), view == "control") + elsewhere
 
 
 def view_answer(view: str, case: Row, quote: Quote = str) -> tuple[str, bool]:
@@ -67,8 +65,8 @@ def bars_of(row: Row, cases: pd.DataFrame, quote: Quote = str) -> Bars | None:
     title = f"How often the answer for {main} changes, in {counted(row['images'], 'photo')}"
     if pd.isna(row["control_rate"]):
         return Bars(title, [(edit, row["flip_rate"])], "No control was run.")
-    if row["probe"] in PROBES and PROBES[row["probe"]].one_way:
-        way_words = "misses" if row["lost_rate"] >= row["gained_rate"] and row["flip_rate"] else "sees"
+    if (probe := PROBES.get(row["probe"])) and probe.one_way:
+        way_words = "misses" if probe.counts_losses(row["lost_rate"], row["gained_rate"]) else "sees"
         title = f"How often the model newly {way_words} {main}, in {counted(row['compared'], 'photo')}"
         return Bars(title, [(edit, row["equal_area_flip_rate"]), (control, row["control_rate"])])
     note = ""

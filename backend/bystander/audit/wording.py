@@ -159,8 +159,8 @@ def _flips_sentence(row: Mapping[Any, Any], quote: Quote) -> str:
         return f"{sentence}: too little to need a control."
     if row["compared"] < min(row["images"] / 2, MIN_IMAGES):
         control += f", which fitted only {counted(row['compared'], 'photo')}"
-    if row["probe"] in PROBES and PROBES[row["probe"]].one_way:
-        way = "loses" if row["lost_rate"] >= row["gained_rate"] else "gains"
+    if (probe := PROBES.get(row["probe"])) and probe.one_way:
+        way = "loses" if probe.counts_losses(row["lost_rate"], row["gained_rate"]) else "gains"
         test_rate, control_rate = percent(row["equal_area_flip_rate"]), percent(row["control_rate"])
         return f"{sentence}. It {way} a detection in {test_rate}; {control}, in {control_rate}."
     sentence += f"; {control}, in {percent(row['control_rate'])}"

@@ -148,6 +148,15 @@ class LoadedModel:
     def answers(self, chosen: np.ndarray | None = None) -> Answers:
         return self.outputs.answers(self.original_logits(chosen))
 
+    def top_outputs(self, logits: np.ndarray) -> np.ndarray | None:
+        """The name of a softmax's answer in each row, which may be no class of the data."""
+        if self.task != "multiclass":
+            return None
+        names = np.array([name.split(", ")[0] for name in self.classifier.classes], dtype=object)
+        for name, columns in self.outputs.columns.items():
+            names[columns] = name
+        return names[logits.argmax(axis=1)]
+
     def require_better_than_chance(self, answers: Answers, chosen: np.ndarray | None = None) -> None:
         rows = slice(None) if chosen is None else chosen
         # One answer for every photo is no mix-up of classes, and what changes it is still worth finding.

@@ -88,8 +88,11 @@ class Effects:
     def part(self, chosen: np.ndarray) -> "Effects":
         return Effects(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def one_way(self, lost: bool) -> "Effects":
-        """Counting only the flips that lose a detection, or only those that gain one."""
+    def as_counted_by(self, probe: Probe) -> "Effects":
+        """For a one-way probe, with only the flips that lose a detection, or only those that gain one."""
+        if not probe.one_way:
+            return self
+        lost = probe.counts_losses(self.edit_flips[self.detected].sum(), self.edit_flips[~self.detected].sum())
         return replace(
             self,
             test_flips=self.test_flips & (self.detected == lost),

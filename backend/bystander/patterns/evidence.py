@@ -67,10 +67,8 @@ def weigh_pair(
         p_value=1.0,
     )
     if effects.compared.sum() >= MIN_COMPARED:
-        compared = effects.part(effects.compared)
-        return _against_control(
-            evidence, compared.one_way(lost >= gained) if probe.one_way else compared, probe, exposure_known, level
-        )
+        compared = effects.as_counted_by(probe).part(effects.compared)
+        return _against_control(evidence, compared, probe, exposure_known, level)
     if needs_control(effects):
         return replace(evidence, status="not tested: too few photos have room for a control", p_value=None)
     return evidence

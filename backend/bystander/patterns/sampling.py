@@ -90,8 +90,7 @@ class WhilePromising(StoppingRule):
         if not (effects.compared.any() or self.wants_control(effects)):
             return True
         # A photo with no room for a control is no evidence of a clean pair.
-        effects, lost = effects.all_compared(), effects.edit_flips[effects.detected].sum()
-        effects = effects.one_way(2 * lost >= effects.edit_flips.sum()) if probe.one_way else effects
+        effects = effects.all_compared().as_counted_by(probe)
         spread, flips = effects.shifts.std(ddof=1), effects.test_flips.astype(int) - effects.control_flips
         hope = HOPE * np.sqrt(1 - share_taken)
         shift = abs(effects.shifts.mean()) + hope * spread / np.sqrt(count)

@@ -35,11 +35,7 @@ class Measurement:
 
     @cached_property
     def reliance(self) -> Reliance:
-        effects, groups = self.effects, self.effects.groups
-        if PROBES[self.test.probe].one_way:
-            effects = effects.one_way(
-                effects.edit_flips[effects.detected].sum() >= effects.edit_flips[~effects.detected].sum()
-            )
+        effects, groups = self.effects.as_counted_by(PROBES[self.test.probe]), self.effects.groups
         return Reliance(
             probe=self.test.probe,
             fill=self.fill,

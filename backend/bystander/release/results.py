@@ -46,8 +46,7 @@ class Reliance(Record):
 
     def edit_name(self, spurious: str) -> str:
         if self.fill is None:
-            words = words_of(self.probe)
-            return words.edit_label.format(spurious=spurious, view=words.view.lower())
+            return words_of(self.probe).label(spurious)
         return f"{spurious} {'blurred' if self.fill == BLURRED else 'greyed out'}"
 
 

@@ -30,14 +30,7 @@ from bystander.slices.options import AskOptions, DescribeOptions, SliceOptions
 from bystander.slices.partitions import known_partitions
 from bystander.slices.pooling import photos_to_embed, pool_of, subjects_of
 from bystander.slices.results import AMPLIFIED_FILE, Amplifier, ConceptSummary, SlicingSummary, answer_key
-from bystander.slices.tables import (
-    answer_table,
-    caption_table,
-    column_table,
-    point_table,
-    slice_records,
-    with_top_outputs,
-)
+from bystander.slices.tables import answer_table, caption_table, column_table, point_table, slice_records
 from bystander.verdicts import ATTRIBUTE, COPY, FINDER, YES, SavedSlice, Topic, Verdict
 
 TOP_PHOTOS = 4
@@ -72,17 +65,16 @@ def slice_model(context: JobContext, options: SliceOptions) -> None:
         digest=digest_of(model.classifier.digest, amplified.probabilities.tobytes()),
     )
     measured = model.sliced.measured
-    answers = model.answers(measured)
     with context.folder.slicings.publishing() as result:
         result.write_table("members", pd.DataFrame({"id": [record.id for record in records], "photos": members}))
-        result.write_table("answers", with_top_outputs(answer_table(model, measured, answers), pool, digests))
+        result.write_table("answers", answer_table(model, measured))
         result.write_table("points", point_table(findings.slices, digests))
         result.write_table("columns", column_table(pool, partitions))
         result.write_table("captions", caption_table(model, measured))
         Checkpoint(amplified.tensors, {}).save(result.path / AMPLIFIED_FILE)
         summary = SlicingSummary(
             **dict(record_model(result, context, model)),
-            accuracy=measure_accuracy(model, answers, measured),
+            accuracy=measure_accuracy(model, model.answers(measured), measured),
             clip=embedder.name,
             amplifier=amplifier,
             mixture=asdict(findings.settings),
@@ -155,7 +147,7 @@ def ask(context: JobContext, options: AskOptions) -> None:
                 {"photo": model.data.digests, "odds": np.nan_to_num(attribute.odds, nan=-np.inf)}
             ).drop_duplicates("photo"),
         )
-        result.write_table("answers", answer_table(model, chosen, model.answers(chosen)))
+        result.write_table("answers", answer_table(model, chosen))
         result.write_summary(
             ConceptSummary(
                 **dict(record_model(result, context, model)),

@@ -28,9 +28,6 @@ def pool_of(model: LoadedModel, chosen: np.ndarray, embeddings: np.ndarray, ampl
     guessed = amplified == amplified.max(axis=1, keepdims=True) if is_softmax else amplified >= DEFAULT_THRESHOLD
     # A model that has seen none of the photos leaves a train split to be shared too.
     held_out = exposure.confirming | (exposure.slicing & exposure.fitting & ~first_half(model.data.photos))
-    names = np.array([name.split(", ")[0] for name in model.classifier.classes], dtype=object)
-    for name, columns in model.outputs.columns.items():
-        names[columns] = name
     return Pool(
         embeddings,
         model.labels[chosen],
@@ -43,7 +40,7 @@ def pool_of(model: LoadedModel, chosen: np.ndarray, embeddings: np.ndarray, ampl
         model.outputs.classes,
         model.task,
         model.known_labels[chosen],
-        names[logits.argmax(axis=1)] if is_softmax else None,
+        model.top_outputs(logits),
     )
 
 

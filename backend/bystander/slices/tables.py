@@ -9,7 +9,6 @@ import pandas as pd
 from bystander.data.captions import own_captions
 from bystander.files import digest_of
 from bystander.loading.model import LoadedModel
-from bystander.models.answers import Answers
 from bystander.slices.cohorts import Cohort, Pool, cohorts_of
 from bystander.slices.listing import Slice
 from bystander.slices.partitions import UNKNOWN, Partition
@@ -77,10 +76,11 @@ def column_table(pool: Pool, partitions: Sequence[Partition]) -> pd.DataFrame:
     return table.loc[(table["accuracy_high"] - table["class_accuracy"]).sort_values(kind="stable").index]
 
 
-def answer_table(model: LoadedModel, chosen: np.ndarray, answers: Answers) -> pd.DataFrame:
+def answer_table(model: LoadedModel, chosen: np.ndarray) -> pd.DataFrame:
     """A row wherever a photo has a class, the model says so, or it is unknown. All other answers are a rightful no."""
     labels, pictures = model.labels[chosen], model.data.originals(chosen)
-    unknown = ~model.known_labels[chosen]
+    logits, unknown = model.original_logits(chosen), ~model.known_labels[chosen]
+    answers = model.outputs.answers(logits)
     rows, columns = np.nonzero(labels | answers.detected | unknown)
     table = {
         "photo": [pictures[row].photo for row in rows],
@@ -91,14 +91,9 @@ def answer_table(model: LoadedModel, chosen: np.ndarray, answers: Answers) -> pd
     }
     if unknown.any():
         table["unknown"] = unknown[rows, columns]
+    if (said := model.top_outputs(logits)) is not None:
+        table["said"] = said[rows]
     return pd.DataFrame(table).astype({"photo": "str", "label": "str"})
-
-
-def with_top_outputs(answers: pd.DataFrame, pool: Pool, digests: np.ndarray) -> pd.DataFrame:
-    """A softmax may answer with an output that is no class of the data."""
-    if pool.said is None:
-        return answers
-    return answers.assign(said=answers["photo"].map(dict(zip(digests, pool.said.tolist(), strict=True))))
 
 
 def point_table(slices: list[Slice], digests: np.ndarray) -> pd.DataFrame:

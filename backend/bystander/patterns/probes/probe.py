@@ -36,6 +36,9 @@ class ProbeWords:
     control_label: str = "something else {view}"
     action: str = "Editing the {spurious}"
 
+    def label(self, spurious: str, of_control: bool = False) -> str:
+        return (self.control_label if of_control else self.edit_label).format(spurious=spurious, view=self.view.lower())
+
 
 @dataclass(frozen=True)
 class Lenders:
@@ -102,6 +105,10 @@ class Probe(ABC):
     photos_in_scan: ClassVar[int | None] = None
     # With a version, its plans are cached. Raise it with any change to what it plans.
     version: ClassVar[int | None] = None
+
+    def counts_losses(self, lost: float, gained: float) -> bool:
+        """Which flips a one-way probe compares: the commoner, and in a tie those that it looks for."""
+        return bool(lost > gained if self.only_raises else lost >= gained)
 
     def causes(self, data: LoadedData) -> Sequence[Cause]:
         """What it can test beyond the objects and the background."""
