@@ -33,7 +33,7 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
     change_settings(audit.path, "repair", budget=0.15)
     with serving(audit.path, SECONDS_PER_BATCH="0.02", page=page) as server:
         page.goto(server.url)
-        page.get_by_role("button", name="Start the scan").click()
+        page.get_by_role("button", name="Only scan for patterns").click()
         expect(page.get_by_role("progressbar")).to_be_visible()
         expect(page.get_by_text("still to judge")).to_be_visible()
         first, second, third = audit.patterns().drop_duplicates(["main", "spurious"]).head(3).itertuples()

@@ -97,7 +97,7 @@ def test_an_audit_is_made_in_the_browser_and_another_is_switched_to(tmp_path, pa
         page.reload()
         page.get_by_role("combobox", name="Audit").click()
         page.get_by_role("option", name="second").click()
-        expect(page.get_by_role("button", name="Start the scan")).to_be_visible()
+        expect(page.get_by_role("button", name="Only scan for patterns")).to_be_visible()
         page.get_by_role("link", name="New audit").click()
         settle_a_table_with_two_readings(page)
         wait_for((tmp_path / "audits" / "pets" / "audit.toml").exists)

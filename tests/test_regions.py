@@ -217,3 +217,19 @@ def test_run_does_it_all_in_one_command_and_can_be_run_again(tmp_path, cli, monk
     first = json.loads(cli(*words, "--scaling", "0..1", "--json")[1])["patterns"][0]
     assert (first["spurious"], first["significant"]) == ("sticker", True)
     assert cli(*words, "--scaling", "imagenet")[0] == 2
+
+
+def test_the_regions_of_a_running_scan_do_not_outdate_its_first_findings(tmp_path):
+    audit, changes = bystander.open(plain_audit(tmp_path, "by_sticker", PLANTED, {"train": 60, "test": 40})), []
+
+    def watch(*_):
+        if audit.pages.masks_stamp() and (early := audit.pages.scan()) and not early.summary.made:
+            changes.append(early.changes())
+
+    audit.scan(progress=watch)
+    assert changes and not any(changes)
+
+
+def test_a_region_is_one_link_from_being_renamed(audit, monkeypatch):
+    links = page(audit, "patterns", monkeypatch).get("page_link")
+    assert [each.proto.page for each in links if "rename" in each.proto.label] == ["objects"]

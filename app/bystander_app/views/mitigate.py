@@ -67,7 +67,7 @@ is_due = audit.pages.needs_repair()
 above, result, below = st.container(), st.container(), st.container()
 with above if is_due or not repairs else below:
     if labelled:
-        label = f"{'Repair' if is_due else 'Repair again:'} {counted(labelled, 'finding')} labelled spurious"
+        label = f"{'To repair:' if is_due else 'Repair again:'} {counted(labelled, 'finding')} labelled spurious"
         with st.expander(label, expanded=is_due):
             show_plans(labelled)
     else:

@@ -25,9 +25,9 @@ def first_steps() -> None:
                 audit.pages.queue_run()
                 st.rerun()
             if audit.config.model:
-                start_button("Start the scan", "scan", primary=False, disabled=stopped)
+                start_button("Only scan for patterns", "scan", primary=False, disabled=stopped)
             else:
-                start_button("Train a baseline", "train", primary=False)
+                start_button("Only train a baseline", "train", primary=False)
             if preflight is None:
                 start_button("Check the model and the data first", "preflight", primary=False)
     manage_audit(can_edit=True)

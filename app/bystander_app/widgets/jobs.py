@@ -92,8 +92,7 @@ def warn_if_stale(result: ResultView, kind: str, label: str | None = None, **opt
     with st.container():
         if changes:
             st.warning(
-                f"{literal(listing(changes, 3))} changed after this was computed, so it describes the earlier "
-                "models and data. Your verdicts are kept.",
+                f"This was computed before {literal(listing(changes, 3))} changed. Your verdicts are kept.",
                 title="Out of date",
                 icon=":material/history:",
             )

@@ -26,6 +26,7 @@ from bystander.patterns.results import TESTED
 from bystander_app.session import current_audit, just_arrived
 from bystander_app.widgets.choices import one_of
 from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.places import link
 from bystander_app.widgets.text import bold, bold_name, literal
 
 CASES_PER_PAGE, EXAMPLES_ACROSS = 3, 6
@@ -110,6 +111,8 @@ def _examples(scan: Scan, row: Row) -> None:
             with column:
                 frame = scan.picture(digest)
                 photo(spotlit(frame, masks[digest]) if digest in masks else frame, "A photo of the class that has it")
+        if masks:
+            link("objects", ":small[The name is a guess: rename, merge or reject it]", "edit")
 
 
 def _gallery(scan: Scan, row: Row, cases: pd.DataFrame) -> None:

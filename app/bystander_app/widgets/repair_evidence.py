@@ -211,7 +211,7 @@ def _classes(repair: Repair, _: RepairedPattern) -> None:
 def _changed_photos(repair: Repair, pattern: RepairedPattern) -> None:
     changed = repair.changed_photos(pattern.main, pattern.spurious)
     if changed.empty:
-        st.caption("The repair changes no answer on the unseen, unedited photos.")
+        st.caption(f"No answer about {bold_name(pattern.main)} changes on the unseen, unedited photos.")
         return
     groups, key = (
         {"Fixed": changed[changed["fixed"]], "Broken": changed[~changed["fixed"]]},

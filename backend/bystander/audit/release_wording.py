@@ -118,7 +118,8 @@ def reliance_table(check: PatternCheck, quote: Quote = str) -> pd.DataFrame:
             (after.edit_name(quote(words_for(check.spurious))), probe_name(after.probe), f"{after.images:,}", *changes)
         )
     columns = ["Edit", "Test", "Photos", "Shift", "Detections lost", "Flips", "Control's flips"]
-    return pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns)
+    return table.loc[:, table.ne("").any() | table.empty]
 
 
 def card_sentence(card: Card) -> str:

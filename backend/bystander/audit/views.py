@@ -100,6 +100,11 @@ class ResultView(Generic[S]):
 class Scan(ResultView[ScanSummary]):
     summary_type = ScanSummary
 
+    def __init__(self, folder: AuditFolder, result: Result) -> None:
+        super().__init__(folder, result)
+        # The scan that goes on makes regions of its own, which do not outdate its first findings.
+        self.uses_masks = not self.summary.early
+
     @cached_property
     def pairs(self) -> pd.DataFrame:
         table = self._result.table("patterns")

@@ -12,7 +12,7 @@ from bystander.patterns.scanning import scan_model
 from bystander.patterns.selection import causes_of
 from bystander.release.results import FAIL, INCONCLUSIVE, PatternCheck
 
-ADVICE = "Scan this model, look at the pair, and label it spurious or valid."
+ADVICE = "Label it spurious or valid. If the audit does not list it, scan this model first."
 
 # Most objects move a head's scores a little and change no answer. So by its shift alone, a pair that nobody has
 # judged must surely be over this many times the limit.
@@ -52,7 +52,7 @@ def check_new_patterns(
             )
         }
         reason = (
-            f"A new pattern with no verdict: it shifts the score by {abs(row['shift']):.0%} of the class's separation, "
+            f"It has no verdict yet, shifts the score by {abs(row['shift']):.0%} of the class's separation, "
             f"and flips {max(row['excess'], 0):.0%} more answers than its control."
         )
         checks.setdefault(
