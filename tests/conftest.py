@@ -73,6 +73,7 @@ def page(browser):
 
     expect.set_options(timeout=60_000)
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+        context.set_default_timeout(60_000)
         yield context.new_page()
 
 

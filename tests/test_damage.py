@@ -67,6 +67,21 @@ def test_a_copy_that_is_torn_or_behind_is_filled_up_by_the_next_verdict(judged, 
     assert len(bystander.open(tmp_path).verdicts()) == 302
 
 
+def test_an_older_file_that_is_put_back_gets_the_later_verdicts_from_the_copy(judged, tmp_path, caplog):
+    backup = (tmp_path / "audit.sqlite").read_bytes()
+    judged.label("person", "racket", "valid")
+    expected, copy = judged.review.as_text(), (tmp_path / "audit.sqlite.jsonl").read_text()
+    (tmp_path / "audit.sqlite").write_bytes(backup)
+    assert bystander.open(tmp_path).review.as_text() == expected and "older than its text copy" in caplog.text
+    assert (tmp_path / "audit.sqlite.jsonl").read_text() == copy
+
+
+def test_a_crash_that_tears_both_files_costs_only_the_last_verdict_and_says_so(judged, tmp_path, caplog):
+    cut_short(tmp_path / "audit.sqlite", 2000)
+    cut_short(tmp_path / "audit.sqlite.jsonl", 20)
+    assert len(bystander.open(tmp_path).verdicts()) == 300 and "was cut short" in caplog.text
+
+
 def test_an_open_audit_notices_that_its_file_was_cut_short(judged, tmp_path):
     cut_short(tmp_path / "audit.sqlite", 2000)
     with pytest.raises(BystanderError, match="damaged"):
@@ -108,6 +123,12 @@ def test_a_check_that_breaks_off_is_no_failure_and_leaves_no_earlier_junit(judge
     assert not junit.exists()
 
 
+def test_junit_replaces_its_own_file_under_any_name_and_no_other(repaired, cli, tmp_path):
+    assert [cli("check", repaired.path, "--junit", tmp_path / "check.junit")[0] for _ in range(2)] == [1, 1]
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    assert cli("check", repaired.path, "--junit", notes)[0] == 2 and notes.read_text() == "mine"
+
+
 def test_junit_is_well_formed_and_its_names_are_distinct():
     checks = [
         PatternCheck(main="a\uffff", spurious="on snow", slice=name, verdict="spurious", result="fail", reason="\x01")
@@ -120,7 +141,7 @@ def test_junit_is_well_formed_and_its_names_are_distinct():
 def test_a_damaged_old_repair_blocks_nothing(repaired, cli, tmp_path):
     (repaired.path / "results" / "repairs" / "1" / "summary.json").write_text("damaged")
     code, said, _ = cli("export", repaired.path, tmp_path / "out.safetensors")
-    assert code == 0 and "It is repair 2." in said
+    assert code == 0 and "It is from repair 2." in said
     assert "Repair 1 is damaged" in repaired.report().read_text()
     assert cli("export", repaired.path, tmp_path / "old.safetensors", "--repair", 1)[0] == 2
     assert cli("mitigate", repaired.path, "--strategy", "leave")[0] == 0
@@ -138,6 +159,25 @@ def test_weights_that_were_cut_short_are_not_handed_out(repaired, tmp_path, has_
         bystander.open(repaired.path).export(tmp_path / "out.safetensors")
     assert not (tmp_path / "out.safetensors").exists()
     assert "cannot be downloaded" in Tab("mitigate").text
+
+
+def test_a_card_that_was_cut_short_is_not_handed_out(repaired, cli, tmp_path):
+    cut_short(repaired.path / "results" / "repairs" / "2" / "model.safetensors.card.json", 9)
+    code, _, said = cli("export", repaired.path, tmp_path / "out.safetensors")
+    assert code == 2 and "card.json is missing or damaged" in said and not list(tmp_path.glob("out.*"))
+    tab = Tab("mitigate")
+    assert "Repair 2 is damaged" in tab.text and "What changed" in tab.text
+
+
+@pytest.mark.parametrize("name", ["old.safetensors", "old.pt"])
+def test_a_packed_repair_is_exported_with_nothing_written_to_the_audit(repaired, tmp_path, name):
+    expected = repaired.export(tmp_path / "first" / name, repair=1).read_bytes()
+    newest, earlier = (repair.weights for repair in repaired.repairs())
+    # These weights are all head, so `clean` would not find them worth packing.
+    newest.write_bytes(earlier.read_bytes())
+    assert pack(earlier, newest, False)
+    assert repaired.export(tmp_path / name, repair=1).stat().st_size == len(expected) and not earlier.exists()
+    assert name.endswith(".pt") or (tmp_path / name).read_bytes() == expected
 
 
 def test_clean_frees_what_it_says_and_loses_nothing(repaired, cli, tmp_path):
@@ -172,7 +212,7 @@ def test_earlier_repairs_are_packed_to_their_heads_and_come_back_whole(tmp_path)
     assert min(pack(paths[0], paths[1], False), pack(paths[1], paths[2], False)) > 0.98 * len(first)
     assert not paths[0].exists() and whole_weights(paths[0], None).read_bytes() == first
     paths[2].write_bytes(paths[2].read_bytes()[:-9])
-    with pytest.raises(BystanderError, match="damaged"):
+    with pytest.raises(BystanderError, match=r"3/model.safetensors is missing or damaged. Repair 2 is packed"):
         whole_weights(paths[1], None)
 
 

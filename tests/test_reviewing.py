@@ -9,7 +9,7 @@ import pytest
 
 import bystander
 from bystander.audit import Topic, wording
-from bystander.audit.evidence_wording import bars_of
+from bystander.audit.evidence_wording import bars_of, unseen_bars
 from bystander.audit.pair_listing import PairListing
 from bystander.audit.pictures import case_pictures
 from bystander.edits.overlay import overlaid
@@ -53,6 +53,13 @@ def test_a_verdict_is_withdrawn_after_a_reload_and_that_is_undone(repaired):
     assert said(repaired) == []
     tab.click("Undo")
     assert said(repaired) == [("first", "spurious", "why")]
+
+
+def test_a_note_outlives_a_withdrawal(repaired):
+    Tab("patterns", **BALL).set("Note", "why").click("Spurious")
+    Tab("patterns", **BALL).click("Withdraw")
+    Tab("patterns", **BALL).click("Valid")
+    assert said(repaired) == [("first", "valid", "why")]
 
 
 def test_a_note_is_saved_at_once_survives_judging_again_and_decides_nothing(repaired, cli):
@@ -120,11 +127,29 @@ def test_the_heat_map_has_every_tested_pair_by_its_surest_probe():
     assert list(squares.marker.color) == [0.5] + [0.01] * 139 and squares.text[0].endswith("pasted")
 
 
+def test_a_heat_map_of_several_pages_says_how_much_it_shows(repaired):
+    path = repaired.path / "results" / "scans" / "1" / "patterns.parquet"
+    tested = pd.read_parquet(path).query("status == 'tested'").iloc[[-1] * 30]
+    tested.assign(main=[f"class {at}" for at in range(30)]).to_parquet(path, index=False)
+    assert "20 of 30 pairs; the other classes are on the other pages" in Tab("patterns").click("Heat map").text
+
+
 def test_unseen_only_changes_the_counts(repaired):
     row, tab = pair(repaired.patterns()), Tab("patterns", main="racket", spurious="person")
     assert f"All {row.images}" in tab.field("Photos").options[0]
     assert f"All {row.unseen_images}" in tab.set("Unseen only", True).field("Photos").options[0]
     assert row.unseen_images < row.images
+    assert f"changes, in {row.unseen_images} unseen photos" in tab.text
+    assert f"person hidden: {row.unseen_flip_rate:.0%}" in tab.text
+
+
+def test_the_unseen_bars_count_unseen_photos_and_a_one_way_probe_s_own_flips():
+    row = {"main": "a", "spurious": "b", "probe": "paste", "shift": None, "lost_rate": 0.5, "gained_rate": 0.1}
+    columns = ["unseen", "original_detected", "test_detected", "control_detected"]
+    answers = [[1, 1, 0, 0], [1, 1, 0, 1], [1, 0, 1, 1], [1, 1, 1, 1], [0, 1, 0, 0]]
+    cases = pd.DataFrame(answers, columns=columns).astype(bool).eval("flipped = original_detected != test_detected")
+    bars = unseen_bars(row, cases.assign(control_base_detected=cases["original_detected"]))
+    assert bars.title.endswith("misses a, in 4 unseen photos") and [share for _, share in bars.shares] == [0.5, 0.25]
 
 
 def test_a_pair_opens_on_clear_unseen_photos_with_the_class_outlined(repaired):

@@ -1,5 +1,6 @@
 """What only a browser shows: two people, a reload, focus, popovers and contrast. One server serves them all."""
 
+import json
 import re
 import shutil
 from contextlib import suppress
@@ -12,7 +13,7 @@ import bystander
 from bystander.masks import makers
 from dashboard import settled, settled_on
 from processes import serving, wait_for
-from stand_ins import ColourDetector
+from stand_ins import ColourDetector, write_tiny_clip
 from worlds import unannotated_audit
 
 FAINT_TEXT = Path(__file__).with_name("faint_text.js").read_text()
@@ -59,12 +60,46 @@ def test_two_fresh_browsers_are_two_reviewers_and_keep_their_names(server, audit
     expect(page.get_by_text("Reviewers disagree")).to_be_visible()
 
 
+def test_a_name_that_is_changed_back_is_the_one_that_is_kept(server, audit, page):
+    open_ball(server, audit, page, "first")
+    for name in ("second", "first"):
+        page.get_by_role("button", name="Reviewing as").click()
+        page.get_by_placeholder("Your name").fill(name)
+        page.get_by_placeholder("Your name").press("Enter")
+        page.wait_for_function("name => document.cookie.includes(`reviewer=${name}`)", arg=name)
+        settled(page)
+    page.reload()
+    expect(page.get_by_role("button", name="Reviewing as first")).to_be_visible()
+
+
+def test_a_double_click_or_a_held_key_judges_one_pair(server, audit, page):
+    def is_on_another_than(heading):
+        expect(page.locator("h2").first).not_to_have_text(heading)
+        settled(page)
+        return page.locator("h2").first.text_content()
+
+    open_ball(server, audit, page, "first")
+    page.get_by_role("button", name=re.compile("Valid$|Valid ")).click()
+    second = is_on_another_than("ball with person")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.keyboard.down("s")
+    third = is_on_another_than(second)
+    page.keyboard.down("s")
+    page.keyboard.up("s")
+    page.keyboard.press("n")
+    is_on_another_than(third)
+    assert audit.verdicts()["verdict"].tolist()[1:] == ["valid", "spurious"]
+
+
 def test_enter_saves_a_note_and_gives_the_keys_back(server, audit, page):
     open_ball(server, audit, page, "first")
     page.get_by_placeholder("Note").fill("a ball is a ball")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Your note is saved")).to_be_visible()
     settled(page)
+    page.get_by_placeholder("Note").press("Enter")
+    expect(page.get_by_placeholder("Note")).not_to_be_focused()
     page.keyboard.press("s")
     assert wait_for(lambda: given(audit)) == [["first", "spurious", "a ball is a ball"]]
 
@@ -92,6 +127,23 @@ def test_the_address_keeps_its_audit_and_a_link_beats_a_filter(server, audit, pa
     expect(page).to_have_url(re.compile(f"mitigate.*audit={audit.path.name}"))
 
 
+def test_the_top_bar_s_links_and_the_back_button_keep_to_their_audit(server, audit, page, repaired_folder):
+    shutil.copytree(repaired_folder, server.folder / "another")
+    open_ball(server, audit, page, "first")
+    (link := page.get_by_role("link", name="Mitigate")).focus()
+    expect(link).to_have_attribute("href", re.compile(rf"mitigate\?audit={audit.path.name}$"))
+    address, entries = page.url, page.evaluate("history.length")
+    page.get_by_role("combobox", name="Audit").click()
+    page.get_by_role("option", name="another").click()
+    settled_on(page, "another")
+    page.get_by_role("link", name="Patterns").first.click()
+    settled_on(page, "with person")
+    page.evaluate("entries => history.go(entries - history.length)", entries)
+    settled_on(page, "ball with person")
+    expect(page.get_by_role("combobox", name="Audit")).to_have_value(audit.path.name)
+    assert page.url == address
+
+
 def test_a_second_click_on_discard_spares_the_next_object(server, page, monkeypatch):
     audit = bystander.open(unannotated_audit(server.folder / "masks"))
     monkeypatch.setattr(makers, "Detector", ColourDetector)
@@ -104,6 +156,7 @@ def test_a_second_click_on_discard_spares_the_next_object(server, page, monkeypa
     settled(page)
     expect(page.get_by_role("button", name="Discard every mask")).to_have_count(0)
     assert audit.objects()["name"].tolist() == ["person"]
+    assert json.loads(audit.review.as_text())["author"] == "an unnamed reviewer"
 
 
 def test_a_mistyped_path_leaves_the_page(server, audit, page):
@@ -125,18 +178,33 @@ def test_a_mistyped_path_leaves_the_page(server, audit, page):
         expect(page.get_by_text(stays)).to_be_visible()
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_text_is_legible_and_whole_at_1280_px(server, audit, page, scheme):
+@pytest.fixture(scope="module")
+def full_audit(server, repaired_folder, tmp_path_factory):
+    audit = bystander.open(shutil.copytree(repaired_folder, server.folder / "full"))
+    audit.compare()
+    audit.slice(clip=write_tiny_clip(tmp_path_factory.mktemp("clip") / "clip"), captions=0)
+    audit.ask("red")
+    audit.keep("red", "racket")
     audit.label("bench", "person", "valid", author="first")
+    return audit
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 1280), ("dark", 1920)])
+def test_every_page_is_legible_and_whole(server, full_audit, page, scheme, width):
     page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": 1280, "height": 900})
-    open_ball(server, audit, page, "first")
+    page.set_viewport_size({"width": width, "height": 900})
+    open_ball(server, full_audit, page, "first")
+    assert page.get_by_alt_text("Control photo").first.bounding_box()["width"] > 240
     for link, last in (
         ("Patterns", "Reviewing as"),
         ("Overview", "The model and the data"),
+        ("Slices", "Where the models look"),
+        ("Objects", "A detector finds them"),
         ("Mitigate", "Repair again"),
+        ("Compare", "The gate takes the separation"),
         ("Release", "Held on"),
-        ("Jobs", "Found 4 patterns"),
+        ("Jobs", "Compared with Repair 2"),
+        ("New audit", "Files can come from"),
     ):
         page.get_by_role("link", name=link).first.click()
         expect(page.get_by_text(last)).to_be_visible()

@@ -15,6 +15,7 @@ from bystander.jobs.headway import HeadwayMeter
 from bystander.jobs.table import JOBS
 from bystander.masks import makers
 from bystander.store.folder import AuditFolder
+from bystander.verdicts import SLICE, Topic
 from dashboard import Tab
 from stand_ins import ColourDetector, write_tiny_clip
 from worlds import NAMES, change_json, correlated, make_audit, unannotated_audit, write_data
@@ -44,6 +45,42 @@ def test_every_link_names_its_audit_and_opens_that_one(repaired, repaired_folder
     tab = Tab("patterns", audit="two", main="ball", spurious="person").click("Valid")
     assert tab.app.query_params["audit"] == "two"
     assert (len(repaired.verdicts()), len(two.verdicts())) == (1, 2)
+
+
+def test_an_address_with_no_audit_opens_none_of_several_but_on_the_first_page(repaired, repaired_folder):
+    shutil.copytree(repaired_folder, repaired.path.with_name("two"))
+    tab = Tab("mitigate")
+    assert "names no audit" in tab.text and not tab.app.get("download_button")
+    assert tab.click("two").app.title[0].value == "two" and Tab().app.title[0].value == "one"
+
+
+def test_release_and_compare_offer_the_chosen_repair_and_keep_their_own_choice(repaired):
+    tab, held = Tab("mitigate").set("Repair", "1"), "Hold these weights to your verdicts"
+    assert tab.go("compare").field("Compare the audited model with").value == "Repair 1"
+    assert tab.go("release").field(held).value == "Repair 1"
+    assert tab.set(held, "The audited model").go("jobs").go("release").field(held).value == "The audited model"
+
+
+def test_photo_weights_name_their_repair_and_its_changed_verdicts(repaired, cli, tmp_path):
+    repaired.label("ball", "person", "spurious")
+    said = cli("export", repaired.path, tmp_path / "weights.csv", "--photo-weights", "--repair", 1)[1]
+    assert "from repair 1" in said and "leaves out ball with person" in " ".join(said.split())
+
+
+def test_a_failure_is_shown_until_the_settings_are_checked_anew(repaired):
+    runs = AuditFolder(repaired.path).runs
+    runs.finish(runs.create("scan", {}, False), "failed", "no such weights")
+    assert "Scan failed" in Tab().text
+    repaired.jobs.start("preflight")
+    assert "Scan failed" not in Tab().text
+
+
+def test_the_overview_counts_every_finding_that_is_labelled_spurious(repaired):
+    slices = pd.DataFrame({"id": list("abc"), "caption": "in a street", "confirmed": True})
+    repaired.review.answer(Topic(SLICE, ("b",)), True, "first")
+    summary = AuditSummary(repaired, None, SimpleNamespace(slices=lambda: slices))
+    assert [each.row["id"] for each in summary.findings] == ["a", "b"]
+    assert summary.sentence().endswith("Labelled spurious beyond those: 1.")
 
 
 def test_the_chosen_repair_is_kept_until_there_is_a_newer_one(repaired):
@@ -88,7 +125,7 @@ def test_a_comparison_and_a_check_do_not_outlive_their_checkpoint(repaired, tmp_
 
 def test_a_repair_s_settings_show_and_stay_with_their_audit(repaired, repaired_folder):
     two = bystander.open(shutil.copytree(repaired_folder, repaired.path.with_name("two")))
-    tab = Tab("mitigate").set("Retrain", "All layers").set("Budget, in points", 3.0)
+    tab = Tab("mitigate", audit="one").set("Retrain", "All layers").set("Budget, in points", 3.0)
     assert "It retrains all layers, within a budget of 3." in tab.text
     tab.set("Audit", "two").go("mitigate").click("Start the repair")
     ((_, options),) = queued(two)

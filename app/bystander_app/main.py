@@ -5,10 +5,11 @@ from pathlib import Path
 import streamlit as st
 
 from bystander import BystanderError
-from bystander_app.session import just_arrived, open_audit, reopen_audits, serves_one_audit, shelf
+from bystander_app.session import just_arrived, leave_audit, open_audit, reopen_audits, serves_one_audit, shelf
 from bystander_app.widgets.text import bold, problem
 
 LOGO = str(Path(__file__).with_name("logo.svg"))
+SCRIPT = Path(__file__).with_name("browser.js").read_text(encoding="utf-8")
 PAGES = {
     "overview": "dashboard",
     "patterns": "compare",
@@ -21,12 +22,16 @@ PAGES = {
 }
 
 
-def settle_audit(names: list[str]) -> None:
-    """The address leads on arrival. An audit that is not here is never passed off by showing another."""
-    asked = (just_arrived() and st.query_params.get("audit")) or st.session_state.get("audit") or names[0]
+def settle_audit(names: list[str], is_home: bool) -> None:
+    """The address leads on arrival. An audit that is not here, or not named, is never passed off by showing another."""
+    earlier, usual = st.session_state.get("audit"), names[0] if is_home or len(names) == 1 else None
+    asked = (just_arrived() and st.query_params.get("audit")) or earlier or usual
+    if earlier and asked != earlier:
+        leave_audit()
     st.session_state["audit"] = asked
     if asked not in names:
-        st.warning(f"There is no audit called {bold(asked)} here. Open one of these.", icon=":material/link_off:")
+        cause = f"There is no audit called {bold(asked)} here." if asked else "This address names no audit."
+        st.warning(f"{cause} Open one of these.", icon=":material/link_off:")
         for name in names:
             st.button(bold(name), key=f"open:{name}", on_click=open_audit, args=(name,))
         st.stop()
@@ -47,6 +52,7 @@ def settle_audit(names: list[str]) -> None:
 
 st.set_page_config(page_icon=LOGO, layout="wide")
 st.logo(LOGO, size="large")
+st.html(f"<script>{SCRIPT}</script>", unsafe_allow_javascript=True)
 names = list(shelf().audits())
 pages = [
     st.Page(f"views/{name}.py", title=name.title(), icon=f":material/{icon}:") for name, icon in PAGES.items() if names
@@ -61,7 +67,7 @@ if st.session_state.pop("go_to_overview", False):
 st.session_state["previous_page"] = st.session_state.get("page")
 st.session_state["page"] = page.title
 if page in of_an_audit:
-    settle_audit(names)
+    settle_audit(names, page is pages[0])
 # In a container, so that what follows keeps its place whether or not there is a message.
 with st.container():
     if message := st.session_state.pop("problem", None):

@@ -8,16 +8,18 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 import bystander
 from bystander import BystanderError
-from bystander.audit import Audit, ResultView, default_author
+from bystander.audit import Audit, ResultView
 from bystander.audit.shelf import Shelf
 from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE, WORKERS_VARIABLE
 
 NAME_COOKIE, MAX_NAME_LENGTH = "bystander_reviewer", 60
+UNNAMED = "an unnamed reviewer"
 # The beginnings of the session's keys: who is reviewing, and their place and undo list in each audit.
-KEPT_BETWEEN_AUDITS = ("review", "page")
+KEPT_BETWEEN_AUDITS = ("review", "page", "previous_page")
 CHANGE_CHECK_SECONDS = 20
 # A large audit is looked over less often, so that this takes little from the pages.
 PHOTOS_PER_SECOND = 500
@@ -64,31 +66,35 @@ def reopen_audits() -> None:
     _opened.clear()
 
 
-def open_audit(name: str | None) -> None:
-    """From its Overview, and with nothing that was chosen or typed for another."""
+def leave_audit() -> None:
+    """Nothing that was chosen or typed for it may travel to another."""
     for key in [key for key in st.session_state if not str(key).startswith(KEPT_BETWEEN_AUDITS)]:
         del st.session_state[key]
+
+
+def open_audit(name: str | None) -> None:
+    """From its Overview."""
+    leave_audit()
     st.session_state["audit"], st.session_state["go_to_overview"] = name, True
 
 
 def own_name() -> str:
     """Empty until the person at this browser has given it."""
     if "reviewer" not in st.session_state:
-        st.session_state["reviewer"] = name_in_cookie()
-    return str(st.session_state["reviewer"])
-
-
-def name_in_cookie() -> str:
-    return " ".join(unquote(st.context.cookies.get(NAME_COOKIE, "")).split())[:MAX_NAME_LENGTH]
+        st.session_state["reviewer"] = " ".join(unquote(st.context.cookies.get(NAME_COOKIE, "")).split())
+    return str(st.session_state["reviewer"])[:MAX_NAME_LENGTH]
 
 
 def reviewer() -> str:
-    return own_name() or default_author()
+    """Verdicts wait for a name. A correction does not, and is never put down to the server's login."""
+    return own_name() or UNNAMED
 
 
 def just_arrived() -> bool:
-    """True on the first run of a page, when its address and not the session says what is selected."""
-    return st.session_state["page"] != st.session_state["previous_page"]
+    """True on a page's first run, and after Back or Forward, when the address says what is selected."""
+    # Streamlit's public API does not tell those buttons from any other rerun.
+    went_back = getattr(get_script_run_ctx(), "is_history_navigation", False)
+    return went_back or st.session_state["page"] != st.session_state["previous_page"]
 
 
 def changes_since(result: ResultView) -> list[str]:

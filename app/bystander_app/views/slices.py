@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Slicing, Topic, wording
+from bystander.audit.summary import not_run_words
 from bystander.data.synsets import words_for
 from bystander.slices.options import MAX_WORDS_LENGTH
 from bystander_app.session import current_audit, reviewer
@@ -167,7 +168,8 @@ st.title("Slices", anchor=False)
 running = live_progress("slice", "describe", "ask")
 slicing = audit.results.slicing()
 if slicing is None:
-    st.markdown("Where does the model fail? That has not been looked for yet. It needs no annotations.")
+    state = not_run_words(audit.jobs.recent(), "slice")
+    st.markdown(f"**Slicing: {state}.** It finds the groups of photos on which the model fails, with no annotations.")
     if not running:
         start_button("Find slices", "slice")
     st.stop()

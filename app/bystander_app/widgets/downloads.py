@@ -22,7 +22,7 @@ def downloads() -> None:
     if slicing:
         tables["slices"] = lambda: audit.review.with_slice_verdicts(slicing.slices()).drop(columns="photos")
     if repairs:
-        tables["repair"] = repairs[0].table
+        tables[f"repair {repairs[0].id}"] = repairs[0].table
     with st.popover("Report", icon=":material/download:", disabled=not tables):
         st.download_button(
             "The report, as one HTML file",
@@ -48,7 +48,7 @@ def weights_button(repair: Repair) -> None:
         return
     st.download_button(
         f"Download the weights of repair {repair.id}",
-        lambda: repair.weights.read_bytes(),
+        repair.read_weights,
         f"repair-{repair.id}{repair.suffix}",
         type="primary",
         icon=":material/download:",
@@ -58,12 +58,13 @@ def weights_button(repair: Repair) -> None:
 
 @st.cache_data(max_entries=64, show_spinner=False)
 def _check_weights(_repair: Repair, created: str, stamp: object) -> None:
-    _repair.check_weights()
+    _repair.read_weights()
 
 
 def _table_buttons(name: str, table: Callable[[], pd.DataFrame]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(name.capitalize(), width="stretch")
+        name = name.replace(" ", "-")
         st.download_button("CSV", lambda: as_csv(table()), f"{name}.csv", key=f"{name}.csv", on_click="ignore")
         st.download_button(
             "JSON", lambda: table().to_json(orient="records"), f"{name}.json", key=f"{name}.json", on_click="ignore"

@@ -60,12 +60,13 @@ def show_outcome(run: Run, title: str = "") -> None:
 
 def live_progress(*kinds: str) -> bool:
     """Show these kinds' jobs, their failures and what they came to, and redraw as each ends. True if any runs."""
-    runs = [run for run in current_audit().jobs.recent() if run.kind in kinds]
+    recent = current_audit().jobs.recent()
+    runs = [run for run in recent if run.kind in kinds]
     active = [run.id for run in runs if run.active]
     watched = set() if just_arrived() else st.session_state.get("watched_jobs", set())
     st.session_state["watched_jobs"] = watched = watched | set(active)
     with st.container():
-        for run in Jobs.open_failures(runs):
+        for run in (each for each in Jobs.open_failures(recent) if each.kind in kinds):
             with problem(run.error or "", f"{Jobs.title(run.kind)} failed"):
                 retry_button(run)
         if ended := next((run for run in runs if run.id in watched and run.state == "done"), None):

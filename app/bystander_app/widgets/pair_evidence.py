@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Scan
-from bystander.audit.evidence_wording import bars_of, view_answer, view_name
+from bystander.audit.evidence_wording import bars_of, unseen_bars, view_answer, view_name
 from bystander.audit.pictures import case_pictures
 from bystander.audit.wording import (
     NOT_MEASURED,
@@ -70,7 +70,7 @@ def chosen_probe(probes: pd.DataFrame, lead: Row) -> Row:
 def show_evidence(scan: Scan, row: Row) -> None:
     cases = scan.ranked_cases(row)
     _examples(scan, row)
-    if bars := bars_of(row, cases, literal):
+    if bars := (unseen_bars if st.session_state.get("unseen_only") else bars_of)(row, cases, literal):
         with st.container(border=True, gap="xxsmall"):
             st.markdown(f"**{bars.title}.** {bars.note}")
             for label, share in bars.shares:

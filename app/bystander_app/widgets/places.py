@@ -23,11 +23,16 @@ def go_to(page: str, **query: str) -> None:
     st.switch_page(f"views/{page}.py", query_params={"audit": audit_name()} | query)
 
 
+def _kept_choice(noun: str, newest: str) -> str:
+    """It is kept over pages, until a newer result is made."""
+    newest_then, chosen = st.session_state.get(f"{noun}:{audit_name()}", (newest, newest))
+    return str(chosen if newest_then == newest else newest)
+
+
 def chosen_result(noun: str, names: Mapping[str, str], width: int) -> str | None:
-    """One of `names`, which has the newest first. It is kept over pages and reloads, until a newer one is made."""
+    """One of `names`, which has the newest first. The address keeps it over a reload."""
     newest, key = next(iter(names)), f"{noun}:{audit_name()}"
-    newest_then, chosen = st.session_state.get(key, (newest, newest))
-    chosen = (just_arrived() and st.query_params.get(noun)) or (chosen if newest_then == newest else newest)
+    chosen = (just_arrived() and st.query_params.get(noun)) or _kept_choice(noun, newest)
     st.session_state[key], box = (newest, chosen), f"{key}:{newest}:{chosen}"
 
     def choose() -> None:
@@ -67,11 +72,15 @@ def checked_path(typed: str, check: Callable[[str], Path]) -> str | None:
 def model_choice(label: str, own: Mapping[str, dict], path_option: str) -> tuple[DeltaGenerator, dict | None]:
     """A repair, one of `own`, or a checkpoint. Gives its row, and the job's options if it is usable."""
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    known = {f"Repair {repair.id}": {"repair": repair.id} for repair in current_audit().repairs()} | dict(own)
+    repairs = current_audit().repairs()
+    known = {f"Repair {repair.id}": {"repair": repair.id} for repair in repairs} | dict(own)
+    first = f"Repair {_kept_choice('repair', str(repairs[0].id))}" if repairs else ""
     chosen = row.selectbox(
         label,
         [*known, *shelf().suggestions(WEIGHT_SUFFIXES, folders=False)],
-        key=f"model:{path_option}:{audit_name()}",
+        list(known).index(first) if first in known else 0,
+        key=f"model:{path_option}:{audit_name()}:{first}",
+        persist_state="session",
         placeholder="The path of a checkpoint",
         accept_new_options=True,
         width=520,

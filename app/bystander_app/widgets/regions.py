@@ -64,8 +64,13 @@ def _changes(name: str, names: list[str], is_class: bool, parts: int) -> None:
         if parts > 1:
             sentence = f"{shown} was split into its {parts} parts."
             st.button("Split it", key=f"split:{name}", on_click=_change, args=(sentence, regions.split, name))
-        sentence = f"{shown} was rejected."
-        st.button("Reject it", key=f"reject:{name}", on_click=_change, args=(sentence, regions.reject, name))
+        st.button("Reject it", key=f"reject:{name}", on_click=_reject, args=(name,))
+
+
+def _reject(name: str) -> None:
+    # A second click may arrive after the first has done its work.
+    if name in (regions := current_audit().regions).by_name():
+        _change(f"{bold(name)} was rejected.", regions.reject, name)
 
 
 def _rename(name: str, key: str) -> None:

@@ -62,13 +62,14 @@ def conclusion_badge(pattern: PatternScores) -> str:
 
 
 def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
-    change = change_of(repair.summary.check_of(pattern), bold)
+    check = repair.summary.check_of(pattern)
+    change = change_of(check, bold)
     with st.container(gap="xsmall"):
         st.subheader(change.sentence if change else pair_name(pattern.main, pattern.spurious, literal), anchor=False)
         st.markdown(f"{conclusion_badge(pattern)} {literal(in_words(pattern.reason))}")
     changed, cost, gate = st.columns([3, 3, 5])
     with changed.container(border=True, height="stretch", gap="xsmall"):
-        _what_changed(pattern, change)
+        _what_changed(pattern, change, check.photos_needed if check else None)
     with cost.container(border=True, height="stretch", gap="xsmall"):
         _what_it_cost(pattern)
     with gate:
@@ -84,7 +85,7 @@ def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
             show(repair, pattern)
 
 
-def _what_changed(pattern: RepairedPattern, change: Change | None) -> None:
+def _what_changed(pattern: RepairedPattern, change: Change | None, photos_needed: int | None) -> None:
     before, after = pattern.before.worst_accuracy, pattern.after.worst_accuracy
     if change:
         st.metric(f"What changed: {change.measure.lower()}", f"{percent(change.before)} → {percent(change.after)}")
@@ -94,7 +95,8 @@ def _what_changed(pattern: RepairedPattern, change: Change | None) -> None:
         st.caption("Your model, then the repair, on unseen photos. Higher is better.")
     else:
         st.metric("What changed", "Not measured")
-        st.caption("Too few photos are unseen.")
+        needed = f" About {photos_needed:,} of this pattern would do." if photos_needed else ""
+        st.caption(f"Too few photos are unseen.{needed}")
 
 
 def _what_it_cost(pattern: RepairedPattern) -> None:

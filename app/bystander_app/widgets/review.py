@@ -92,7 +92,7 @@ class Review:
         topic, key, review = Topic(self.name, item), f"{self.name}:{item!r}", current_audit().review
         own = next((each.verdict for each in review.standing().get(topic, []) if each.author == author), None)
         note = review.note_of(topic, author)
-        # A saved note gets a new box, which gives the keys back to the buttons.
+        # A note that an undo has changed needs a new box.
         note_key = f"note:{key}:{author}:{note}"
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             for verdict, icon, hint in CHOICES:

@@ -45,7 +45,20 @@ def shows_in_flips(row: Row) -> bool:
     return pd.isna(row["shift"]) or not row["significant"] or row["excess"] >= CLEAR_EXCESS
 
 
-def bars_of(row: Row, cases: pd.DataFrame, quote: Quote = str) -> Bars | None:
+def unseen_bars(row: Row, cases: pd.DataFrame, quote: Quote = str) -> Bars | None:
+    cases = cases[cases["unseen"]]
+    compared = cases[cases["control_detected"].notna()]
+    bases = compared["original_detected"], compared["control_base_detected"]
+    flips = [compared[f"{view}_detected"] != base for view, base in zip(("test", "control"), bases, strict=True)]
+    if (probe := PROBES.get(row["probe"])) and probe.one_way:
+        lost = probe.counts_losses(row["lost_rate"], row["gained_rate"])
+        flips = [own & (base == lost) for own, base in zip(flips, bases, strict=True)]
+    figures = {"images": len(cases), "compared": len(compared), "flip_rate": cases["flipped"].mean()}
+    figures |= {"equal_area_flip_rate": flips[0].mean(), "control_rate": flips[1].mean()}
+    return bars_of({**row, **figures}, cases, quote, "unseen photo")
+
+
+def bars_of(row: Row, cases: pd.DataFrame, quote: Quote = str, noun: str = "photo") -> Bars | None:
     """How often the answer changes; or, where it seldom does, which of the two edits moves the score more."""
     if pd.isna(row["flip_rate"]):
         return None
@@ -58,16 +71,16 @@ def bars_of(row: Row, cases: pd.DataFrame, quote: Quote = str) -> Bars | None:
         beyond = (cases["test_change"] - cases["control_change"]).dropna()
         way = 1 if beyond.mean() >= 0 else -1
         return Bars(
-            f"Which {'raises' if way > 0 else 'lowers'} the score for {main} more, in {counted(len(beyond), 'photo')}",
+            f"Which {'raises' if way > 0 else 'lowers'} the score for {main} more, in {counted(len(beyond), noun)}",
             [(edit, float((way * beyond > 0).mean())), (control, float((way * beyond < 0).mean()))],
             f"The answer itself changes in {percent(row['flip_rate'])} of them.",
         )
-    title = f"How often the answer for {main} changes, in {counted(row['images'], 'photo')}"
+    title = f"How often the answer for {main} changes, in {counted(row['images'], noun)}"
     if pd.isna(row["control_rate"]):
         return Bars(title, [(edit, row["flip_rate"])], "No control was run.")
     if (probe := PROBES.get(row["probe"])) and probe.one_way:
         way_words = "misses" if probe.counts_losses(row["lost_rate"], row["gained_rate"]) else "sees"
-        title = f"How often the model newly {way_words} {main}, in {counted(row['compared'], 'photo')}"
+        title = f"How often the model newly {way_words} {main}, in {counted(row['compared'], noun)}"
         return Bars(title, [(edit, row["equal_area_flip_rate"]), (control, row["control_rate"])])
     note = ""
     if abs(row["equal_area_flip_rate"] - row["flip_rate"]) >= MIN_EXCESS:

@@ -1,10 +1,10 @@
 """Writing things out of the audit, and never over a file of the user's."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bystander.audit.views import Repair
 from bystander.config import Config
@@ -17,7 +17,7 @@ SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
 
 def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -> Path:
     """With their card beside them. A folder also gets the files that the model's library needs beside its weights."""
-    source, is_folder = repair.weights, out.is_dir() or not out.suffix
+    content, source, is_folder = repair.read_weights(), repair.stored_weights, out.is_dir() or not out.suffix
     out = out / source.name if is_folder else out
     if out.suffix.lower() not in SUFFIXES:
         raise BystanderError(f"Cannot write weights as {out.suffix}. End the name in one of {', '.join(SUFFIXES)}.")
@@ -25,13 +25,15 @@ def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -
         raise BystanderError(f"{out} is the audited model, which is never written to. Choose another name.")
     with new_file(out, overwrite) as temporary:
         if source.suffix.lower() == out.suffix.lower():
-            shutil.copyfile(source, temporary)
+            temporary.write_bytes(content)
         else:
             from bystander.models.checkpoint import read_checkpoint
 
-            checkpoint = read_checkpoint(source, config.model.weights_key if config.model else None)
             card = {METADATA_KEY: read_text(card_path(source))} if card_path(source).exists() else {}
-            replace(checkpoint, metadata=checkpoint.metadata | card).save(temporary)
+            with TemporaryDirectory(dir=temporary.parent, prefix=".") as folder:
+                (unpacked := Path(folder, source.name)).write_bytes(content)
+                checkpoint = read_checkpoint(unpacked, config.model.weights_key if config.model else None)
+                replace(checkpoint, metadata=checkpoint.metadata | card).save(temporary)
     if card_path(source).exists():
         write_new(card_path(out), card_path(source).read_bytes(), overwrite=True)
     else:

@@ -60,9 +60,13 @@ class Jobs:
 
     @staticmethod
     def open_failures(runs: list[Run]) -> list[Run]:
-        """Those after which no job of the same kind was asked for. One that was queued already hides nothing."""
+        """Those after which neither the same kind of job nor a preflight, as for new settings, was asked for.
+
+        A job that was queued already hides nothing.
+        """
         newest = {run.kind: run.created for run in reversed(runs)}
-        return [run for run in runs if run.state == FAILED and newest[run.kind] <= (run.finished or "")]
+        failed = (run for run in runs if run.state == FAILED)
+        return [run for run in failed if max(newest[run.kind], newest.get("preflight", "")) <= (run.finished or "")]
 
     def headway(self, run_id: int) -> Headway:
         return headway_of(self._folder, run_id)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 from bystander.audit.release_wording import judgement_lines
@@ -28,3 +29,8 @@ def as_junit(judgement: Judgement) -> bytes:
 
 def _legal(text: str) -> str:
     return NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def is_junit(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<testsuite" in file.read(200)

@@ -1,6 +1,6 @@
 """Where an audit stands: its findings of every kind, its release, and the next step. Overview and report open so."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any
@@ -66,7 +66,7 @@ class AuditSummary:
         self._audit, self._scan, self._slicing = audit, scan, slicing
         standing = audit.review.standing()
         by_kind: dict[str, list[Finding]] = {}
-        for kind, topic, row in chain(_patterns(scan), _slices(slicing)):
+        for kind, topic, row in chain(_patterns(scan), _slices(slicing, standing)):
             verdict = standing[topic][0].verdict if topic in standing else None
             by_kind.setdefault(kind, []).append(Finding(kind, topic, row, verdict))
         # The kinds take turns, since their figures cannot be ranked against each other.
@@ -90,6 +90,10 @@ class AuditSummary:
         return {word: sum(each.verdict == word for each in self.findings) for word in (SPURIOUS, VALID, None)}
 
     def sentence(self) -> str:
+        others = len(self._audit.pages.labelled()) - self.judged()[SPURIOUS]
+        return self._about_findings() + (f" Labelled spurious beyond those: {others:,}." if others else "")
+
+    def _about_findings(self) -> str:
         if not self.findings and self._is_partial:
             return "No finding so far. The scan has not finished."
         if not self.findings:
@@ -152,7 +156,11 @@ def _patterns(scan: Scan | None) -> list[tuple[str, Topic, Mapping]]:
     return [(kinds.get(row["probe"], OBJECT_KIND), Topic.pair(row["main"], row["spurious"]), row) for row in rows]
 
 
-def _slices(slicing: Slicing | None) -> list[tuple[str, Topic, Mapping]]:
-    """One thing that hurts several classes is one finding."""
-    rows = slicing.slices().query("confirmed == True").drop_duplicates("caption").to_dict("records") if slicing else []
+def _slices(slicing: Slicing | None, judged: Collection[Topic]) -> list[tuple[str, Topic, Mapping]]:
+    """One thing that hurts several classes is one finding, until its other classes are judged too."""
+    if slicing is None:
+        return []
+    confirmed = slicing.slices().query("confirmed == True")
+    is_judged = confirmed["id"].isin([topic.names[0] for topic in judged if topic.kind == SLICE])
+    rows = confirmed[~confirmed["caption"].duplicated() | is_judged].to_dict("records")
     return [(SLICE, Topic(SLICE, (row["id"],)), row) for row in rows]

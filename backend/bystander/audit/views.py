@@ -17,17 +17,18 @@ from bystander.data.masks import Mask
 from bystander.data.photos import UnusablePhoto
 from bystander.edits.edit import Edit, Paste, Picture
 from bystander.edits.fills import GREY
+from bystander.errors import BystanderError
 from bystander.loading.results import ModelProvenance, Provenance
-from bystander.models.card import Card, read_card_beside
+from bystander.models.card import Card, card_path, read_card_beside
 from bystander.patterns.results import ScanSummary
 from bystander.release.results import CheckSummary, ComparisonSummary
 from bystander.repair.plans import Counts, PlanFacts, plan_for
 from bystander.repair.results import MODELS, PlanSummary, RepairedPattern, RepairSummary
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import changed_folders, changed_inputs, repointed_inputs, restored_photos, settings_of
-from bystander.store.results import Result
+from bystander.store.results import Damaged, Result
 from bystander.store.thumbnails import decode_thumbnail, thumbnail_key
-from bystander.store.weights import check_weights, whole_weights
+from bystander.store.weights import read_weights, whole_weights
 from bystander.verdicts import PairDetails, copies_stamp
 
 FRAMES_KEPT = 128
@@ -232,6 +233,15 @@ class PlanPreview(ResultView[PlanSummary]):
 class Repair(ResultView[RepairSummary]):
     summary_type = RepairSummary
 
+    def __init__(self, folder: AuditFolder, result: Result) -> None:
+        super().__init__(folder, result)
+        # Its card and companions lie beside it, whether or not it is packed.
+        self.stored_weights = result.path / self.summary.weights_file
+        try:
+            self.card: Card | None = read_card_beside(self.stored_weights)
+        except BystanderError as error:
+            raise Damaged(card_path(self.stored_weights)) from error
+
     @property
     def patterns(self) -> list[RepairedPattern]:
         return self.summary.patterns
@@ -239,11 +249,11 @@ class Repair(ResultView[RepairSummary]):
     @property
     def weights(self) -> Path:
         """Refused where the file is not whole."""
-        return whole_weights(self._result.path / self.summary.weights_file, self.summary.weights_sha256)
+        return whole_weights(self.stored_weights, self.summary.weights_sha256)
 
-    def check_weights(self) -> None:
+    def read_weights(self) -> bytes:
         """As `weights`, but a packed file stays packed."""
-        check_weights(self._result.path / self.summary.weights_file, self.summary.weights_sha256)
+        return read_weights(self.stored_weights, self.summary.weights_sha256)
 
     @property
     def weights_stamp(self) -> list[int]:
@@ -253,10 +263,6 @@ class Repair(ResultView[RepairSummary]):
     @property
     def suffix(self) -> str:
         return Path(self.summary.weights_file).suffix
-
-    @property
-    def card(self) -> Card | None:
-        return read_card_beside(self._result.path / self.summary.weights_file)
 
     def input_paths(self) -> set[Path]:
         """The files, other than photos, that the repair was made from."""

@@ -176,12 +176,12 @@ def direction_phrase(row: Mapping[Any, Any], quote: Quote = str) -> str:
 
 def slicing_sentence(slices: pd.DataFrame, too_few: Mapping[str, int]) -> str:
     confirmed = slices[slices["confirmed"].eq(True)]
-    sentence = f"Confirmed: {len(confirmed):,} of {counted(len(slices), 'slice')}"
+    sentence = f"Surely worse than usual: {len(confirmed):,} of {counted(len(slices), 'slice')}"
     causes = confirmed["caption"].nunique()
     sentence += f", with {counted(causes, 'cause')}." if causes < len(confirmed) else "."
     if too_few:
         names = [f"{words_for(name)} ({count})" for name, count in too_few.items()]
-        sentence += f" Too few images to slice: {listing(names)}."
+        sentence += f" Too few photos to slice: {listing(names)}."
     return sentence
 
 
@@ -316,6 +316,8 @@ def repair_table(scores: PatternScores) -> pd.DataFrame:
     """In points out of 100."""
     rows = []
     for key, name in MEASURE_NAMES.items():
+        if all(getattr(getattr(scores, model), key) is None for model in MODELS):
+            continue
         changes = scores.after_minus_before.get(key), scores.after_minus_control.get(key)
         versus = [ranged(change.value, *change.interval) if change else "" for change in changes]
         rows.append((name, *(points(getattr(getattr(scores, model), key)) for model in MODELS), *versus))

@@ -59,12 +59,12 @@ def check(
 ) -> None:
     """Gate a release. Exits 1 on a failure, and 3 where it is inconclusive."""
     from bystander.audit.export import write_new
-    from bystander.audit.junit import as_junit
+    from bystander.audit.junit import as_junit, is_junit
     from bystander.cli.tables import print_judgement
     from bystander.release.results import Judgement
 
-    if junit and junit.exists() and junit.suffix.lower() != ".xml":
-        raise bystander.BystanderError(f"{junit} already exists, and is no .xml file. Name another for --junit.")
+    if junit and junit.exists() and junit.suffix.lower() != ".xml" and not is_junit(junit):
+        raise bystander.BystanderError(f"{junit} already exists, and is no JUnit file. Name another for --junit.")
     if junit and junit.is_file():
         # A check that is interrupted must not leave an earlier pass behind.
         junit.unlink()

@@ -10,7 +10,7 @@ from bystander.cli import terminal
 from bystander.cli.options import AsJson, AuditPath, Device, Overwrite
 
 if TYPE_CHECKING:
-    from bystander.audit import Audit, Repair
+    from bystander.audit import Repair
 
 
 def mitigate(
@@ -84,22 +84,20 @@ def export(
         opened.export_photo_weights(out, repair=repair, overwrite=force)
     else:
         out = opened.export(out, repair=repair, overwrite=force)
-        lines += _about(opened, opened.results.repair(repair), out)
-    written = None if augmented else opened.results.repair(repair)
+    if written := None if augmented else opened.results.repair(repair):
+        lines += filter(None, [f"It is from repair {written.id}.", opened.pages.outdated_sentence(written)])
+        lines += [] if photo_weights else _about(written, out)
     if as_json:
         return terminal.print_json({"path": str(out)} | ({"repair": written.id} if written else {}))
     terminal.say("\n".join([f"Wrote {out}.", *lines]))
 
 
-def _about(audit: "Audit", repair: "Repair | None", out: Path) -> list[str]:
+def _about(repair: "Repair", out: Path) -> list[str]:
     from bystander.audit.release_wording import card_sentence, conclusion_sentence
     from bystander.audit.wording import in_words
     from bystander.models.card import card_path
 
-    assert repair
-    lines = [f"It is repair {repair.id}."]
-    if outdated := audit.pages.outdated_sentence(repair):
-        lines.append(outdated)
+    lines = []
     if card := repair.card:
         lines.append(f"{card_sentence(card)} The classes and the rest are in {card_path(out)}.")
     lines += [conclusion_sentence(each) for each in repair.patterns]

@@ -1,4 +1,4 @@
-"""Opening audit.sqlite, and making it again from its text copy where it is damaged or gone."""
+"""Opening audit.sqlite, and making it again from its text copy where it is damaged, gone or behind."""
 
 import itertools
 import logging
@@ -18,6 +18,8 @@ log = logging.getLogger("bystander.store")
 
 def open_database(path: Path) -> Database:
     if database := _unless_lost(path):
+        if count := Verdicts(database).restore_from_copy():
+            log.warning("%s was older than its text copy, from which %d rows were put back.", path, count)
         return database
     try:
         with FileLock(path.with_suffix(".recovery.lock")):

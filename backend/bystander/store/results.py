@@ -23,8 +23,10 @@ ROWS_PER_GROUP = 5000
 
 
 class Damaged(BystanderError):
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} is missing or damaged. Run the command that made it again; if that fails, delete it.")
+    def __init__(
+        self, path: Path, advice: str = "Run the command that made it again; if that fails, delete it."
+    ) -> None:
+        super().__init__(f"{path} is missing or damaged. {advice}")
 
 
 @dataclass(frozen=True)

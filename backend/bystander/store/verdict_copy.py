@@ -1,13 +1,16 @@
 """The verdicts as text beside audit.sqlite, from which a damaged or lost database is made again."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from bystander.errors import BystanderError
 from bystander.files import replacing
-from bystander.store.verdict_file import read_verdicts, verdicts_as_text
+from bystander.store.verdict_file import parse_verdicts, verdicts_as_text
 from bystander.verdicts import Verdict
+
+log = logging.getLogger("bystander.store")
 
 
 class VerdictCopy:
@@ -17,7 +20,7 @@ class VerdictCopy:
     def add(self, stored: Sequence[Verdict], new: Sequence[Verdict]) -> None:
         """The caller holds the database's write lock. A copy that is behind is filled up, and never loses a line."""
         try:
-            text = self.path.read_bytes() if self.path.exists() else b""
+            text = self._bytes()
             if text.count(b"\n") == len(stored) and (not text or text.endswith(b"\n")):
                 with self.path.open("ab") as file:
                     file.write(_encoded(new))
@@ -34,7 +37,16 @@ class VerdictCopy:
             ) from error
 
     def read(self) -> list[Verdict]:
-        return read_verdicts(self.path) if self.path.is_file() else []
+        whole, _, torn = self._bytes().rpartition(b"\n")
+        if torn.strip():
+            log.warning("The last line of %s was cut short, and is left out. Check your latest verdict.", self.path)
+        return parse_verdicts(whole.decode(errors="replace"), self.path)
+
+    def count(self) -> int:
+        return self._bytes().count(b"\n")
+
+    def _bytes(self) -> bytes:
+        return self.path.read_bytes() if self.path.is_file() else b""
 
 
 def _encoded(verdicts: Sequence[Verdict]) -> bytes:

@@ -78,9 +78,13 @@ def verdicts_as_text(verdicts: Iterable[Verdict]) -> str:
 
 def read_verdicts(path: Path) -> list[Verdict]:
     """All of the file or none of it."""
+    return parse_verdicts(read_text(path), path)
+
+
+def parse_verdicts(content: str, path: Path) -> list[Verdict]:
     verdicts = []
     # Not splitlines(), which would also break a note at the rarer line separators that JSON leaves as they are.
-    for number, text in enumerate(io.StringIO(read_text(path), newline=None), start=1):
+    for number, text in enumerate(io.StringIO(content, newline=None), start=1):
         if not text.strip():
             continue
         try:

@@ -78,7 +78,8 @@ def _thread(rows: list[Verdict]) -> Thread:
     for row in sorted(rows, key=lambda row: row.time):
         if row.topic.kind not in (UNDO, NOTE):
             said.append(row)
-            notes[row.author] = row.note if row.verdict else ""
+            if row.verdict:
+                notes[row.author] = row.note
             continue
         own = [place for place, each in enumerate(said) if each.author == row.author]
         if row.topic.kind == NOTE:

@@ -76,6 +76,17 @@ class Verdicts:
             }.values()
         return sum(each.topic.kind not in (BASELINE, UNDO, NOTE) and each.author != FINDER for each in new)
 
+    def restore_from_copy(self) -> int:
+        """Add what only the text copy has, as after an older audit.sqlite was put back, and give that count."""
+        with self._database.reading() as connection:
+            stored = connection.scalar(sa.select(sa.func.count()).select_from(verdicts)) or 0
+        if self._copy.count() <= stored:
+            return 0
+        known = {(own.topic, own.author, own.time) for own in self.rows()}
+        if missing := [each for each in self._copy.read() if (each.topic, each.author, each.time) not in known]:
+            self.merge(missing)
+        return len(missing)
+
     def rows(self) -> Sequence[Verdict]:
         """Everything, undone or not, in the order in which it was stored."""
         with self._current() as log:

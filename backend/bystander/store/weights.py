@@ -20,23 +20,33 @@ class _Header(Record):
     sha256: str
 
 
+def _damaged(path: Path, packed: Path | None = None) -> Damaged:
+    """It is not to be deleted, since `clean` may have packed other repairs against it."""
+    needed = f"Repair {packed.parent.name} is packed as its difference from that file. " if packed else ""
+    return Damaged(path, f"{needed}Put an exported copy in its place, or run `bystander mitigate` again.")
+
+
 def whole_weights(path: Path, sha256: str | None) -> Path:
     """Unpacked if need be, and checked."""
-    if not path.exists():
-        content = _content(path)
-        with replacing(path) as temporary:
-            temporary.write_bytes(content)
-        _packed(path).unlink(missing_ok=True)
-    check_weights(path, sha256)
+    if path.exists():
+        _check(path, sha256)
+        return path
+    content = _unpacked(path)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+    _packed(path).unlink(missing_ok=True)
     return path
 
 
-def check_weights(path: Path, sha256: str | None) -> None:
+def read_weights(path: Path, sha256: str | None) -> bytes:
+    """Checked, and with nothing written."""
+    return whole_weights(path, sha256).read_bytes() if path.exists() else _unpacked(path)
+
+
+def _check(path: Path, sha256: str | None) -> None:
     """An older repair has no digest, and is checked by its own structure."""
-    if not path.exists():
-        _content(path)
-    elif not (file_digest(path) == sha256 if sha256 else _is_readable(path)):
-        raise Damaged(path)
+    if not (file_digest(path) == sha256 if sha256 else _is_readable(path)):
+        raise _damaged(path)
 
 
 def pack(path: Path, base: Path, dry_run: bool) -> int:
@@ -57,18 +67,19 @@ def _packed(path: Path) -> Path:
     return path.with_name(f"{path.name}.packed")
 
 
-def _content(path: Path) -> bytes:
-    if path.exists():
-        return path.read_bytes()
+def _unpacked(path: Path) -> bytes:
     try:
-        line, _, difference = _packed(path).read_bytes().partition(b"\n")
-        header = _Header.model_validate_json(line)
-        content = _difference(zlib.decompress(difference), _content(path.parent.parent / header.base))
+        line, _, packed = _packed(path).read_bytes().partition(b"\n")
+        header, difference = _Header.model_validate_json(line), zlib.decompress(packed)
     except (OSError, ValidationError, zlib.error) as error:
-        raise Damaged(path) from error
-    if hashlib.sha256(content).hexdigest() != header.sha256:
-        raise Damaged(path)
-    return content
+        raise _damaged(path) from error
+    # zlib has checked the difference, so any fault from here on is the base's.
+    base = path.parent.parent / header.base
+    if base.exists() or _packed(base).exists():
+        content = _difference(difference, base.read_bytes() if base.exists() else _unpacked(base))
+        if hashlib.sha256(content).hexdigest() == header.sha256:
+            return content
+    raise _damaged(base, path)
 
 
 def _difference(content: bytes, base: bytes) -> bytes:

@@ -1,0 +1,30 @@
+// What Streamlit has no setting for. Listeners on the window outlive every run, so they are added once.
+if (!window.bystanderListens) {
+  window.bystanderListens = true;
+
+  // A button acts at once, so the rest of a double click, or a held key, would act on whatever takes its place.
+  addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("[data-testid=stButton]")) event.stopImmediatePropagation();
+  }, true);
+  addEventListener("keydown", (event) => {
+    if (event.repeat && event.key.length === 1 && !event.target.matches("input, textarea")) {
+      event.stopImmediatePropagation();
+    }
+  }, true);
+
+  // Enter gives the keys back to the verdicts, whether or not the note has changed.
+  addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.isComposing && event.target.matches("input[aria-label=Note]")) {
+      setTimeout(() => event.target.blur());
+    }
+  }, true);
+
+  // A link of the top bar that is copied, or opened in a new tab, must name its audit.
+  for (const kind of ["pointerdown", "focusin"]) {
+    addEventListener(kind, (event) => {
+      const link = event.target.closest?.("a[data-testid^=stTopNav]");
+      const audit = new URLSearchParams(location.search).get("audit");
+      if (link) link.search = audit ? new URLSearchParams({ audit }) : "";
+    }, true);
+  }
+}
