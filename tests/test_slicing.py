@@ -208,7 +208,8 @@ def test_the_page_folds_chance_away_filters_by_class_and_sends_a_typed_cause_to_
     monkeypatch.setenv("BYSTANDER_SERVED", str(audit.path))
     tab = Tab("slices")
     assert "said street" in tab.text or "said court" in tab.text
-    assert "may be chance" not in tab.text
+    assert "may be chance" not in tab.text and "Confirmed" not in tab.text and tab.app.title[0].value == "Slices"
+    assert "[wrong]" in tab.set("Photos", "Mistakes").text and "[right]" not in tab.text
     assert tab.set("Class", "court").heading.startswith("Misses court") and "crowded=no" in tab.heading
     tab.field("A cause").set_value("a person")
     tab.click("Test")

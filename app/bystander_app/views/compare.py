@@ -50,10 +50,9 @@ def show(comparison: Comparison) -> None:
         if len(table):
             st.subheader(title, anchor=False)
             if shown := [dict(row) for row in rows if row.change is not None][:PLOTTED]:
+                st.caption(f"{meaning}.")
                 labels = list(map(name_of, shown))
-                figure = paired_rates(
-                    labels, [row[key] for row in shown], [row[f"other_{key}"] for row in shown], meaning
-                )
+                figure = paired_rates(labels, [row[key] for row in shown], [row[f"other_{key}"] for row in shown])
                 st.plotly_chart(figure, config=PLOT_CONFIG, key=title, alt=f"{title} under both models")
             st.dataframe(table, hide_index=True, alt=f"{title} with paired intervals")
             if table is patterns and summary.check:

@@ -107,7 +107,7 @@ def found_slices(slicing: Slicing, slices: pd.DataFrame) -> None:
         show_verdicts(standing.get(Topic("slice", item), []))
         photos, class_map, heat = tabs(["Photos", "Map of the class", "Where the models look"])
         with photos:
-            slice_evidence.gallery(slicing, row, row["photos"], f"photos:{row['id']}")
+            slice_evidence.photos_of(slicing, row)
         with class_map:
             slice_evidence.map_of_class(slicing, row)
         with heat:

@@ -118,14 +118,14 @@ def trade_off(candidates: pd.DataFrame, chosen: str, budget: float, is_softmax: 
     return figure.update_layout(height=340, margin={"t": 20, "b": 0})
 
 
-def paired_rates(names: list[str], audited: list[float], other: list[float], title: str) -> go.Figure:
+def paired_rates(names: list[str], audited: list[float], other: list[float]) -> go.Figure:
     figure, places = go.Figure(), list(range(len(names)))
     for place, ends in enumerate(zip(audited, other, strict=True)):
         figure.add_scatter(x=ends, y=[place] * 2, mode="lines", line={"color": "#94a3b8", "width": 1}, showlegend=False)
     for name, rates, colour in (("Audited", audited, "#94a3b8"), ("Other", other, "#6366f1")):
         figure.add_scatter(x=rates, y=places, mode="markers", name=name, marker={"size": 12, "color": colour})
     figure.update_yaxes(_named_axis("", names), range=[len(names) - 0.5, -0.5])
-    figure.update_xaxes(title=title, tickformat=".0%", range=[-0.03, 1.03])
+    figure.update_xaxes(tickformat=".0%", range=[-0.03, 1.03])
     return figure.update_layout(
         height=130 + 28 * len(names), margin={"t": 30, "b": 0}, legend={"orientation": "h", "yanchor": "bottom", "y": 1}
     )

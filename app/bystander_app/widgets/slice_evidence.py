@@ -11,6 +11,7 @@ from bystander.audit.wording import percent
 from bystander.data.synsets import words_for
 from bystander.slices.results import BACKDROP, COLUMN, FACET, FACTS, LOOK, REGION
 from bystander_app.widgets.charts import MAP_CONFIG, class_map
+from bystander_app.widgets.choices import one_of
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import page_of, photo, with_heat
 from bystander_app.widgets.text import literal
@@ -53,6 +54,15 @@ def prediction(slicing: Slicing, label: str, case: Row) -> str:
     share = "" if pd.isna(case["probability"]) else f" ({percent(case['probability'])})"
     verdict = ":gray-badge[right]" if case["correct"] else ":red-badge[wrong]"
     return f"{verdict} :small[{'saw' if case['detected'] else 'saw no'} {literal(words_for(label))}{share}]"
+
+
+def photos_of(slicing: Slicing, row: Row) -> None:
+    """The most typical come first, and may well be right, so the mistakes can be seen alone."""
+    correct = slicing.cohort(row["label"], row["side"])["correct"]
+    typical = [each for each in row["photos"] if each in correct.index]
+    groups = {"All": typical, "Mistakes": [each for each in typical if not correct[each]]}
+    shown = one_of("Photos", {name: f"{name} {len(own):,}" for name, own in groups.items()}, "All", f"of:{row['id']}")
+    gallery(slicing, row, groups[shown], f"photos:{row['id']}:{shown}")
 
 
 def gallery(slicing: Slicing, row: Row, digests: Sequence[str], key: str, across: int = 4) -> None:

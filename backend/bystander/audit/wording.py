@@ -191,7 +191,7 @@ def copies_sentence(count: int) -> str:
 
 def slice_heading(row: Mapping[Any, Any], quote: Quote = str) -> str:
     name = quote(words_for(row["label"]))
-    return f"Misses {name}" if row["side"] == "misses" else f"Sees {name} where there is none"
+    return f"Misses {name}" if row["side"] == "misses" else f"Wrongly sees {name}"
 
 
 def is_measured_where_found(row: Mapping[Any, Any]) -> bool:
