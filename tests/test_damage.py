@@ -72,8 +72,30 @@ def test_an_older_file_that_is_put_back_gets_the_later_verdicts_from_the_copy(ju
     judged.label("person", "racket", "valid")
     expected, copy = judged.review.as_text(), (tmp_path / "audit.sqlite.jsonl").read_text()
     (tmp_path / "audit.sqlite").write_bytes(backup)
-    assert bystander.open(tmp_path).review.as_text() == expected and "older than its text copy" in caplog.text
+    assert bystander.open(tmp_path).review.as_text() == expected and "were put back" in caplog.text
     assert (tmp_path / "audit.sqlite.jsonl").read_text() == copy
+
+
+def test_a_file_from_a_copy_of_the_audit_that_went_its_own_way_loses_neither_side(judged, tmp_path_factory):
+    other = bystander.open(shutil.copytree(judged.path, tmp_path_factory.mktemp("other") / "audit"))
+    judged.label("person", "racket", "valid", author="here")
+    other.label("person", "racket", "valid", author="there")
+    shutil.copy(other.path / "audit.sqlite", judged.path)
+    for _ in range(2):
+        assert set(bystander.open(judged.path).verdicts()["author"]) >= {"a", "here", "there"}
+        (judged.path / "audit.sqlite").unlink()
+
+
+def test_a_spoilt_copy_does_not_block_a_whole_file(judged, tmp_path, caplog):
+    with (tmp_path / "audit.sqlite.jsonl").open("a") as file:
+        file.write("<<<<<<< HEAD\n")
+    assert len(bystander.open(tmp_path).verdicts()) == 301 and "cannot be read" in caplog.text
+
+
+def test_a_copy_that_lacks_only_its_last_newline_is_whole(judged, tmp_path):
+    cut_short(tmp_path / "audit.sqlite.jsonl", 1)
+    (tmp_path / "audit.sqlite").unlink()
+    assert len(bystander.open(tmp_path).verdicts()) == 301
 
 
 def test_a_crash_that_tears_both_files_costs_only_the_last_verdict_and_says_so(judged, tmp_path, caplog):

@@ -16,6 +16,8 @@ from bystander.masks import makers
 from bystander.models.downloads import downloading
 from bystander.regions import describing
 from bystander.slices import embedding
+from bystander.verdicts import Topic
+from dashboard import Tab
 from plain_worlds import blue_cast, figure, plain_audit, sticker, write_photos
 from stand_ins import ColourDescriber, ColourDetector, ColourPatches
 from worlds import change_settings, make_audit, pair
@@ -137,6 +139,39 @@ def test_a_verdict_follows_its_region_through_renaming_and_merging(audit):
     assert audit.objects()["masks"].sum() == before["masks"].sum() and len(audit.objects()) == len(before) - 1
     audit.regions.split("price tag")
     assert audit.objects().equals(before)
+
+
+def test_a_scan_that_has_a_region_s_former_name_shows_and_takes_its_verdicts(audit, monkeypatch):
+    monkeypatch.setenv("BYSTANDER_SERVED", str(audit.path))
+    Tab("patterns").click("Spurious")
+    audit.review.set_note(Topic.pair("kind1", "sticker"), "later", "first")
+    audit.regions.rename("sticker", "price tag")
+    assert "1 labelled spurious." in Tab().text and "1 of 1 significant pair judged" in Tab("patterns").text
+    Tab("patterns").click("Valid")
+    assert [(each.topic.names, each.verdict) for (each,) in audit.review.standing().values()] == [
+        (("kind0", "price tag"), "valid")
+    ]
+    assert audit.review.note_of(Topic.pair("kind1", "price tag"), "first") == "later"
+
+
+def test_renaming_the_region_of_a_class_takes_no_verdict_on_that_class_along(audit):
+    audit.label("kind0", "kind1", "spurious")
+    audit.regions.rename("kind1", "its outline")
+    audit.label("kind0", "kind1", "valid")
+    assert [topic.names for topic in audit.review.standing()] == [("kind0", "kind1")]
+
+
+def test_a_merge_keeps_both_notes_and_a_split_gives_each_part_its_verdicts_back(audit):
+    def said():
+        return {each.topic.names: each.note for (each,) in audit.review.standing().values()}
+
+    for names in (("kind0", "sticker"), ("kind0", "person"), ("kind1", "person")):
+        audit.label(*names, "spurious", note=names[1])
+    before = said()
+    audit.regions.rename("person", "sticker")
+    assert said() == {("kind0", "sticker"): "sticker; person", ("kind1", "sticker"): "person"}
+    audit.regions.split("sticker")
+    assert said() == before
 
 
 @pytest.mark.parametrize(("do", "undo"), [("--reject", "--restore"), ("--protect", "--unprotect")])

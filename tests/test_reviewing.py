@@ -55,6 +55,13 @@ def test_a_verdict_is_withdrawn_after_a_reload_and_that_is_undone(repaired):
     assert said(repaired) == [("first", "spurious", "why")]
 
 
+def test_a_verdict_keeps_a_newer_note_from_another_tab(repaired):
+    tab = Tab("patterns", **BALL).set("Note", "older")
+    Tab("patterns", **BALL).set("Note", "newer")
+    tab.click("Valid")
+    assert said(repaired) == [("first", "valid", "newer")]
+
+
 def test_a_note_outlives_a_withdrawal(repaired):
     Tab("patterns", **BALL).set("Note", "why").click("Spurious")
     Tab("patterns", **BALL).click("Withdraw")
@@ -99,7 +106,7 @@ def test_disagreements_are_filtered_and_a_filtered_list_is_not_all_judged(repair
     assert "All judged" in tab.run().text
 
 
-@pytest.mark.parametrize("words", ["net with person", "Needs person to see NET"])
+@pytest.mark.parametrize("words", ["net with person", "Needs person to see NET", "(net, person)"])
 def test_search_finds_the_page_s_own_headings(repaired, words):
     assert Tab("patterns").set("Search", words).listed == ["pair:('net', 'person')"]
 
@@ -200,7 +207,7 @@ def test_a_click_reads_only_the_new_verdicts_and_plans_only_a_page(repaired, tmp
     (tmp_path / "all.jsonl").write_text("\n".join(lines))
     repaired.import_verdicts(tmp_path / "all.jsonl")
     tab, read = Tab("patterns", **BALL), []
-    monkeypatch.setattr(verdict_log, "_verdict", lambda row, old=verdict_log._verdict: read.append(row) or old(row))
+    monkeypatch.setattr(verdict_log, "verdict_of", lambda row, old=verdict_log.verdict_of: read.append(row) or old(row))
     tab.click("Valid").go("mitigate")
     assert len(read) < 200 and len(tab.app.markdown) < 100
     assert "10,001 findings" in tab.app.expander[0].label

@@ -78,7 +78,7 @@ def test_a_double_click_or_a_held_key_judges_one_pair(server, audit, page):
         settled(page)
         return page.locator("h2").first.text_content()
 
-    open_ball(server, audit, page, "first")
+    open_ball(server, audit, page, "first", "&show=All")
     page.get_by_role("button", name=re.compile("Valid$|Valid ")).click()
     second = is_on_another_than("ball with person")
     page.mouse.down(click_count=2)
@@ -88,7 +88,11 @@ def test_a_double_click_or_a_held_key_judges_one_pair(server, audit, page):
     page.keyboard.down("s")
     page.keyboard.up("s")
     page.keyboard.press("n")
-    is_on_another_than(third)
+    fourth = is_on_another_than(third)
+    page.get_by_role("button", name="Skip").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    is_on_another_than(fourth)
     assert audit.verdicts()["verdict"].tolist()[1:] == ["valid", "spurious"]
 
 

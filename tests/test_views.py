@@ -58,7 +58,22 @@ def test_release_and_compare_offer_the_chosen_repair_and_keep_their_own_choice(r
     tab, held = Tab("mitigate").set("Repair", "1"), "Hold these weights to your verdicts"
     assert tab.go("compare").field("Compare the audited model with").value == "Repair 1"
     assert tab.go("release").field(held).value == "Repair 1"
+    assert "below, is not of repair 1" in tab.text
     assert tab.set(held, "The audited model").go("jobs").go("release").field(held).value == "The audited model"
+
+
+def test_a_typed_checkpoint_outlives_a_new_repair(repaired, tmp_path):
+    (mine := tmp_path / "root" / "mine.pt").touch()
+    tab = Tab("compare").set("Compare the audited model with", str(mine))
+    shutil.copytree(*(repaired.path / "results" / "repairs" / name for name in "23"))
+    assert tab.go("jobs").go("compare").field("Compare the audited model with").value == str(mine)
+    assert tab.go("release").field("Hold these weights to your verdicts").value == "Repair 3"
+
+
+def test_the_settings_of_an_audit_with_findings_are_not_opened_by_an_old_address(repaired):
+    (repaired.path / "form.json").write_text('{"kind": "timm"}')
+    tab = Tab("new_audit", edit="one")
+    assert "only until it has findings" in tab.text and not tab.buttons("Save it")
 
 
 def test_photo_weights_name_their_repair_and_its_changed_verdicts(repaired, cli, tmp_path):

@@ -4,7 +4,8 @@ if (!window.bystanderListens) {
 
   // A button acts at once, so the rest of a double click, or a held key, would act on whatever takes its place.
   addEventListener("click", (event) => {
-    if (event.detail > 1 && event.target.closest("[data-testid=stButton]")) event.stopImmediatePropagation();
+    const button = event.target.closest("[data-testid=stButton]");
+    if (event.detail > 1 && button && !button.closest("[class*=st-key-skip]")) event.stopImmediatePropagation();
   }, true);
   addEventListener("keydown", (event) => {
     if (event.repeat && event.key.length === 1 && !event.target.matches("input, textarea")) {

@@ -39,6 +39,8 @@ def restore(name: str) -> None:
 earlier = shelf().form(edited := st.query_params.get("edit", ""))
 form = Form(edited, earlier)
 st.title(f"Settings of {literal(edited)}" if earlier else "New audit", anchor=False)
+if edited and not earlier:
+    st.info(f"The settings of {bold(edited)} can be changed here only until it has findings. This makes a new audit.")
 for removed in shelf().removed():
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"The audit {bold(removed)} was removed.", width="content")

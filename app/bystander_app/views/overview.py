@@ -118,7 +118,7 @@ def details(summary: ScanSummary | SlicingSummary) -> None:
             | {key: st.column_config.ProgressColumn(label, format="percent") for key, label in share.items()},
             alt="Accuracy of each class",
         )
-        manage_audit(can_edit=False)
+        manage_audit()
 
 
 scan, slicing = audit.pages.scan(), audit.results.slicing()

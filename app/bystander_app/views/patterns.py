@@ -144,7 +144,7 @@ with st.container():
         warn_if_stale(scan, "scan", "Scan again")
     if scan.summary.skipped:
         problem(scan.summary.skipped, "Part of the scan was skipped")
-standing = audit.review.standing()
+standing = audit.review.standing_as_scanned()
 if wanted := review.wanted(scan.listing.__contains__):
     set_map(False)
     make_room_for(wanted, scan.listing, standing)

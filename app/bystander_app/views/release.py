@@ -42,6 +42,8 @@ with row:
     start_button("Run the check", "check", disabled=options is None, **options or {})
 live_progress("check")
 if release := latest_release(audit):
+    if (number := (options or {}).get("repair")) and number != (release.repair and release.repair.id):
+        st.info(f"The latest result, below, is not of repair {number}. Run the check to see that one's.")
     show(release)
 else:
     st.markdown(

@@ -5,7 +5,6 @@ import streamlit as st
 
 from bystander.data.synsets import words_for
 from bystander.masks.options import MAX_NAME_LENGTH
-from bystander.patterns.suspects import bare
 from bystander.slices.cohorts import MISSES
 from bystander.slices.results import COLUMN
 from bystander_app.session import current_audit
@@ -31,7 +30,9 @@ def causal_test(row: dict, keywords: list[str]) -> None:
                 label_visibility="collapsed",
             )
             words = typed.strip() if st.form_submit_button("Test") else ""
-        for phrase in () if row["source"] == COLUMN else dict.fromkeys(map(bare, keywords)):
+        # The other prepositions stay, since they tell a place from a thing.
+        phrases = dict.fromkeys(each.removeprefix("without ") for each in keywords if row["source"] != COLUMN)
+        for phrase in phrases:
             if st.button(literal(phrase), key=f"cause:{phrase}", type="tertiary"):
                 words = phrase[:MAX_NAME_LENGTH]
     if words:

@@ -30,17 +30,17 @@ def first_steps() -> None:
                 start_button("Only train a baseline", "train", primary=False)
             if preflight is None:
                 start_button("Check the model and the data first", "preflight", primary=False)
-    manage_audit(can_edit=True)
+    manage_audit()
     if preflight:
         _show_preflight(preflight)
 
 
-def manage_audit(can_edit: bool) -> None:
+def manage_audit() -> None:
     if serves_one_audit():
         return
     name, is_busy = audit_name(), any(run.active for run in current_audit().jobs.recent())
     with st.container(horizontal=True):
-        if can_edit and shelf().form(name) and st.button("Change its settings", icon=":material/edit:"):
+        if shelf().form(name) and st.button("Change its settings", icon=":material/edit:"):
             st.switch_page("views/new_audit.py", query_params={"edit": name})
         st.button(
             "Remove this audit",

@@ -75,11 +75,16 @@ def model_choice(label: str, own: Mapping[str, dict], path_option: str) -> tuple
     repairs = current_audit().repairs()
     known = {f"Repair {repair.id}": {"repair": repair.id} for repair in repairs} | dict(own)
     first = f"Repair {_kept_choice('repair', str(repairs[0].id))}" if repairs else ""
+    key = f"model:{path_option}:{audit_name()}"
+    # It follows the repair that is chosen or newly made, but never gives up a path.
+    if first in known and st.session_state.get(f"{key}:followed") != first:
+        st.session_state[f"{key}:followed"] = first
+        if (st.session_state.get(key) or first) in known:
+            st.session_state[key] = first
     chosen = row.selectbox(
         label,
         [*known, *shelf().suggestions(WEIGHT_SUFFIXES, folders=False)],
-        list(known).index(first) if first in known else 0,
-        key=f"model:{path_option}:{audit_name()}:{first}",
+        key=key,
         persist_state="session",
         placeholder="The path of a checkpoint",
         accept_new_options=True,

@@ -227,7 +227,9 @@ def _changed_photos(repair: Repair, pattern: RepairedPattern) -> None:
     for column, case in zip(st.columns(PHOTOS_PER_PAGE, gap="xsmall"), page.to_dict("records"), strict=False):
         with column, st.container(gap="xxsmall"):
             photo(repair.picture(case["photo"]), f"A photo that the repair {'fixed' if case['fixed'] else 'broke'}")
-            said = " → ".join(percent(case[f"{each}_probability"]) for each in ("before", "after"))
+            said = f"{main}: " + " → ".join(percent(case[f"{each}_probability"]) for each in ("before", "after"))
+            if case["before_detected"] == case["after_detected"]:
+                said = f"another class: now {'right' if case['fixed'] else 'wrong'}"
             present = [name for name, has in ((main, case["has_main"]), (spurious, case["has_spurious"])) if has]
             has = " and ".join(present) if len(present) > 1 else f"only {present[0]}" if present else "neither"
-            st.markdown(f":{'green' if case['fixed'] else 'red'}[**{main}: {said}**]  \n:small[has {has}]")
+            st.markdown(f":{'green' if case['fixed'] else 'red'}[**{said}**]  \n:small[has {has}]")

@@ -49,7 +49,7 @@ class Review:
     # The query parameters that spell an item in the address, and what each is where a link leaves it out.
     parameters: Mapping[str, str]
     # Takes the item, verdict, note and author.
-    record: Callable[[Item, str | None, str, str], object]
+    record: Callable[[Item, str | None, str | None, str], object]
 
     @property
     def _place(self) -> _Place:
@@ -90,7 +90,9 @@ class Review:
             return ask_name("Start reviewing")
         after_verdict = next(filter(unjudged, _onward(listed, item)), item)
         topic, key, review = Topic(self.name, item), f"{self.name}:{item!r}", current_audit().review
-        own = next((each.verdict for each in review.standing().get(topic, []) if each.author == author), None)
+        own = next(
+            (each.verdict for each in review.standing_as_scanned().get(topic, []) if each.author == author), None
+        )
         note = review.note_of(topic, author)
         # A note that an undo has changed needs a new box.
         note_key = f"note:{key}:{author}:{note}"
@@ -104,7 +106,7 @@ class Review:
                     shortcut=verdict[0],
                     help=hint,
                     on_click=explained(self._judge),
-                    args=(item, verdict, note_key, after_verdict),
+                    args=(item, verdict, note_key, note, after_verdict),
                 )
             skipped_to = next(_onward(listed, item), item)
             st.button("Skip", key=f"skip:{key}", shortcut="n", on_click=self._skip, args=(item, skipped_to))
@@ -121,7 +123,7 @@ class Review:
         with st.container(horizontal=True, vertical_alignment="center"):
             reviewing_as()
             if own:
-                arguments = item, None, note_key, item
+                arguments = item, None, note_key, note, item
                 st.button(
                     "Withdraw my verdict",
                     key=f"withdraw:{key}",
@@ -144,9 +146,11 @@ class Review:
             args=(depth,),
         )
 
-    def _judge(self, item: Item, verdict: str | None, note_key: str, following: Item) -> None:
+    def _judge(self, item: Item, verdict: str | None, note_key: str, shown_note: str, following: Item) -> None:
         place, author, review = self._place, own_name(), current_audit().review
-        note = st.session_state.get(note_key, review.note_of(Topic(self.name, item), author)).strip() if verdict else ""
+        typed = st.session_state.get(note_key, shown_note).strip()
+        # A box that was left alone must not undo a newer note from another tab.
+        note = typed if verdict and typed != shown_note else None
         with place.lock:
             if place.item != item:
                 return
@@ -173,7 +177,7 @@ class Review:
             place.undo.pop()
             place.item, place.is_wanted = item, True
         if not is_undone:
-            raise BystanderError("You have judged this again since, in another tab, so nothing was undone.")
+            raise BystanderError("That verdict has been changed or moved since, so nothing was undone.")
 
 
 def _onward(listed: Collection[Item], item: Item) -> Iterator[Item]:

@@ -55,7 +55,7 @@ class PairListing:
     def _listed(self, group: str, search: str = "", order: str = "") -> dict[Names, None]:
         """As a dictionary, which keeps the order and finds a pair at once."""
         rows = self.groups[group]
-        for word in search.casefold().split():
+        for word in (each.strip("(),") for each in search.casefold().split()):
             rows = rows[self._words[rows.index].str.contains(word, regex=False)]
         if by := ORDERS.get(order):
             rows = rows.sort_values(by[0], ascending=by[1], kind="stable")

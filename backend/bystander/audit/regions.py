@@ -1,15 +1,14 @@
 """Changing regions: rename, merge, split, protect and reject. Each is a row in the verdict log, so none is final."""
 
+from bystander.audit.region_verdicts import move_verdicts, return_verdicts
 from bystander.audit.review import default_author
 from bystander.audit.stored import StoredResults
 from bystander.config import load_config, update_scan_table
 from bystander.data.names import NameIndex, known_name
-from bystander.edits.looks import LOOKS
-from bystander.edits.photo_set import BACKGROUND
 from bystander.errors import BystanderError
 from bystander.masks.options import tidy_names
 from bystander.store.folder import AuditFolder
-from bystander.verdicts import PAIR, SLICE, PairDetails, SavedRegion, Topic
+from bystander.verdicts import SavedRegion
 
 
 class RegionEditor:
@@ -33,26 +32,30 @@ class RegionEditor:
         new_name, is_class = joined or new_name, named[joined][0].is_class if joined else parts[0].is_class
         if new_name == name:
             return
-        self._move_verdicts(name, new_name)
+        # A region that is named for its class shares that name with any annotation of it, whose verdicts stay.
+        if name not in self._results.reserved_names():
+            move_verdicts(self._folder.verdicts, name, new_name)
+            self._move_asked_pairs(name, new_name)
         for part in parts:
             own_name = new_name if part.own_name == name and not joined else part.own_name
             self._record(part, author, name=new_name, own_name=own_name, is_class=is_class)
 
     def split(self, name: str, *, author: str | None = None) -> None:
-        """Give each part its own name back. Those that had the same one are numbered."""
+        """Give each part its own name and verdicts back. Those that had the same one are numbered."""
         parts = self._parts(name)
-        name, taken = parts[0].name, {*self.by_name(), *self._reserved()}
+        name, taken = parts[0].name, {*self.by_name(), *self._results.reserved_names()}
         keeper = min(parts, key=lambda part: part.own_name != name)
         for part in parts:
             if part is not keeper:
                 names = (part.own_name, *(f"{part.own_name} {number}" for number in range(2, len(taken) + 3)))
                 taken.add(new_name := next(each for each in names if not NameIndex(taken).match(each)))
                 self._record(part, author, name=new_name, own_name=new_name)
+                return_verdicts(self._folder.verdicts, new_name, name)
 
     def protect(self, name: str, is_class: bool = True, *, author: str | None = None) -> None:
         """Say that it is the class itself, which edits spare and no scan tests; or that it is not."""
         parts = self._parts(name)
-        if not is_class and NameIndex(self._reserved()).match(parts[0].name):
+        if not is_class and NameIndex(self._results.reserved_names()).match(parts[0].name):
             raise BystanderError(f"{parts[0].name!r} is the name of a class. Rename the region first.")
         for part in parts:
             self._record(part, author, is_class=is_class)
@@ -74,40 +77,14 @@ class RegionEditor:
     def _record(self, part: SavedRegion, author: str | None, **changes: object) -> None:
         self._store.record(part.model_copy(update=changes), author or default_author())
 
-    def _reserved(self) -> set[str]:
-        names = {*LOOKS, BACKGROUND}
-        if scan := self._results.scan() or self._results.early_scan():
-            data = scan.summary.data
-            names |= {*scan.summary.model.classes, *data.attributes, *(set(data.objects) - set(data.made))}
-        return names
-
     def _require_free(self, name: str) -> None:
-        if taken := NameIndex(self._reserved()).match(name):
+        if taken := NameIndex(self._results.reserved_names()).match(name):
             raise BystanderError(
                 f"{taken!r} is taken by a class, an annotation, a column or a look. Choose another name; "
                 "a region that shows the class can be marked as the class itself."
             )
 
-    def _move_verdicts(self, name: str, new_name: str) -> None:
-        verdicts = self._folder.verdicts
-        standing = verdicts.standing(PAIR)
-        moves = {topic: Topic.pair(topic.names[0], new_name) for topic in standing if topic.names[1] == name}
-        for old, new in moves.items():
-            if new in standing and standing[new][0].verdict != standing[old][0].verdict:
-                raise BystanderError(
-                    f"With {old.names[0]}, {name} is labelled {standing[old][0].verdict} and {new_name} "
-                    f"{standing[new][0].verdict}. Make the two agree, and merge them then."
-                )
-        for old, new in moves.items():
-            for view in reversed(standing[old]):
-                saved = PairDetails.model_validate(view.details) if view.details else None
-                verdicts.record(new, view.verdict, view.author, view.note, saved)
-                verdicts.record(old, None, view.author, f"Renamed to {new_name}.")
-        saved_slices = verdicts.saved_slices()
-        for topic, views in verdicts.standing(SLICE).items():
-            if (kept := saved_slices[topic.names[0]]).cause == name:
-                moved = kept.model_copy(update={"cause": new_name, "caption": kept.caption.replace(name, new_name)})
-                verdicts.record(topic, views[0].verdict, views[0].author, views[0].note, moved)
+    def _move_asked_pairs(self, name: str, new_name: str) -> None:
         settings = load_config(self._folder.path).scan
         if any(spurious == name for _, spurious in settings.pairs):
             pairs = sorted({(main, new_name if spurious == name else spurious) for main, spurious in settings.pairs})

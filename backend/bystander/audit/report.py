@@ -80,7 +80,7 @@ def render_report(audit: "Audit") -> str:
         "release check": (check := audit.results.check()),
         "comparison": (comparison := next(iter(audit.comparisons()), None)),
     }
-    standing, verdicts = audit.review.standing(), audit.verdicts()
+    standing, verdicts = audit.review.standing_as_scanned(), audit.verdicts()
     return environment.get_template("report.html.j2").render(
         wording=wording,
         release=release_wording,

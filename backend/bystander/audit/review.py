@@ -61,12 +61,33 @@ class Review:
         """Each author's present verdict on each pair and slice, the newest first."""
         return self._verdicts.standing()
 
+    def standing_as_scanned(self) -> dict[Topic, list[Verdict]]:
+        """As `standing`, and under the former names of regions too, which a scan has until it is run again."""
+        standing = self.standing()
+        return standing | {
+            Topic.pair(topic.names[0], former): views
+            for former, name in self._former_names().items()
+            for topic, views in standing.items()
+            if topic.kind == PAIR and topic.names[1] == name
+        }
+
+    def _former_names(self) -> dict[str, str]:
+        former = self._folder.regions.former_names()
+        taken = {*self._folder.made.runs(), *self._results.reserved_names()} if former else set()
+        return {name: new for name, new in former.items() if name not in taken}
+
+    def _as_named_now(self, topic: Topic) -> Topic:
+        if topic.kind != PAIR:
+            return topic
+        main, spurious = topic.names
+        return Topic.pair(main, self._former_names().get(spurious, spurious))
+
     def note_of(self, topic: Topic, author: str) -> str:
-        return self._verdicts.thread(topic).notes.get(author, "")
+        return self._verdicts.thread(self._as_named_now(topic)).notes.get(author, "")
 
     def set_note(self, topic: Topic, note: str, author: str) -> None:
         """On the author's verdict, or kept for the one that they will give."""
-        self._verdicts.set_note(topic, author, note)
+        self._verdicts.set_note(self._as_named_now(topic), author, note)
 
     def given_by(self, author: str, action: Callable[[], object]) -> list[Verdict]:
         """Run `action`, and give the author's verdicts that it stored, for `undo`."""
@@ -127,7 +148,7 @@ class Review:
             main, spurious = self.known_pair(main, spurious)
         scan = self._results.scan() or self._results.early_scan()
         judged_on, saved = scan or self._results.slicing(), scan.details_of(main, spurious) if scan else PairDetails()
-        return self._judge(Topic.pair(main, spurious), verdict, note, author, saved, judged_on)
+        return self._judge(self._as_named_now(Topic.pair(main, spurious)), verdict, note, author, saved, judged_on)
 
     def judge_slice(self, slice_id: str, verdict: str | None, note: str | None, author: str | None) -> Verdict | None:
         slicing = self._results.slicing()

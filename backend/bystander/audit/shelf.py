@@ -13,6 +13,7 @@ from bystander.config import FILE_NAME, DataConfig
 from bystander.errors import BystanderError
 from bystander.files import read_json, write_text
 from bystander.onboarding.creating import create_audit
+from bystander.store.folder import AuditFolder
 
 # Not `python`, which would run code of the visitor's choosing.
 BROWSER_SOURCES = ("timm", "torchvision", "hf", "clip", "onnx")
@@ -89,9 +90,11 @@ class Shelf:
         return self.folder / name
 
     def form(self, name: str) -> dict[str, Any]:
-        """Empty for an audit that no browser made."""
+        """Empty for an audit that no browser made, or that has findings, which new settings would outdate."""
         with suppress(BystanderError, KeyError):
-            return read_json(self.audits()[name] / FORM_FILE)
+            folder = AuditFolder(self.audits()[name])
+            if not (folder.scans.all() or folder.slicings.all()):
+                return read_json(folder.path / FORM_FILE)
         return {}
 
     def keep_form(self, name: str, typed: Mapping[str, object]) -> None:

@@ -11,6 +11,8 @@ from bystander.audit.slicing import Concept, Slicing
 from bystander.audit.views import Check, Comparison, PlanPreview, Repair, ResultView, Scan
 from bystander.config import load_config
 from bystander.data.names import folded, listing
+from bystander.edits.looks import LOOKS
+from bystander.edits.photo_set import BACKGROUND
 from bystander.errors import BystanderError
 from bystander.slices.options import tidy_words
 from bystander.slices.results import ConceptSummary
@@ -59,6 +61,14 @@ class StoredResults:
     def early_scan(self) -> Scan | None:
         """The findings so far of the latest scan that ran for long."""
         return self._view(Scan, self._folder.early_scans.latest())
+
+    def reserved_names(self) -> set[str]:
+        """Those of the classes, the annotations, the columns and the looks."""
+        names = {*LOOKS, BACKGROUND}
+        if scan := self.scan() or self.early_scan():
+            data = scan.summary.data
+            names |= {*scan.summary.model.classes, *data.attributes, *(set(data.objects) - set(data.made))}
+        return names
 
     def slicing(self) -> Slicing | None:
         return self._view(Slicing, self._folder.slicings.latest())

@@ -64,7 +64,7 @@ class Step:
 class AuditSummary:
     def __init__(self, audit: "Audit", scan: Scan | None, slicing: Slicing | None) -> None:
         self._audit, self._scan, self._slicing = audit, scan, slicing
-        standing = audit.review.standing()
+        standing = audit.review.standing_as_scanned()
         by_kind: dict[str, list[Finding]] = {}
         for kind, topic, row in chain(_patterns(scan), _slices(slicing, standing)):
             verdict = standing[topic][0].verdict if topic in standing else None
@@ -90,7 +90,7 @@ class AuditSummary:
         return {word: sum(each.verdict == word for each in self.findings) for word in (SPURIOUS, VALID, None)}
 
     def sentence(self) -> str:
-        others = len(self._audit.pages.labelled()) - self.judged()[SPURIOUS]
+        others = max(len(self._audit.pages.labelled()) - self.judged()[SPURIOUS], 0)
         return self._about_findings() + (f" Labelled spurious beyond those: {others:,}." if others else "")
 
     def _about_findings(self) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,8 +19,7 @@ log = logging.getLogger("bystander.store")
 
 def open_database(path: Path) -> Database:
     if database := _unless_lost(path):
-        if count := Verdicts(database).restore_from_copy():
-            log.warning("%s was older than its text copy, from which %d rows were put back.", path, count)
+        _catch_up_with_copy(database)
         return database
     try:
         with FileLock(path.with_suffix(".recovery.lock")):
@@ -35,6 +35,19 @@ def open_database(path: Path) -> Database:
 def damaged_copies(path: Path) -> list[Path]:
     """What recoveries have set aside."""
     return sorted(path.parent.glob(f"{path.name}.damaged-*[0-9]"))
+
+
+def _catch_up_with_copy(database: Database) -> None:
+    verdicts, path = Verdicts(database), database.path
+    try:
+        missing = verdicts.only_in_copy()
+    except (BystanderError, OSError) as error:
+        return log.warning("%s is whole, but its text copy cannot be read. %s", path, error)
+    if missing and not os.access(path, os.W_OK):
+        raise BystanderError(f"{path} lacks verdicts that its text copy has, and is read-only. Open a writable copy.")
+    if missing:
+        verdicts.merge(missing)
+        log.warning("%s lacked %d rows of its text copy, which were put back.", path, len(missing))
 
 
 def _unless_lost(path: Path) -> Database | None:

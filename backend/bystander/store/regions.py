@@ -29,6 +29,14 @@ class Regions:
             named.setdefault(region.name, []).append(region)
         return named
 
+    def former_names(self) -> dict[str, str]:
+        """Each name that no region has any more, and what its region is called now."""
+        deciding = self._verdicts.answered(REGION)
+        present = {topic: view.details["name"] for topic, view in deciding.items() if view.details}
+        rows = (row for row in self._verdicts.history(REGION) if row.details and row.topic in present)
+        renamed = {row.details["name"]: present[row.topic] for row in rows if row.details}
+        return {name: renamed[name] for name in renamed.keys() - present.values()}
+
     def add(self, regions: Iterable[SavedRegion]) -> None:
         """All or none."""
         time = now()

@@ -1,5 +1,6 @@
 """The verdicts as text beside audit.sqlite, from which a damaged or lost database is made again."""
 
+import json
 import logging
 import os
 from collections.abc import Sequence
@@ -17,33 +18,42 @@ class VerdictCopy:
     def __init__(self, database: Path) -> None:
         self.path = database.with_name(f"{database.name}.jsonl")
 
+    def matches(self, count: int, last: Sequence[Verdict]) -> bool:
+        """Whether it has as many lines as the database has rows, and ends in the same one."""
+        text = self._bytes()
+        return text.count(b"\n") == count and (text.endswith(_encoded(last)) if last else not text)
+
     def add(self, stored: Sequence[Verdict], new: Sequence[Verdict]) -> None:
-        """The caller holds the database's write lock. A copy that is behind is filled up, and never loses a line."""
+        """The caller holds the database's write lock. A copy that differs is filled up, and never loses a line."""
         try:
-            text = self._bytes()
-            if text.count(b"\n") == len(stored) and (not text or text.endswith(b"\n")):
+            if self.matches(len(stored), stored[-1:]):
                 with self.path.open("ab") as file:
                     file.write(_encoded(new))
                     file.flush()
                     os.fsync(file.fileno())
                 return
-            # A last line that a crash has torn is dropped.
-            lines = [*text.split(b"\n")[:-1], *_encoded([*stored, *new]).split(b"\n")[:-1]]
+            own = dict.fromkeys(_encoded([*stored, *new]).splitlines())
+            lines = [*(line for line in self._lines() if line not in own), *own]
             with replacing(self.path) as temporary:
-                temporary.write_bytes(b"".join(line + b"\n" for line in dict.fromkeys(lines)))
+                temporary.write_bytes(b"".join(line + b"\n" for line in lines))
         except OSError as error:
             raise BystanderError(
                 f"Cannot write {self.path}: {error.strerror}. Check that its folder is writable and its disk has room."
             ) from error
 
     def read(self) -> list[Verdict]:
-        whole, _, torn = self._bytes().rpartition(b"\n")
-        if torn.strip():
-            log.warning("The last line of %s was cut short, and is left out. Check your latest verdict.", self.path)
-        return parse_verdicts(whole.decode(errors="replace"), self.path)
+        return parse_verdicts(b"\n".join(self._lines()).decode(errors="replace"), self.path)
 
-    def count(self) -> int:
-        return self._bytes().count(b"\n")
+    def _lines(self) -> list[bytes]:
+        """Less a last one that a crash has torn."""
+        lines = self._bytes().splitlines()
+        try:
+            if lines and not self._bytes().endswith(b"\n"):
+                json.loads(lines[-1])
+        except ValueError:
+            log.warning("The last line of %s was cut short, and is left out. Check your latest verdict.", self.path)
+            lines.pop()
+        return lines
 
     def _bytes(self) -> bytes:
         return self.path.read_bytes() if self.path.is_file() else b""

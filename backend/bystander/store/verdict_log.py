@@ -40,13 +40,13 @@ class VerdictLog:
 
     def catch_up(self, connection: sa.Connection) -> None:
         found = list(connection.execute(sa.select(verdicts).where(verdicts.c.id >= self._last_id).order_by("id")))
-        if self.rows and (not found or _verdict(found.pop(0)) != self.rows[-1]):
+        if self.rows and (not found or verdict_of(found.pop(0)) != self.rows[-1]):
             self._on_replaced()
             self._forget()
             return self.catch_up(connection)
         touched: dict[Topic, None] = {}
         for row in found:
-            self.rows.append(verdict := _verdict(row))
+            self.rows.append(verdict := verdict_of(row))
             self._rows_by_topic.setdefault(verdict.topic.subject, []).append(verdict)
             touched[verdict.topic.subject], self._last_id = None, row.id
         for topic in touched:
@@ -96,6 +96,6 @@ def _thread(rows: list[Verdict]) -> Thread:
     return Thread(said, [each for each in latest.values() if each.verdict], notes)
 
 
-def _verdict(row: sa.Row) -> Verdict:
+def verdict_of(row: sa.Row) -> Verdict:
     topic = Topic(row.kind, tuple(json.loads(row.subject)))
     return Verdict(topic, row.verdict, row.author, row.note, row.time, row.details)

@@ -13,7 +13,7 @@ from bystander.data.names import folded
 from bystander.records import Record, now
 from bystander.store.database import Database, verdicts
 from bystander.store.verdict_copy import VerdictCopy
-from bystander.store.verdict_log import Thread, VerdictLog
+from bystander.store.verdict_log import Thread, VerdictLog, verdict_of
 from bystander.verdicts import (
     BASELINE,
     COPY,
@@ -76,16 +76,15 @@ class Verdicts:
             }.values()
         return sum(each.topic.kind not in (BASELINE, UNDO, NOTE) and each.author != FINDER for each in new)
 
-    def restore_from_copy(self) -> int:
-        """Add what only the text copy has, as after an older audit.sqlite was put back, and give that count."""
+    def only_in_copy(self) -> list[Verdict]:
+        """There are some after another audit.sqlite was put in this one's place."""
         with self._database.reading() as connection:
-            stored = connection.scalar(sa.select(sa.func.count()).select_from(verdicts)) or 0
-        if self._copy.count() <= stored:
-            return 0
+            count = connection.scalar(sa.select(sa.func.count()).select_from(verdicts)) or 0
+            last = connection.execute(sa.select(verdicts).order_by(verdicts.c.id.desc()).limit(1)).all()
+        if self._copy.matches(count, list(map(verdict_of, last))) or not (copied := self._copy.read()):
+            return []
         known = {(own.topic, own.author, own.time) for own in self.rows()}
-        if missing := [each for each in self._copy.read() if (each.topic, each.author, each.time) not in known]:
-            self.merge(missing)
-        return len(missing)
+        return [each for each in copied if (each.topic, each.author, each.time) not in known]
 
     def rows(self) -> Sequence[Verdict]:
         """Everything, undone or not, in the order in which it was stored."""
