@@ -45,9 +45,9 @@ def _catch_up_with_copy(database: Database) -> None:
         return log.warning("%s is whole, but its text copy cannot be read. %s", path, error)
     if missing and not os.access(path, os.W_OK):
         raise BystanderError(f"{path} lacks verdicts that its text copy has, and is read-only. Open a writable copy.")
-    if missing:
-        verdicts.merge(missing)
-        log.warning("%s lacked %d rows of its text copy, which were put back.", path, len(missing))
+    # None are new where another process was only in the midst of adding them.
+    if missing and (count := verdicts.merge(missing)):
+        log.warning("%s lacked verdicts of its text copy, which were put back: %d.", path, count)
 
 
 def _unless_lost(path: Path) -> Database | None:

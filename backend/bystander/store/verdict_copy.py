@@ -42,7 +42,7 @@ class VerdictCopy:
             ) from error
 
     def read(self) -> list[Verdict]:
-        return parse_verdicts(b"\n".join(self._lines()).decode(errors="replace"), self.path)
+        return parse_verdicts(b"\n".join(self._lines()).decode("utf-8-sig", errors="replace"), self.path)
 
     def _lines(self) -> list[bytes]:
         """Less a last one that a crash has torn."""
