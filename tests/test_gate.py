@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -43,9 +44,31 @@ def labelled(judgement):
     return next(each for each in judgement["patterns"] if each["verdict"])
 
 
+@pytest.fixture(scope="module")
+def sound_folder(tmp_path_factory):
+    return judged(tmp_path_factory.mktemp("sound")).path
+
+
 @pytest.fixture
-def sound(tmp_path):
-    return judged(tmp_path / "audit")
+def sound(sound_folder, tmp_path):
+    return bystander.open(shutil.copytree(sound_folder, tmp_path / "audit"))
+
+
+@pytest.fixture(scope="module")
+def scenes_folder(tmp_path_factory):
+    bystander.open(folder := scene_audit(tmp_path_factory.mktemp("scenes"))).scan()
+    return folder
+
+
+@pytest.fixture
+def scenes(scenes_folder, tmp_path):
+    return bystander.open(shutil.copytree(scenes_folder, tmp_path / "audit"))
+
+
+def test_an_annotated_pair_is_gated_without_measuring_looks(sound):
+    stages = set()
+    assert sound.check(progress=lambda stage, *_: stages.add(stage))["result"] == "pass"
+    assert stages and "Measuring looks" not in stages
 
 
 @pytest.mark.parametrize("factory", ["ruined_but_for_rackets", "blind"])
@@ -138,19 +161,16 @@ def test_a_wide_interval_is_inconclusive_and_says_how_many_photos_would_settle_i
         ("always_court", "fail"),
     ],
 )
-def test_a_column_is_gated(tmp_path, factory, result):
-    audit = bystander.open(scene_audit(tmp_path))
-    audit.scan()
-    audit.label("court", "person", "valid")
-    audit.label("court", "crowded", "spurious")
-    assert labelled(use(audit, factory).check(limit=0.15))["result"] == result
+def test_a_column_is_gated(scenes, factory, result):
+    scenes.label("court", "person", "valid")
+    scenes.label("court", "crowded", "spurious")
+    assert labelled(use(scenes, factory).check(limit=0.15))["result"] == result
 
 
 @pytest.fixture
-def sliced(tmp_path, monkeypatch):
+def sliced(scenes, monkeypatch):
     """Labels a slice of the courts: those with a person, or those without. The column stands in for CLIP."""
-    audit = use(bystander.open(scene_audit(tmp_path)), "court_or_street")
-    audit.scan()
+    audit = use(scenes, "court_or_street")
     for main, cause in itertools.product(("court", "street"), ("racket", "person")):
         audit.label(main, cause, "valid")
 

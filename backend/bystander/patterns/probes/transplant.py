@@ -67,8 +67,9 @@ class TransplantProbe(Probe):
         return Lenders(donors, REGION_KIND), Lenders(others, "patch")
 
     def count_photos(self, survey: Survey, main: str, spurious: str) -> int:
-        has_lenders = self.lenders(survey.pair(main, spurious))[0].flags.any()
-        return super().count_photos(survey, main, spurious) if has_lenders else 0
+        # The photos first, since choosing lenders measures the looks of the whole data set.
+        count = super().count_photos(survey, main, spurious)
+        return count if count and self.lenders(survey.pair(main, spurious))[0].flags.any() else 0
 
     def weight(self, splits: Mapping[str, float]) -> float:
         return commonness(splits)
