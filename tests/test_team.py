@@ -189,7 +189,7 @@ def full_audit(server, repaired_folder, tmp_path_factory):
     audit.slice(clip=write_tiny_clip(tmp_path_factory.mktemp("clip") / "clip"), captions=0)
     audit.ask("red")
     audit.keep("red", "racket")
-    audit.label("bench", "person", "valid", author="first")
+    audit.label("ball", "person", "valid", author="first")
     return audit
 
 

@@ -99,9 +99,9 @@ class Review:
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             for verdict, icon, hint in CHOICES:
                 st.button(
-                    verdict.capitalize(),
+                    # Not a primary button, on which Streamlit writes the key too faintly.
+                    bold(verdict.capitalize()) if verdict == own else verdict.capitalize(),
                     key=f"{verdict}:{key}",
-                    type="primary" if verdict == own else "secondary",
                     icon=f":material/{icon}:",
                     shortcut=verdict[0],
                     help=hint,
