@@ -61,6 +61,8 @@ class Tab:
 
 def settled(page):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    # Streamlit fetches the element that carries browser.js on demand, so it can come after the run's end.
+    page.wait_for_function("window.bystanderListens")
 
 
 def settled_on(page, heading):

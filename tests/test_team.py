@@ -131,20 +131,38 @@ def test_the_address_keeps_its_audit_and_a_link_beats_a_filter(server, audit, pa
     expect(page).to_have_url(re.compile(f"mitigate.*audit={audit.path.name}"))
 
 
+def test_the_top_bar_s_links_name_their_audit_though_the_script_is_late_or_they_are_drawn_anew(server, audit, page):
+    held = []
+    page.route("**/static/js/Html.*", lambda route: held.append(route))
+    server.sign_in(page)
+    page.goto(f"{server.url}jobs?audit={audit.path.name}")
+    expect(page.get_by_role("heading", name="Jobs")).to_be_visible()
+    (link := page.get_by_role("link", name="Compare")).focus()
+    wait_for(lambda: link.is_visible() and held)[0].continue_()
+    address = f"{server.url}compare?audit={audit.path.name}"
+    expect(link).to_have_attribute("href", address)
+    page.set_viewport_size({"width": 500, "height": 900})
+    expect(page.get_by_test_id("stTopNavLink")).to_have_count(0)
+    page.set_viewport_size({"width": 1440, "height": 900})
+    expect(link).to_have_attribute("href", address)
+
+
 def test_the_top_bar_s_links_and_the_back_button_keep_to_their_audit(server, audit, page, repaired_folder):
     shutil.copytree(repaired_folder, server.folder / "another")
     open_ball(server, audit, page, "first")
-    (link := page.get_by_role("link", name="Mitigate")).focus()
-    expect(link).to_have_attribute("href", re.compile(rf"mitigate\?audit={audit.path.name}$"))
+    link = page.get_by_role("link", name="Mitigate", exact=True)
+    expect(link).to_have_attribute("href", f"{server.url}mitigate?audit={audit.path.name}")
     address, entries = page.url, page.evaluate("history.length")
     page.get_by_role("combobox", name="Audit").click()
     page.get_by_role("option", name="another").click()
     settled_on(page, "another")
+    expect(link).to_have_attribute("href", f"{server.url}mitigate?audit=another")
     page.get_by_role("link", name="Patterns").first.click()
     settled_on(page, "with person")
     page.evaluate("entries => history.go(entries - history.length)", entries)
     settled_on(page, "ball with person")
     expect(page.get_by_role("combobox", name="Audit")).to_have_value(audit.path.name)
+    expect(link).to_have_attribute("href", f"{server.url}mitigate?audit={audit.path.name}")
     assert page.url == address
 
 

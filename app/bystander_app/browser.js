@@ -20,12 +20,19 @@ if (!window.bystanderListens) {
     }
   }, true);
 
-  // A link of the top bar that is copied, or opened in a new tab, must name its audit.
-  for (const kind of ["pointerdown", "focusin"]) {
-    addEventListener(kind, (event) => {
-      const link = event.target.closest?.("a[data-testid^=stTopNav]");
-      const audit = new URLSearchParams(location.search).get("audit");
-      if (link) link.search = audit ? new URLSearchParams({ audit }) : "";
-    }, true);
-  }
+  // A link of the top bar that is copied, or opened in a new tab, must name its audit. The bar may be drawn before
+  // this script arrives, and is drawn anew when the window's width changes.
+  const nameAuditInLinks = () => {
+    const audit = new URLSearchParams(location.search).get("audit");
+    const search = audit ? `?${new URLSearchParams({ audit })}` : "";
+    for (const link of document.querySelectorAll("a[data-testid^=stTopNav]")) {
+      if (link.search !== search) link.search = search;
+    }
+  };
+  nameAuditInLinks();
+  new MutationObserver(nameAuditInLinks).observe(document.body, {
+    subtree: true,
+    childList: true,
+    attributeFilter: ["href", "data-test-script-state"],
+  });
 }
