@@ -110,7 +110,7 @@ from streamlit.testing.v1 import AppTest
 package = pathlib.Path(bystander_app.__file__).parent
 for os.environ["BYSTANDER_SERVED"] in sys.argv[1:]:
     app = AppTest.from_file(package / "main.py", default_timeout=60).run()
-    for view in set(package.glob("views/[a-z]*.py")) - {package / "views/new_audit.py"}:
+    for view in (view for view in package.glob("views/[a-z]*.py") if view.stem not in ("new_audit", "settings")):
         assert not app.switch_page(f"views/{view.name}").run().exception, (view, app.exception)
         # main.py turns a BystanderError into this box.
         assert not any(":material/error:" in each.value for each in app.markdown), (view, app.text)

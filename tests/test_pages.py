@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import bystander
 from bystander.masks import makers
+from dashboard import settled_on
 from processes import serving, wait_for
 from stand_ins import ColourDetector, write_tiny_clip
 from test_readers import PHOTO, write
@@ -93,6 +94,14 @@ def test_an_audit_is_made_in_the_browser_and_another_is_switched_to(tmp_path, pa
         expect(page.get_by_text("Read as coco: 40 train, 20 test")).to_be_visible(timeout=300_000)
         expect(page.get_by_text("The model is multilabel, at 32 by 32")).to_be_visible()
         expect(page.get_by_role("button", name="Run the audit")).to_be_enabled()
+        page.get_by_role("button", name="Change its settings").click()
+        settled_on(page, "Settings of first")
+        expect(page.get_by_role("spinbutton", name="Input size")).to_have_value("32")
+        page.get_by_role("link", name="New audit").click()
+        settled_on(page, "New audit")
+        expect(page.get_by_role("spinbutton", name="Input size")).to_have_value("")
+        page.get_by_role("link", name="Overview").click()
+        settled_on(page, "first")
         shortcut_audit(tmp_path / "audits" / "second")
         page.reload()
         page.get_by_role("combobox", name="Audit").click()

@@ -72,7 +72,7 @@ def test_a_typed_checkpoint_outlives_a_new_repair(repaired, tmp_path):
 
 def test_the_settings_of_an_audit_with_findings_are_not_opened_by_an_old_address(repaired):
     (repaired.path / "form.json").write_text('{"kind": "timm"}')
-    tab = Tab("new_audit", edit="one")
+    tab = Tab("settings", audit="one")
     assert "only until it has findings" in tab.text and not tab.buttons("Save it")
 
 
@@ -173,8 +173,8 @@ def test_a_new_audit_queues_its_baseline_and_can_be_changed_removed_and_restored
             audit.jobs.cancel(run.id)
 
     cancel_all()
-    assert Tab(audit="new").buttons("Change its settings")
-    tab = Tab("new_audit", edit="new")
+    assert "Settings of new" in Tab(audit="new").click("Change its settings").text
+    tab = Tab("settings", audit="new")
     assert tab.field("Data").value == str(data)
     tab.set("Kind", "timm").set("Model name", "resnet18").click("Save it")
     assert (audit.config.model.source, audit.config.model.size) == ("timm:resnet18", 64)

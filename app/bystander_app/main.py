@@ -57,6 +57,8 @@ names = list(shelf().audits())
 pages = [
     st.Page(f"views/{name}.py", title=name.title(), icon=f":material/{icon}:") for name, icon in PAGES.items() if names
 ]
+if names and not serves_one_audit():
+    pages.append(st.Page("views/settings.py", title="Settings", visibility="hidden"))
 of_an_audit = pages.copy()
 if not serves_one_audit():
     pages.append(st.Page("views/new_audit.py", title="New audit", icon=":material/add:"))

@@ -1,4 +1,4 @@
-"""The fields of New audit. Each is named as its key in audit.toml, and keeps what was typed for a later change."""
+"""The fields of the settings. Each is named as its key in audit.toml, and keeps what was typed for a later change."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -5,6 +5,7 @@ import streamlit as st
 from bystander.audit.preflight import Preflight
 from bystander_app.session import audit_name, current_audit, open_audit, serves_one_audit, shelf
 from bystander_app.widgets.jobs import start_button
+from bystander_app.widgets.places import go_to
 from bystander_app.widgets.text import explained, problem
 
 
@@ -41,7 +42,7 @@ def manage_audit() -> None:
     name, is_busy = audit_name(), any(run.active for run in current_audit().jobs.recent())
     with st.container(horizontal=True):
         if shelf().form(name) and st.button("Change its settings", icon=":material/edit:"):
-            st.switch_page("views/new_audit.py", query_params={"edit": name})
+            go_to("settings")
         st.button(
             "Remove this audit",
             key=f"remove:{name}",
