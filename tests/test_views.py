@@ -11,7 +11,6 @@ import bystander
 from bystander import BystanderError
 from bystander.audit.outcomes import DESCRIBED, PLAIN
 from bystander.audit.summary import AuditSummary
-from bystander.jobs.headway import HeadwayMeter
 from bystander.jobs.table import JOBS
 from bystander.masks import makers
 from bystander.store.folder import AuditFolder
@@ -235,25 +234,6 @@ def test_a_finished_job_has_an_outcome_and_a_link(repaired):
     assert "Found 4 patterns." in tab.text and "Repair 1: " in tab.text
     assert ["repair=1" in each.proto.query_string for each in tab.app.page_link] == [False, True, False]
     assert set(JOBS) - {*DESCRIBED, *PLAIN} == {"photos", "predict", "augment"}
-
-
-def test_one_bar_covers_a_whole_job(repaired):
-    shares = []
-
-    def watch(*_):
-        shares.extend(repaired.jobs.headway(run.id).share for run in repaired.jobs.recent() if run.active)
-
-    repaired.check(progress=watch)
-    assert shares == sorted(shares) and len(set(shares)) > 2 and shares[-1] < 1
-
-
-def test_a_job_with_more_steps_than_usual_never_fills_or_empties_its_bar(repaired):
-    meter, folder, shares = HeadwayMeter(1, 2), AuditFolder(repaired.path), []
-    for stage, done in [*((stage, done) for stage in "ababab" for done in (0, 5, 10)), ("b", 0)]:
-        meter.note(stage, done, 10)
-        meter.write(folder)
-        shares.append(repaired.jobs.headway(1).share)
-    assert shares == sorted(shares) and 0.8 < shares[-1] < 1
 
 
 def test_the_release_page_checks_a_repair_by_its_number(repaired):

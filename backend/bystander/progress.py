@@ -1,5 +1,6 @@
 """How long work reports where it is."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
@@ -25,3 +26,15 @@ def chunks(items: Sequence[T], size: int, stage: str, progress: Progress) -> Ite
         progress(stage, done, len(items))
         yield items[done : done + size]
     progress(stage, len(items), len(items))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(round(seconds), 1)} s"
+    return f"{round(seconds / 60)} min" if seconds < 2 * 3600 else f"{round(seconds / 3600)} h"
+
+
+def step_sentence(stage: str, done: int | None, total: int | None, seconds_left: float | None) -> str:
+    """The time left is the whole job's. It is a guess, so it is given to ten seconds."""
+    left = f"About {duration(math.ceil(seconds_left / 10) * 10)} left. " if seconds_left else ""
+    return f"{left}{stage} ({done:,} of {total:,})" if total else f"{left}{stage}"

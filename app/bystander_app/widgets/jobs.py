@@ -7,8 +7,8 @@ import streamlit as st
 
 from bystander.audit import Check, Comparison, Jobs, Repair, ResultView, Run
 from bystander.audit.outcomes import outcome_of
-from bystander.audit.wording import duration
 from bystander.data.names import listing
+from bystander.progress import duration, step_sentence
 from bystander_app.session import changes_since, current_audit, just_arrived
 from bystander_app.widgets.places import link
 from bystander_app.widgets.text import explained, literal, problem
@@ -32,8 +32,7 @@ def retry_button(run: Run) -> None:
 
 
 def progress_of(run: Run, worker_alive: bool) -> None:
-    """One bar for the whole job. Only its present step has a known length."""
-    headway = current_audit().jobs.headway(run.id)
+    """The bar and the time left are those of the whole job."""
     if run.on_worker and not worker_alive:
         text = "waiting for a worker"
     elif run.cancel_requested:
@@ -42,12 +41,10 @@ def progress_of(run: Run, worker_alive: bool) -> None:
         text = "in the queue"
     else:
         since = duration((datetime.now(UTC) - datetime.fromisoformat(run.created)).total_seconds())
-        step = f"{literal(run.stage or 'Starting')}"
-        if run.total:
-            left = f", {duration(run.seconds_left)} more for this step" if run.seconds_left else ""
-            step = f"Step {headway.step}: {step} ({run.done:,} of {run.total:,}{left})"
-        text = f"{since} so far. {step}"
-    st.progress(headway.share, f"**{Jobs.title(run.kind)}**: {text}")
+        text = (
+            f"{since} so far. {step_sentence(literal(run.stage or 'Starting'), run.done, run.total, run.seconds_left)}"
+        )
+    st.progress(current_audit().jobs.headway(run.id), f"**{Jobs.title(run.kind)}**: {text}")
 
 
 def show_outcome(run: Run, title: str = "") -> None:

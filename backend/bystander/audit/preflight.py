@@ -8,6 +8,7 @@ from bystander.audit import wording
 from bystander.data.names import listing
 from bystander.data.synsets import shown_name
 from bystander.onboarding.results import SHEET_FILE, PreflightSummary
+from bystander.progress import duration
 from bystander.store.results import Result
 
 
@@ -53,5 +54,5 @@ class Preflight:
         if model.trained_on is None:
             lines.append("What it was trained on is unknown, so no photo counts as unseen.")
         work = "A scan" if data.objects else "A pass over the photos"
-        estimate = f"{work} should take about {wording.duration(summary.seconds or 0)} on {summary.device}."
+        estimate = f"{work} should take about {duration(summary.seconds or 0)} on {summary.device}."
         return [*lines, wording.accuracy_sentence(summary.accuracy), estimate]

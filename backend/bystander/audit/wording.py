@@ -93,12 +93,6 @@ def counted(count: float, noun: str) -> str:
     return f"{round(count):,} {noun}{'' if round(count) == 1 else 's'}"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(round(seconds), 1)} s"
-    return f"{round(seconds / 60)} min" if seconds < 2 * 3600 else f"{round(seconds / 3600)} h"
-
-
 def accuracy_sentence(accuracy: Accuracy) -> str:
     name, (value,) = headline_measure(accuracy)
     if accuracy.on_unseen:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from bystander.progress import Progress
+from bystander.portions import running_meter
+from bystander.progress import Progress, step_sentence
 
 CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -41,23 +42,20 @@ def progress_bar() -> Iterator[Progress]:
 
     console = Console(stderr=True)
     columns = (
-        rich.TextColumn("{task.description}", markup=False),
         rich.BarColumn(),
         rich.TaskProgressColumn(),
-        rich.TimeRemainingColumn(),
+        rich.TextColumn("{task.description}", markup=False),
     )
     with rich.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=None)
+        task, last_stage = bar.add_task("", total=1), None
 
         def report(stage: str, done: int, total: int) -> None:
-            nonlocal task
-            stage = printable(stage)
-            if stage != bar.tasks[0].description:
-                bar.remove_task(task)
-                task = bar.add_task(stage, total=total or None)
-                if not console.is_terminal:
-                    print(f"{stage}...", file=sys.stderr, flush=True)
-            bar.update(task, completed=done, total=total or None)
+            nonlocal last_stage
+            if stage != last_stage and not console.is_terminal:
+                print(f"{printable(stage)}...", file=sys.stderr, flush=True)
+            meter, last_stage = running_meter(), stage
+            words = step_sentence(printable(stage), done, total, meter.seconds_left)
+            bar.update(task, completed=meter.share, description=words)
 
         with redirect_stdout(sys.stderr):
             yield report

@@ -12,9 +12,10 @@ from threadpoolctl import threadpool_limits
 from bystander.config import load_config
 from bystander.edits.looks import OwnLook
 from bystander.errors import BystanderError, Cancelled
-from bystander.jobs.headway import HeadwayMeter
+from bystander.jobs.headway import write_headway
 from bystander.jobs.table import job_of
 from bystander.loading.context import JobContext
+from bystander.portions import HeadwayMeter
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 from bystander.store.runs import CANCELLED, DONE, FAILED, RUNNING
@@ -80,7 +81,7 @@ def _run(folder: AuditFolder, run_id: int, device: str | None, progress: Progres
         job = job_of(run.kind)
         function, options = pkgutil.resolve_name(job.function), job.options.parse(run.options)
         # NumPy and SciPy each keep a pool of spinning BLAS threads, which starve each other and torch.
-        with threadpool_limits(1, user_api="blas"), ExitStack() as resources:
+        with threadpool_limits(1, user_api="blas"), reporter.meter.running(), ExitStack() as resources:
             result = function(JobContext(folder, config, device, reporter, resources, *handed), options)
     except (Cancelled, KeyboardInterrupt):
         folder.runs.finish(run_id, CANCELLED)
@@ -103,21 +104,17 @@ class _Reporter:
 
     def __init__(self, folder: AuditFolder, run_id: int, progress: Progress) -> None:
         self._runs, self._run_id, self._progress = folder.runs, run_id, progress
-        self._folder, self._meter = folder, HeadwayMeter(run_id, job_of(folder.runs.get(run_id).kind).steps)
-        self._stage = ""
-        self._stage_began = self._written = 0.0
+        self._folder, self.meter = folder, HeadwayMeter()
+        self._stage, self._written = "", 0.0
 
     def __call__(self, stage: str, done: int, total: int) -> None:
+        self.meter.note(stage, done, total)
         self._progress(stage, done, total)
-        self._meter.note(stage, done, total)
         now = time.monotonic()
-        if stage != self._stage:
-            self._stage, self._stage_began = stage, now
-        elif now - self._written < REPORT_SECONDS:
+        if stage == self._stage and now - self._written < REPORT_SECONDS:
             return
-        self._written = now
-        self._meter.write(self._folder)
-        left = (now - self._stage_began) * (total - done) / done if done else None
-        self._runs.update(self._run_id, stage=stage, done=done, total=total, seconds_left=left)
+        self._stage, self._written = stage, now
+        write_headway(self._folder, self._run_id, self.meter.share)
+        self._runs.update(self._run_id, stage=stage, done=done, total=total, seconds_left=self.meter.seconds_left)
         if self._runs.get(self._run_id).cancel_requested:
             raise Cancelled("The run was cancelled. What it had computed is kept.")

@@ -5,13 +5,15 @@ from bystander.loading.results import ModelProvenance
 from bystander.patterns.jobs import scan
 from bystander.patterns.options import ScanOptions
 from bystander.patterns.results import ScanSummary
+from bystander.portions import portion
 from bystander.slices.jobs import slice_model
 from bystander.slices.options import SliceOptions
 
 
 def slice_and_recount(context: JobContext, options: SliceOptions) -> None:
     """New near-duplicates change what is unseen. A scan that nothing else has outdated is redone from its cache."""
-    slice_model(context, options)
+    with portion(0.97):
+        slice_model(context, options)
     scanned, sliced = context.folder.scans.latest(), context.folder.slicings.latest()
     if scanned and sliced and scanned.is_intact(ScanSummary):
         then, now = (result.summary(ModelProvenance) for result in (scanned, sliced))

@@ -19,18 +19,16 @@ class Job:
     options: type[Options]
     # It takes a JobContext and the options. It is named, so that listing and queueing jobs loads no torch.
     function: str
-    # About how many counted steps it has, for one bar over them all.
-    steps: int = 3
 
 
 JOBS = {
-    "demo": Job("Demo", Options, "bystander.onboarding.jobs:demo", 12),
+    "demo": Job("Demo", Options, "bystander.onboarding.jobs:demo"),
     "preflight": Job("Preflight", Options, "bystander.onboarding.jobs:preflight"),
     "photos": Job("Listing photos", Options, "bystander.onboarding.jobs:photos"),
     "predict": Job("Predictions", Options, "bystander.onboarding.jobs:predict"),
-    "train": Job("Training", TrainOptions, "bystander.onboarding.jobs:train", 4),
-    "scan": Job("Scan", ScanOptions, "bystander.patterns.jobs:scan", 8),
-    "slice": Job("Slicing", SliceOptions, "bystander.jobs.slicing:slice_and_recount", 7),
+    "train": Job("Training", TrainOptions, "bystander.onboarding.jobs:train"),
+    "scan": Job("Scan", ScanOptions, "bystander.patterns.jobs:scan"),
+    "slice": Job("Slicing", SliceOptions, "bystander.jobs.slicing:slice_and_recount"),
     "describe": Job("Captions", DescribeOptions, "bystander.slices.jobs:describe"),
     "ask": Job("Search", AskOptions, "bystander.slices.jobs:ask"),
     "find": Job("Finding objects", FindOptions, "bystander.masks.jobs:find"),
@@ -38,10 +36,10 @@ JOBS = {
     "paint": Job("Colour masks", PaintOptions, "bystander.masks.jobs:paint"),
     "refine": Job("Outlining boxes", RefineOptions, "bystander.masks.jobs:refine"),
     "plan": Job("Repair preview", PlanOptions, "bystander.repair.jobs:plan"),
-    "mitigate": Job("Repair", MitigateOptions, "bystander.repair.jobs:mitigate", 8),
+    "mitigate": Job("Repair", MitigateOptions, "bystander.repair.jobs:mitigate"),
     "augment": Job("Edited photos", AugmentOptions, "bystander.repair.jobs:augment"),
-    "compare": Job("Comparison", CompareOptions, "bystander.release.jobs:compare", 6),
-    "check": Job("Release check", CheckOptions, "bystander.release.jobs:check", 6),
+    "compare": Job("Comparison", CompareOptions, "bystander.release.jobs:compare"),
+    "check": Job("Release check", CheckOptions, "bystander.release.jobs:check"),
 }
 
 

@@ -6,8 +6,10 @@ from bystander.edits.looks import LOOKS
 from bystander.loading.context import JobContext
 from bystander.loading.data import LoadedData
 from bystander.loading.made_masks import with_made_objects, with_region_masks
-from bystander.loading.regions import explore, locate
+from bystander.loading.regions import MAX_SEARCHED, explore, locate
 from bystander.models.downloads import Unavailable
+from bystander.portions import long_step, portion
+from bystander.regions.discovery import MAX_EXPLORED
 from bystander.verdicts import PAIR
 
 
@@ -24,8 +26,11 @@ def with_causes(context: JobContext, data: LoadedData) -> LoadedData:
 
 def with_new_regions(context: JobContext, data: LoadedData) -> LoadedData:
     try:
-        explore(context, data)
-        locate(context, data)
+        # Only a sample is explored, and the other photos are first looked at when the regions are located.
+        with portion(min(MAX_EXPLORED / min(len(data.photos), MAX_SEARCHED), 0.95)):
+            explore(context, data)
+        with long_step():
+            locate(context, data)
     except Unavailable as error:
         return _with_regions(context, data, str(error))
     return _with_regions(context, data, None)

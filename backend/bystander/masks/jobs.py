@@ -18,13 +18,15 @@ from bystander.masks.makers import MaskMakers
 from bystander.masks.options import FindOptions, PaintOptions, PaletteOptions, RefineOptions
 from bystander.masks.results import PaletteSummary
 from bystander.models.helpers.detection import DETECTOR, SEGMENTER
+from bystander.portions import long_step
 
 
 def find(context: JobContext, options: FindOptions) -> list[str]:
     """Gives the names as they are kept."""
     data = load_data(context)
     names, photos = _names(context, data, options.names), photos_to_search(data, options)
-    masks = find_masks(_makers(context), photos, names, options)
+    with long_step():
+        masks = find_masks(_makers(context), photos, names, options)
     with (context.folder.mask_samples if options.sample else context.folder.made.results).publishing() as result:
         provenance = dict(record_masks(result, context, data, photos, mask_table(masks)))
         result.write_summary(
@@ -42,7 +44,8 @@ def find(context: JobContext, options: FindOptions) -> list[str]:
 
 def palette(context: JobContext, options: PaletteOptions) -> None:
     data = load_data(context)
-    colours = group_colours(data, options.groups)
+    with long_step(0.8):
+        colours = group_colours(data, options.groups)
     examples, counts = examples_of_groups(data, colours)
     shown = mask_table([mask for masks in examples.values() for mask in masks])
     with context.folder.palettes.publishing() as result:
@@ -65,7 +68,10 @@ def paint(context: JobContext, options: PaintOptions) -> None:
         raise BystanderError("Choose from the colour groups that `bystander colours` lists.")
     data = load_data(context)
     names = list(_names(context, data, [options.name]))
-    masks = masks_of_groups(data, Palette(np.array(stored.shades), np.array(stored.groups)), options.groups, names[0])
+    with long_step():
+        masks = masks_of_groups(
+            data, Palette(np.array(stored.shades), np.array(stored.groups)), options.groups, names[0]
+        )
     with context.folder.made.results.publishing() as result:
         provenance = dict(record_masks(result, context, data, data.photos, mask_table(masks)))
         result.write_summary(
@@ -86,7 +92,8 @@ def refine(context: JobContext, options: RefineOptions) -> None:
     boxes = bare_boxes(dataset, options.names)
     data = load_data(context, dataset)
     photos = [photo for photo in data.photos if photo.sample.path in boxes]
-    masks = outline_boxes(data, _makers(context), photos, boxes)
+    with long_step():
+        masks = outline_boxes(data, _makers(context), photos, boxes)
     with context.folder.made.results.publishing() as result:
         provenance, names = (
             dict(record_masks(result, context, data, photos, mask_table(masks))),

@@ -17,6 +17,7 @@ from bystander.models.fine_tuning import FineTuner, TrainingSet, with_head
 from bystander.models.linear import choose_penalty, decision_error, fit_linear
 from bystander.models.sources.loaders import TRAINED_BY
 from bystander.models.tuning_schedule import tune_until_plateau
+from bystander.portions import long_step
 from bystander.slices.amplify import balancing_weights
 
 DEFAULT_BACKBONE = "timm:resnet18.tv_in1k"
@@ -45,11 +46,13 @@ def train_baseline(model: LoadedModel, penalty: float | None, fine_tune: bool) -
     """`model` is the backbone, under a head that is yet to be fitted."""
     data, labels, task = model.data, model.labels, model.task
     fitting, pictures = _training_photos(model, labels), data.originals()
-    features = model.features.of(pictures, "Running the backbone", model.progress)
+    with long_step(0.02 if fine_tune else 0.5 if penalty is None else 0.9):
+        features = model.features.of(pictures, "Running the backbone", model.progress)
     stated = np.where(model.known_labels, labels, np.nan) if task == "multilabel" else labels
     inputs, targets = features[fitting], stated[fitting]
     if penalty is None:
-        penalty = choose_penalty(inputs, targets, task, data.groups[fitting], decision_error, model.progress)
+        with long_step(0.02 if fine_tune else 0.9):
+            penalty = choose_penalty(inputs, targets, task, data.groups[fitting], decision_error, model.progress)
     model.progress("Fitting the head", 0, 0)
     fit = fit_linear(inputs, targets, task, penalty)
     if task == "multiclass" and _neglects_a_class(fit.logits(inputs), targets):

@@ -23,6 +23,7 @@ from bystander.onboarding.results import SHEET_FILE, Baseline, PreflightSummary
 from bystander.onboarding.tables import photo_table, prediction_table
 from bystander.patterns.jobs import scan
 from bystander.patterns.options import ScanOptions
+from bystander.portions import long_step, portion
 from bystander.records import Options
 from bystander.store.inputs import settings_of
 
@@ -66,7 +67,9 @@ def photos(context: JobContext, _: Options) -> pd.DataFrame:
 
 
 def predict(context: JobContext, _: Options) -> pd.DataFrame:
-    return prediction_table(load_model(context))
+    model = load_model(context)
+    with long_step():
+        return prediction_table(model)
 
 
 def train(context: JobContext, options: TrainOptions) -> Baseline:
@@ -90,9 +93,12 @@ def demo(context: JobContext, _: Options) -> None:
     """Draw the scenes or fetch COCO, then train and scan as for any other audit."""
     folder, is_drawn = context.folder.path, context.config.data.path is None
     if not is_drawn and not (folder / "coco").exists():
-        fetch_coco(folder / "coco", context.progress)
+        with portion(0.5):
+            fetch_coco(folder / "coco", context.progress)
     if not all(path.exists() for path in context.config.data.split_paths.values()):
-        write_scenes(folder / "scenes", context.progress)
+        with portion(0.1):
+            write_scenes(folder / "scenes", context.progress)
     if context.model_config.weights is None:
-        train(context, TrainOptions(penalty=DEMO_PENALTY if is_drawn else None))
+        with portion(0.2):
+            train(context, TrainOptions(penalty=DEMO_PENALTY if is_drawn else None))
     scan(replace(context, config=load_config(folder)), ScanOptions())

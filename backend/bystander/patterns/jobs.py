@@ -31,6 +31,7 @@ from bystander.patterns.results import Scanned, ScanSummary, outcome_table, pict
 from bystander.patterns.scanning import scan_model
 from bystander.patterns.selection import causes_of
 from bystander.patterns.suspects import bare, cause_named, is_scenery
+from bystander.portions import portion
 from bystander.records import FORMAT
 from bystander.regions.matching import region_like
 from bystander.store.inputs import settings_of
@@ -47,11 +48,14 @@ def scan(context: JobContext, options: ScanOptions) -> None:
     if wants_regions(context, model.data) and needs_exploring(context, model.data):
         if model.data.looks and not options.cause:
             # Regions take a while, and a model that is at chance should not be kept waiting for them.
-            _publish(context, folder.early_scans, model, scan_model(model, context.config.scan, options.force))
-        model = replace(model, data=with_new_regions(context, model.data))
+            with portion(0.12):
+                _publish(context, folder.early_scans, model, scan_model(model, context.config.scan, options.force))
+        with portion(0.6):
+            model = replace(model, data=with_new_regions(context, model.data))
     asked = None
     if options.cause:
-        context, model, asked = _with_cause(context, model, *options.cause, options)
+        with portion(0.7):
+            context, model, asked = _with_cause(context, model, *options.cause, options)
     if previous and (stored := previous.summary(ScanSummary)).fingerprint == _fingerprint(context, model):
         tables = {name: previous.table(name) for name in TABLES if previous.has_table(name)}
         return _write(context, folder.scans, model, tables, stored.accuracy, asked)

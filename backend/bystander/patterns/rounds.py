@@ -14,6 +14,7 @@ from bystander.patterns.outcomes import advance, unedited_outcomes
 from bystander.patterns.results import TESTED, Evidence, Outcome
 from bystander.patterns.sampling import EveryPhoto, Look, StoppingRule
 from bystander.patterns.trials import Trials
+from bystander.portions import long_step, portion
 from bystander.statistics import MIN_IMAGES
 
 MIDPOINT_PHOTOS = 400
@@ -112,10 +113,13 @@ def run_rounds(model: LoadedModel, logits: np.ndarray, tallies: Sequence[Tally])
             new += [(tally, place) for place in range(done, len(tally.outcomes))]
             tally.controlled = len(tally.outcomes) if at_once else 0
         step = f", round {number}" if number > 1 else ""
-        _advance(model, new, f"Editing photos{step}")
-        _advance(
-            model, [(tally, place) for tally in active for place in tally.awaiting_control()], f"Running controls{step}"
-        )
+        # Fewer pairs go on to each round, with more photos, so that the rounds take about as long as each other.
+        with portion(1 / max(len(tally.looks) for tally in active)):
+            with long_step(0.85):
+                _advance(model, new, f"Editing photos{step}")
+            with long_step():
+                awaiting = [(tally, place) for tally in active for place in tally.awaiting_control()]
+                _advance(model, awaiting, f"Running controls{step}")
         for tally in active:
             tally.weigh(model.trained_on is not None)
         yield

@@ -25,6 +25,7 @@ from bystander.patterns.sampling import (
 )
 from bystander.patterns.selection import Selection
 from bystander.patterns.survey import PairTest, scan_order
+from bystander.portions import in_portions
 
 EARLY_RESULT_SECONDS = 15
 SCREENED_PER_BATCH = 12
@@ -100,7 +101,7 @@ def scan_model(
     # Screened pairs take one round, so they go in batches, the likeliest first, for findings to show early.
     batches = [screened[start : start + SCREENED_PER_BATCH] for start in range(0, len(screened), SCREENED_PER_BATCH)]
     shown = time.monotonic()
-    for batch in (sorted(set(tests) - set(screened)), *batches):
+    for batch in in_portions([sorted(set(tests) - set(screened)), *batches], len):
         tallies += map(tally_of, batch)
         for _ in run_rounds(model, logits, tallies):
             goes_on = len(tallies) < len(tests) or any(tally.looks for tally in tallies)

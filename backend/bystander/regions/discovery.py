@@ -10,6 +10,7 @@ from bystander.data.names import NameIndex
 from bystander.data.photos import Photo
 from bystander.files import seed_of
 from bystander.inference.patches import Patches, unit
+from bystander.portions import long_step
 from bystander.progress import Progress
 from bystander.regions.clusters import MIN_PHOTOS, centrality_of, cluster_patches, usual_size
 from bystander.regions.describing import clear_examples, score_words
@@ -59,7 +60,8 @@ def discover_regions(
     photos = photos_to_explore(photos)
     if len(photos) < MIN_PHOTOS:
         return []
-    features = np.stack(list(patches.of(photos, "Looking for regions")))
+    with long_step(0.6):
+        features = np.stack(list(patches.of(photos, "Looking for regions")))
     progress("Grouping regions", 0, 0)
     of_patch = cluster_patches(features, _rarest_class(photos))
     detectors, centrality = fit_detectors(features, of_patch), centrality_of(of_patch, of_patch.max() + 1)
@@ -89,7 +91,8 @@ def discover_regions(
         *(Word(name, CLASSES, (class_words.get(name, name).replace("_", " "),)) for name in rivals),
     ]
     classes = NameIndex({label for photo in photos for label in photo.sample.labels})
-    scores = score_words(examples, words, device, progress)
+    with long_step(0.7):
+        scores = score_words(examples, words, device, progress)
     namings = [choose_name(each, words, row, classes) for each, row in zip(candidates, scores, strict=True)]
     return [
         SavedRegion(

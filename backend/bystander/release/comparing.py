@@ -9,6 +9,7 @@ from bystander.loading.model import LoadedModel
 from bystander.patterns.evidence import too_few
 from bystander.patterns.results import TESTED
 from bystander.patterns.survey import PairTest
+from bystander.portions import in_portions
 from bystander.release.edited_patterns import GATE_FILLS, measure_on_gate_photos
 from bystander.release.measuring import Measurement, Meter
 from bystander.release.results import ComparedPattern, ComparedSlice, Judgement, PairedChange
@@ -23,9 +24,8 @@ def compare_patterns(
     """By the gate's own measurements: a pair that it holds is shown under the fill where the other model does worse."""
     old_meter, new_meter, rows = Meter(audited), Meter(other), []
     results = {(check.main, check.spurious): check.result for check in judgement.patterns}
-    for test in (
-        test for test in dict.fromkeys(tests) if old_meter.selection.knows(test) and new_meter.selection.knows(test)
-    ):
+    known = [test for test in tests if old_meter.selection.knows(test) and new_meter.selection.knows(test)]
+    for test in in_portions(list(dict.fromkeys(known))):
         fills = GATE_FILLS if test.pair in results else (GREY_FILL,)
         allowed, measured = measure_on_gate_photos(new_meter, test, photos, fills)
         before = {each.fill: each for each in old_meter.measure(test, fills, allowed)}

@@ -18,6 +18,7 @@ from bystander.patterns.jobs import scan_settings
 from bystander.patterns.probes import HideProbe
 from bystander.patterns.results import TEST_COLUMNS
 from bystander.patterns.survey import PairTest
+from bystander.portions import portion
 from bystander.release.comparing import compare_patterns, compare_slices
 from bystander.release.judging import Standards, gate_photos, judge
 from bystander.release.options import CheckOptions, CompareOptions
@@ -56,10 +57,9 @@ def compare(context: JobContext, options: CompareOptions) -> None:
     name, path = named
     audited = load_model(context)
     other = _with_card(context.folder, model_of_audit(audited, path) if path.is_dir() else with_weights(audited, path))
-    judgement, photos = (
-        judge_model(context, other, audited, context.config.check),
-        gate_photos(other, audited),
-    )
+    with portion(0.4):
+        judgement = judge_model(context, other, audited, context.config.check)
+    photos = gate_photos(other, audited)
     patterns = compare_patterns(audited, other, _tests_to_compare(context.folder), photos, judgement)
     slices = compare_slices(audited, other, _slices_to_compare(context.folder), judgement)
     with context.folder.comparisons.publishing() as result:

@@ -12,6 +12,7 @@ from bystander.loading.model import LoadedModel
 from bystander.models.answers import Answers
 from bystander.models.chance import is_at_chance
 from bystander.models.results import Accuracy
+from bystander.portions import in_portions, portion
 from bystander.release.edited_patterns import check_edited_pattern
 from bystander.release.grouped_patterns import check_grouped_pattern
 from bystander.release.measuring import Meter
@@ -59,12 +60,13 @@ def judge(model: LoadedModel, audited: LoadedModel | None, standards: Standards)
     references = _references(model, audited, answers, photos, standards)
     whole_model = _whole_model(model, answers, photos, references, standards)
     patterns = []
-    for target in standards.targets:
-        if target.cause_kind:
-            check = check_edited_pattern(target, meter, audited_meter, photos, limits.limit)
-        else:
-            check = check_grouped_pattern(target, model, answers.detected, photos, limits)
-        patterns.append(_with_its_class(check, whole_model, references))
+    with portion(0.2):
+        for target in in_portions(standards.targets):
+            if target.cause_kind:
+                check = check_edited_pattern(target, meter, audited_meter, photos, limits.limit)
+            else:
+                check = check_grouped_pattern(target, model, answers.detected, photos, limits)
+            patterns.append(_with_its_class(check, whole_model, references))
     for verdict in standards.missing:
         (main, spurious), reason = verdict.main_and_spurious, "The model and this data have no such pair."
         advice = "Check the data and its masks, or withdraw the verdict."

@@ -13,6 +13,7 @@ from bystander.patterns.probes import PROBES
 from bystander.patterns.rounds import run_whole
 from bystander.patterns.selection import Selection
 from bystander.patterns.survey import PairTest
+from bystander.portions import portion
 from bystander.release.limits import GATE_LEVEL
 from bystander.release.results import Reliance
 from bystander.release.targets import Target
@@ -73,7 +74,10 @@ class Meter:
         fills = fills if probe.uses_fill else [GREY_FILL]
         all_trials = [replace(selection, fill=fill).trials(test) for fill in fills]
         measurements = []
-        for fill, tally in zip(fills, run_whole(self.model, self.logits, all_trials, allowed, MAX_PHOTOS), strict=True):
+        # A pair is seldom measured only once.
+        with portion(0.7):
+            tallies = run_whole(self.model, self.logits, all_trials, allowed, MAX_PHOTOS)
+        for fill, tally in zip(fills, tallies, strict=True):
             photos = np.array([outcome.index for outcome in tally.outcomes if outcome.is_usable])
             if len(photos) >= MIN_IMAGES:
                 measurements.append(

@@ -23,6 +23,7 @@ from bystander.models.card import METADATA_KEY, Card, card_path
 from bystander.models.checkpoint import SAFETENSORS, TORCH_SUFFIXES, Checkpoint
 from bystander.models.classifier import Classifier
 from bystander.patterns.results import ScanSummary
+from bystander.portions import in_portions, long_step, portion
 from bystander.release.jobs import judge_model
 from bystander.release.results import Judgement
 from bystander.release.targets import NoSuchPair, Target, targets_of
@@ -70,8 +71,10 @@ def mitigate(context: JobContext, options: MitigateOptions) -> None:
         BUDGETS[model.task] if stated_budget is None else stated_budget,
     )
     parts = head_parts(model, targets, recipes_by_main(targets, options.strategy), options.fill, options.picked)
-    repairs = [choose_repair(part, options, budget, limits.recall_drop) for part in parts]
-    classifiers = repaired_classifiers(model, repairs, options)
+    with portion(0.2):
+        repairs = [choose_repair(part, options, budget, limits.recall_drop) for part in in_portions(parts)]
+    with portion(0.7 if options.all_layers or options.last_block else 0):
+        classifiers = repaired_classifiers(model, repairs, options)
     checkpoint, classifiers["after"] = as_stored(model, classifiers["after"])
     scorer = RepairScorer(model, classifiers)
     elsewhere = _scored_elsewhere(context, model, other_data, classifiers, labelled, targets) if other_data else None
@@ -79,7 +82,8 @@ def mitigate(context: JobContext, options: MitigateOptions) -> None:
         weights = _write_weights(result.path, model, checkpoint, card_of(model, classifiers["after"], repairs))
         # From the file, so that what is judged is what `export` hands out.
         repaired = with_weights(model, weights)
-        judgement = judge_model(context, repaired, model, limits)
+        with portion(0.85):
+            judgement = judge_model(context, repaired, model, limits)
         patterns, changed = _scored(scorer, repairs, budget, judgement, _known_pairs(context), elsewhere)
         result.write_table("answers", changed)
         result.write_table("weights", photo_weights(model, repairs))
@@ -128,7 +132,7 @@ def _scored(
 ) -> tuple[list[RepairedPattern], pd.DataFrame]:
     """With the photos that were fixed or broken."""
     patterns, changed = [], []
-    for repair, target in ((each, target) for each in repairs for target in each.part.targets):
+    for repair, target in in_portions([(each, target) for each in repairs for target in each.part.targets]):
         part, model = repair.part, repair.part.model
         check = judgement.of_pattern(target.main, target.spurious, target.slice_id)
         assert check
@@ -197,7 +201,8 @@ def augment(context: JobContext, options: AugmentOptions) -> int:
     if folder.exists():
         raise BystanderError(f"{folder} already exists. Name a new folder for the edited photos.")
     model = load_model(context)
-    return write_edited_photos(model, _targets(context, model, labelled), folder, options.fill)
+    with long_step():
+        return write_edited_photos(model, _targets(context, model, labelled), folder, options.fill)
 
 
 def _labelled_spurious(context: JobContext) -> list[Verdict]:

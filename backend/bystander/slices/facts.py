@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bystander.portions import long_step
 from bystander.progress import Progress, silent, tracked
 from bystander.slices.candidates import MIN_MEMBERS, Candidate
 from bystander.slices.cohorts import Cohort
@@ -28,9 +29,10 @@ def facts_candidates(
     progress("Choosing the mixture's settings", 0, 0)
     settings = settings_for(failing)
     candidates: list[Candidate] = []
-    for cohort in tracked(failing, "Slicing classes", progress):
-        parts = weak_parts(cohort, components_of(cohort, settings).argmax(axis=1))
-        candidates += _by_their_looks(cohort, parts, vocabulary, people[cohort.rows])
+    with long_step(0.95):
+        for cohort in tracked(failing, "Slicing classes", progress):
+            parts = weak_parts(cohort, components_of(cohort, settings).argmax(axis=1))
+            candidates += _by_their_looks(cohort, parts, vocabulary, people[cohort.rows])
     return candidates, settings
 
 

@@ -17,6 +17,7 @@ from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
 from bystander.loading.provenance import record_model
 from bystander.models.checkpoint import Checkpoint, read_checkpoint
+from bystander.portions import long_step, portion
 from bystander.records import now
 from bystander.slices.amplification import amplify
 from bystander.slices.asking import Attribute, attribute_of, concept_name, known_attribute
@@ -41,12 +42,14 @@ def slice_model(context: JobContext, options: SliceOptions) -> None:
     if not options.force:
         model.require_better_than_chance(model.answers(model.sliced.measured), model.sliced.measured)
     embedder, chosen = Embedder(model.data, model.device, options.clip, context.folder.path), photos_to_embed(model)
-    embeddings = embedder.photos(chosen)
+    with long_step(0.1 if options.epochs else 0.45):
+        embeddings = embedder.photos(chosen)
     model = _with_new_copies(context, model, chosen, embeddings)
     if options.epochs:
         # Cross-validating every layer would take too long, so FACTS gets no training photos, as in the paper.
         chosen, embeddings = model.sliced.measured, embeddings[model.sliced.measured[chosen]]
-    amplified = amplify(model, embedder, chosen, options.epochs)
+    with portion(0.9 if options.epochs else 0.05):
+        amplified = amplify(model, embedder, chosen, options.epochs)
     pool, digests = pool_of(model, chosen, embeddings, amplified.probabilities), model.data.digests[chosen]
     facets, subjects = own_facets(context.config.facets), subjects_of(pool, class_words(context.config))
     partitions = [
@@ -139,7 +142,8 @@ def ask(context: JobContext, options: AskOptions) -> None:
     if not asked:
         raise BystanderError("Ask in words, or by the id of a slice that has a verdict.")
     model = load_model(context)
-    attribute, chosen = attribute_finder(context, model)(asked), model.sliced.measured
+    with long_step():
+        attribute, chosen = attribute_finder(context, model)(asked), model.sliced.measured
     with context.folder.concepts.publishing() as result:
         result.write_table(
             "odds",

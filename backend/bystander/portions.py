@@ -1,0 +1,100 @@
+"""How far a whole job has come. Its code gives each part of the work a portion, and counted steps fill those."""
+
+import bisect
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# What a counted step takes of the rest of its portion.
+SHORT_STEP, LONG_STEP = 0.05, 0.95
+# Before both, the pace says too little of what is to come.
+LEAST_SHARE, LEAST_SECONDS = 0.15, 5
+
+
+@dataclass
+class _Portion:
+    # Where the part of it that nothing has taken begins.
+    start: float
+    end: float
+    step_share: float
+
+    def take(self, share: float) -> tuple[float, float]:
+        start, self.start = self.start, self.start + (self.end - self.start) * share
+        return start, self.start
+
+
+class HeadwayMeter:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        # It never falls.
+        self.share = 0.0
+        self._clock, self._history = clock, [(clock(), 0.0)]
+        self._open = [_Portion(0, 1, SHORT_STEP)]
+        self._stage, self._step = "", (0.0, 0.0)
+
+    def note(self, stage: str, done: int, total: int) -> None:
+        if total:
+            if stage != self._stage:
+                self._stage, self._step = stage, self._open[-1].take(self._open[-1].step_share)
+            start, end = self._step
+            self.share = max(self.share, start + (end - start) * min(done / total, 1))
+        if self._clock() - self._history[-1][0] >= 0.5:
+            self._history.append((self._clock(), self.share))
+
+    @property
+    def seconds_left(self) -> float | None:
+        """At the pace of the later half of the time so far, since what was cached went by in no time."""
+        now, began = self._clock(), self._history[0][0]
+        then, share_then = self._history[bisect.bisect(self._history, ((began + now) / 2, 1)) - 1]
+        if self.share < LEAST_SHARE or then - began < LEAST_SECONDS or self.share == share_then:
+            return None
+        return (1 - self.share) * (now - then) / (self.share - share_then)
+
+    @contextmanager
+    def portion(self, share: float, step_share: float) -> Iterator[None]:
+        depth, self._stage = len(self._open), ""
+        self._open.append(_Portion(*self._open[-1].take(share), step_share))
+        try:
+            yield
+        finally:
+            del self._open[depth:]
+            self._stage = ""
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        token = _running.set(self)
+        try:
+            yield
+        finally:
+            _running.reset(token)
+
+
+_running: ContextVar[HeadwayMeter] = ContextVar("meter")
+
+
+def running_meter() -> HeadwayMeter:
+    """Outside a job, one that nobody reads."""
+    return _running.get(None) or HeadwayMeter()
+
+
+def portion(share: float = 1) -> AbstractContextManager[None]:
+    """The work inside takes about this share of the time that is left to the job, or to the portion around it."""
+    return running_meter().portion(share, SHORT_STEP)
+
+
+def long_step(share: float = 1) -> AbstractContextManager[None]:
+    """A portion that is nearly all its first counted step."""
+    return running_meter().portion(share, LONG_STEP)
+
+
+def in_portions(items: Sequence[T], size: Callable[[T], float] = lambda _: 1) -> Iterator[T]:
+    """They share what is left by their sizes."""
+    left = sum(map(size, items))
+    for item in items:
+        with portion(size(item) / left if left else 0):
+            yield item
+        left -= size(item)
