@@ -6,7 +6,7 @@ import pytest
 
 from bystander.audit import Jobs
 from bystander.jobs import running
-from bystander.portions import HeadwayMeter, in_portions, long_step, portion, running_meter
+from bystander.portions import OPENING_SHARE, HeadwayMeter, in_portions, long_step, portion, running_meter
 from bystander.release import comparing
 from dashboard import Tab
 
@@ -31,21 +31,22 @@ def job():
         yield job
 
 
-@pytest.mark.parametrize("cached_share", [0, 0.8])
-def test_the_time_left_is_the_whole_job_s_though_its_start_was_cached(job, cached_share):
+@pytest.mark.parametrize(("reading_seconds", "cached_share"), [(0, 0), (0, 0.8), (9000, 0)])
+def test_the_time_left_is_the_whole_job_s_though_its_start_was_slow_or_cached(job, reading_seconds, cached_share):
+    job.step(reading_seconds, "Reading")
     with long_step(cached_share):
         job.step(0)
     for seconds in in_portions([10, 30, 20] * 10, float):
         with long_step():
             job.step(seconds)
-    guesses = [(600 - now, left) for now, _, left in job.rows if left]
+    guesses = [(job.now - now, left) for now, share, left in job.rows if left and share >= OPENING_SHARE]
     assert guesses[0][0] > 480
     assert all(left == pytest.approx(true, rel=0.2, abs=5) for true, left in guesses)
 
 
-def test_nothing_is_guessed_at_the_start_or_while_nothing_is_counted(job):
+def test_the_opening_gives_the_least_time_left_and_a_step_with_no_count_gives_none(job):
     job.step(100, "Reading")
-    assert {left for _, _, left in job.rows} == {None}
+    assert job.rows[0][2] is None and job.rows[59][2] == pytest.approx(40, abs=1)
     with long_step(0.5):
         job.step(100)
     assert job.meter.seconds_left
@@ -82,8 +83,10 @@ def test_each_pair_of_a_comparison_has_its_part_of_the_bar(repaired, monkeypatch
     assert len(shares) > 2 and shares == sorted(set(shares)) and shares[0] < 0.7 and shares[-1] > 0.9
 
 
-def test_the_page_gives_the_time_left_before_the_step(repaired, monkeypatch):
+@pytest.mark.parametrize(("share", "word"), [(0.1, "Over"), (0.5, "About")])
+def test_the_page_gives_the_time_left_before_the_step(repaired, monkeypatch, share, word):
     state = {"state": "running", "on_worker": False, "stage": "Editing", "done": 5, "total": 2000, "seconds_left": 33}
     run = replace(repaired.jobs.recent()[0], **state)
     monkeypatch.setattr(Jobs, "recent", lambda _: [run])
-    assert "so far. About 40 s left. Editing (5 of 2,000)" in Tab("jobs").text
+    monkeypatch.setattr(Jobs, "headway", lambda *_: share)
+    assert f"so far. {word} 40 s left. Editing (5 of 2,000)" in Tab("jobs").text

@@ -12,8 +12,9 @@ T = TypeVar("T")
 
 # What a counted step takes of the rest of its portion.
 SHORT_STEP, LONG_STEP = 0.05, 0.95
-# Before both, the pace says too little of what is to come.
-LEAST_SHARE, LEAST_SECONDS = 0.15, 5
+# Reading the photos takes no time or most of it, so the pace of a job's opening says nothing of the rest.
+OPENING_SHARE = 0.15
+LEAST_TIMED_SECONDS = 6
 
 
 @dataclass
@@ -32,27 +33,32 @@ class HeadwayMeter:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         # It never falls.
         self.share = 0.0
-        self._clock, self._history = clock, [(clock(), 0.0)]
+        self._clock = clock
+        # The time and the share, since the opening.
+        self._history: list[tuple[float, float]] = []
         self._open = [_Portion(0, 1, SHORT_STEP)]
-        self._stage, self._step = "", (0.0, 0.0)
+        self._stage, self._step, self._step_began, self._step_done = "", (0.0, 0.0), 0.0, 0.0
 
     def note(self, stage: str, done: int, total: int) -> None:
-        if total:
-            if stage != self._stage:
-                self._stage, self._step = stage, self._open[-1].take(self._open[-1].step_share)
-            start, end = self._step
-            self.share = max(self.share, start + (end - start) * min(done / total, 1))
-        if self._clock() - self._history[-1][0] >= 0.5:
-            self._history.append((self._clock(), self.share))
+        now, self._step_done = self._clock(), min(done / total, 1) if total else 0
+        if total and stage != self._stage:
+            self._stage, self._step, self._step_began = stage, self._open[-1].take(self._open[-1].step_share), now
+        start, end = self._step
+        self.share = max(self.share, start + (end - start) * self._step_done)
+        if self.share >= OPENING_SHARE and (not self._history or now - self._history[-1][0] >= 0.5):
+            self._history.append((now, self.share))
 
     @property
     def seconds_left(self) -> float | None:
-        """At the pace of the later half of the time so far, since what was cached went by in no time."""
-        now, began = self._clock(), self._history[0][0]
-        then, share_then = self._history[bisect.bisect(self._history, ((began + now) / 2, 1)) - 1]
-        if self.share < LEAST_SHARE or then - began < LEAST_SECONDS or self.share == share_then:
+        """In the opening, only the least that it can be: what the present step needs."""
+        now, began = self._clock(), self._history[0][0] if self._history else self._step_began
+        if now - began < LEAST_TIMED_SECONDS:
             return None
-        return (1 - self.share) * (now - then) / (self.share - share_then)
+        if not self._history:
+            return (now - began) * (1 / self._step_done - 1) if self._step_done else None
+        # The pace of the later half of that time, since what was cached went by at once.
+        then, share_then = self._history[bisect.bisect(self._history, ((began + now) / 2, 1)) - 1]
+        return (1 - self.share) * (now - then) / (self.share - share_then) if self.share > share_then else None
 
     @contextmanager
     def portion(self, share: float, step_share: float) -> Iterator[None]:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
+from bystander.portions import OPENING_SHARE
+
 T = TypeVar("T")
 
 # Called with (stage, done, total). It may raise to stop the work.
@@ -34,7 +36,9 @@ def duration(seconds: float) -> str:
     return f"{round(seconds / 60)} min" if seconds < 2 * 3600 else f"{round(seconds / 3600)} h"
 
 
-def step_sentence(stage: str, done: int | None, total: int | None, seconds_left: float | None) -> str:
-    """The time left is the whole job's. It is a guess, so it is given to ten seconds."""
-    left = f"About {duration(math.ceil(seconds_left / 10) * 10)} left. " if seconds_left else ""
-    return f"{left}{stage} ({done:,} of {total:,})" if total else f"{left}{stage}"
+def step_sentence(stage: str, done: int | None, total: int | None, share: float, seconds_left: float | None) -> str:
+    """The share and the time left are the whole job's. The time is a guess, so it is given to ten seconds."""
+    step = f"{stage} ({done:,} of {total:,})" if total else stage
+    if not seconds_left:
+        return step
+    return f"{'Over' if share < OPENING_SHARE else 'About'} {duration(math.ceil(seconds_left / 10) * 10)} left. {step}"

@@ -33,6 +33,7 @@ def retry_button(run: Run) -> None:
 
 def progress_of(run: Run, worker_alive: bool) -> None:
     """The bar and the time left are those of the whole job."""
+    share = current_audit().jobs.headway(run.id)
     if run.on_worker and not worker_alive:
         text = "waiting for a worker"
     elif run.cancel_requested:
@@ -41,10 +42,9 @@ def progress_of(run: Run, worker_alive: bool) -> None:
         text = "in the queue"
     else:
         since = duration((datetime.now(UTC) - datetime.fromisoformat(run.created)).total_seconds())
-        text = (
-            f"{since} so far. {step_sentence(literal(run.stage or 'Starting'), run.done, run.total, run.seconds_left)}"
-        )
-    st.progress(current_audit().jobs.headway(run.id), f"**{Jobs.title(run.kind)}**: {text}")
+        step = step_sentence(literal(run.stage or "Starting"), run.done, run.total, share, run.seconds_left)
+        text = f"{since} so far. {step}"
+    st.progress(share, f"**{Jobs.title(run.kind)}**: {text}")
 
 
 def show_outcome(run: Run, title: str = "") -> None:

@@ -54,7 +54,7 @@ def progress_bar() -> Iterator[Progress]:
             if stage != last_stage and not console.is_terminal:
                 print(f"{printable(stage)}...", file=sys.stderr, flush=True)
             meter, last_stage = running_meter(), stage
-            words = step_sentence(printable(stage), done, total, meter.seconds_left)
+            words = step_sentence(printable(stage), done, total, meter.share, meter.seconds_left)
             bar.update(task, completed=meter.share, description=words)
 
         with redirect_stdout(sys.stderr):
