@@ -118,6 +118,21 @@ def test_mitigate_opens_with_what_changed_and_its_figures_add_up(repaired):
     assert f"Fixed: {pattern.fixed} photo" in tab.field("Photos").options[0]
 
 
+def test_mitigate_gives_a_hint_of_what_changed_where_the_gate_has_too_few_photos(repaired):
+    audit = bystander.open(
+        make_audit(repaired.path.with_name("few"), "shortcut", correlated, {"train": 300, "test": 40})
+    )
+    audit.scan()
+    audit.label("racket", "person", "spurious")
+    audit.mitigate("pair:0.1", budget=0.5)
+    tab, pattern = Tab("mitigate", audit="few"), audit.repairs()[0].patterns[0]
+    changed = tab.app.metric[0]
+    before, after = (int(each.strip("%")) for each in changed.value.split(" → "))
+    assert changed.label == "What changed: seen with **person** hidden" and before < after
+    assert f"A hint, from only {pattern.counterfactuals[0].photos} unseen photos." in tab.text
+    assert pattern.conclusion != "improved"
+
+
 def test_a_repair_and_a_check_say_when_their_verdicts_have_changed(repaired, cli, tmp_path):
     repaired.check()
     assert not Tab("mitigate").app.warning and not Tab("release").app.warning

@@ -87,16 +87,23 @@ def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
 
 def _what_changed(pattern: RepairedPattern, change: Change | None, photos_needed: int | None) -> None:
     before, after = pattern.before.worst_accuracy, pattern.after.worst_accuracy
+    hidden = next(
+        (each for each in pattern.counterfactuals if (each.source, each.target) == ("both", "just_main")), None
+    )
+    needed = f" The gate needs about {photos_needed:,}." if photos_needed else ""
     if change:
         st.metric(f"What changed: {change.measure.lower()}", f"{percent(change.before)} → {percent(change.after)}")
         st.caption("Your model, then the repair, on unseen photos. Lower is better.")
     elif before is not None and after is not None:
         st.metric("What changed: accuracy in the worst group", f"{percent(before)} → {percent(after)}")
         st.caption("Your model, then the repair, on unseen photos. Higher is better.")
+    elif hidden and hidden.edited["before"] < hidden.original["before"]:
+        figures = " → ".join(percent(hidden.edited[model]) for model in ("before", "after"))
+        st.metric(f"What changed: seen with {bold_name(pattern.spurious)} hidden", figures)
+        st.caption(f"A hint, from only {counted(hidden.photos, 'unseen photo')}.{needed}")
     else:
         st.metric("What changed", "Not measured")
-        needed = f" About {photos_needed:,} of this pattern would do." if photos_needed else ""
-        st.caption(f"Too few photos are unseen.{needed}")
+        st.caption(f"Too few photos of this pattern are unseen.{needed}")
 
 
 def _what_it_cost(pattern: RepairedPattern) -> None:
