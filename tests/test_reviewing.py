@@ -9,7 +9,7 @@ import pytest
 
 import bystander
 from bystander.audit import Topic, wording
-from bystander.audit.evidence_wording import bars_of, unseen_bars
+from bystander.audit.evidence_wording import bars_of, unseen_bars, view_answer
 from bystander.audit.pair_listing import PairListing
 from bystander.audit.pictures import case_pictures
 from bystander.edits.overlay import overlaid
@@ -192,6 +192,14 @@ def test_a_look_that_flips_nothing_is_shown_by_the_score():
     assert bars.title.startswith("Which raises the score for tench more")
     assert bars.shares == [("blur added", 0.75), ("another look added", 0.25)]
     assert [wording.probability(share) for share in (0.0004, 0.009, 0.5)] == ["0.04%", "0.9%", "50%"]
+
+
+@pytest.mark.parametrize(("before", "after", "words"), [(0.0009, 0.47, "0.09% → 47%"), (1, 0.003, "100% → 0%")])
+def test_a_photo_s_probability_reads_the_same_under_its_edit(before, after, words):
+    case = {"main": "ball", "original_probability": before, "edited_probability": after}
+    case |= {"original_detected": before > 0.5, "edited_detected": after > 0.5}
+    assert view_answer("edited", case)[0] == f"ball: {words}"
+    assert view_answer("original", case)[0] == f"ball: {words.split()[0]}"
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (255, 190, 25), (124, 116, 104)])

@@ -11,7 +11,7 @@ from bystander.data.synsets import words_for
 from bystander.patterns.evidence import MIN_EXCESS
 from bystander.patterns.probes import PROBES, words_of
 
-# Beside a probability of this size, the digits of a tiny one say nothing.
+# After a probability of this size, the digits of a tiny one say nothing.
 PLAIN_FROM = 0.1
 Row = Mapping[Any, Any]
 
@@ -37,7 +37,7 @@ def view_answer(view: str, case: Row, quote: Quote = str) -> tuple[str, bool]:
     base = "control_base" if view == "control" else "original"
     views = (view,) if view == "original" else (base, view)
     shares = [case[f"{each}_probability"] for each in views]
-    figures = " → ".join(map(percent if max(shares) >= PLAIN_FROM else probability, shares))
+    figures = " → ".join(map(percent if shares[0] >= PLAIN_FROM else probability, shares))
     return f"{quote(words_for(case['main']))}: {figures}", bool(case[f"{view}_detected"] != case[f"{base}_detected"])
 
 
