@@ -97,6 +97,11 @@ def long_step(share: float = 1) -> AbstractContextManager[None]:
     return running_meter().portion(share, LONG_STEP)
 
 
+def share_before(classes: int, even_at: int) -> float:
+    """Of a part whose length is fixed, where the rest grows with the classes and is as long at `even_at` of them."""
+    return min(max(even_at / (even_at + classes), 0.3), 0.9)
+
+
 def in_portions(items: Sequence[T], size: Callable[[T], float] = lambda _: 1) -> Iterator[T]:
     """They share what is left by their sizes."""
     left = sum(map(size, items))

@@ -17,7 +17,7 @@ from bystander.models.fine_tuning import FineTuner, TrainingSet, with_head
 from bystander.models.linear import choose_penalty, decision_error, fit_linear
 from bystander.models.sources.loaders import TRAINED_BY
 from bystander.models.tuning_schedule import tune_until_plateau
-from bystander.portions import long_step
+from bystander.portions import long_step, share_before
 from bystander.slices.amplify import balancing_weights
 
 DEFAULT_BACKBONE = "timm:resnet18.tv_in1k"
@@ -46,7 +46,7 @@ def train_baseline(model: LoadedModel, penalty: float | None, fine_tune: bool) -
     """`model` is the backbone, under a head that is yet to be fitted."""
     data, labels, task = model.data, model.labels, model.task
     fitting, pictures = _training_photos(model, labels), data.originals()
-    with long_step(0.02 if fine_tune else 0.5 if penalty is None else 0.9):
+    with long_step(0.02 if fine_tune else share_before(labels.shape[1] if penalty is None else 0, even_at=70)):
         features = model.features.of(pictures, "Running the backbone", model.progress)
     stated = np.where(model.known_labels, labels, np.nan) if task == "multilabel" else labels
     inputs, targets = features[fitting], stated[fitting]

@@ -31,7 +31,7 @@ from bystander.patterns.results import Scanned, ScanSummary, outcome_table, pict
 from bystander.patterns.scanning import scan_model
 from bystander.patterns.selection import causes_of
 from bystander.patterns.suspects import bare, cause_named, is_scenery
-from bystander.portions import portion
+from bystander.portions import portion, share_before
 from bystander.records import FORMAT
 from bystander.regions.matching import region_like
 from bystander.store.inputs import settings_of
@@ -50,7 +50,7 @@ def scan(context: JobContext, options: ScanOptions) -> None:
             # Regions take a while, and a model that is at chance should not be kept waiting for them.
             with portion(0.12):
                 _publish(context, folder.early_scans, model, scan_model(model, context.config.scan, options.force))
-        with portion(0.6):
+        with portion(share_before(len(model.outputs.classes), even_at=16)):
             model = replace(model, data=with_new_regions(context, model.data))
     asked = None
     if options.cause:

@@ -17,7 +17,7 @@ from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
 from bystander.loading.provenance import record_model
 from bystander.models.checkpoint import Checkpoint, read_checkpoint
-from bystander.portions import long_step, portion
+from bystander.portions import long_step, portion, share_before
 from bystander.records import now
 from bystander.slices.amplification import amplify
 from bystander.slices.asking import Attribute, attribute_of, concept_name, known_attribute
@@ -42,7 +42,7 @@ def slice_model(context: JobContext, options: SliceOptions) -> None:
     if not options.force:
         model.require_better_than_chance(model.answers(model.sliced.measured), model.sliced.measured)
     embedder, chosen = Embedder(model.data, model.device, options.clip, context.folder.path), photos_to_embed(model)
-    with long_step(0.1 if options.epochs else 0.45):
+    with long_step(0.1 if options.epochs else 0.8 * share_before(len(model.outputs.classes), even_at=40)):
         embeddings = embedder.photos(chosen)
     model = _with_new_copies(context, model, chosen, embeddings)
     if options.epochs:
