@@ -1,4 +1,10 @@
+import errno
+import os
+import subprocess
+
 import bystander
+from bystander.audit.shelf import Shelf
+from bystander.cli.workers import workers_beside
 from hand_built import logged_pictures
 from processes import listening, serving, started, wait_for
 from worlds import SIZE, shortcut_audit
@@ -38,3 +44,19 @@ def test_the_worker_ends_with_a_killed_server(tmp_path):
         server.process.kill()
         wait_for(lambda: audit.jobs.worker_device() is None)
         assert not listening(server.port)
+
+
+def test_a_worker_that_could_not_be_started_is_tried_again(repaired, monkeypatch, capsys):
+    asked, popen = [], subprocess.Popen
+
+    def refusing_once(_, **options):
+        asked.append(options)
+        if len(asked) == 1:
+            raise OSError(errno.ENOMEM, "Cannot allocate memory")
+        return popen(["cat"], **options)
+
+    monkeypatch.setattr(subprocess, "Popen", refusing_once)
+    with workers_beside(Shelf(repaired.path, []), None):
+        wait_for(lambda: len(asked) == 2, 20)
+    assert "Cannot allocate memory. Trying again." in capsys.readouterr().err
+    assert asked[1]["env"] == os.environ and asked[1]["env"] is not os.environ

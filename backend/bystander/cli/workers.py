@@ -1,5 +1,6 @@
 """Keeping workers running beside the dashboard."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -33,7 +34,7 @@ def workers_beside(shelf: Shelf, device: str | None) -> Iterator[None]:
 
 def _supervise(shelf: Shelf, device: str | None, stopping: threading.Event) -> None:
     # By the folder's inode too, since an audit may be removed and another made under its name.
-    workers: dict[tuple[Path, int], subprocess.Popen] = {}
+    workers: dict[tuple[Path, int], subprocess.Popen | None] = {}
     needed: dict[tuple[Path, int], float] = {}
     while not stopping.is_set():
         present = _present(shelf)
@@ -68,12 +69,21 @@ def _has_jobs(folder: Path) -> bool:
     return False
 
 
-def _start(folder: Path, device: str | None) -> subprocess.Popen:
+def _start(folder: Path, device: str | None) -> subprocess.Popen | None:
+    """None where the system refuses, as when it is short of memory. The next look tries again."""
     command = [sys.executable, "-P", "-m", "bystander", "worker", str(folder), "--until-stdin-closes"]
-    # Its own session, so that Ctrl-C does not interrupt its imports with a traceback.
-    return subprocess.Popen(
-        command + (["--device", device] if device else []), stdin=subprocess.PIPE, start_new_session=True
-    )
+    try:
+        return subprocess.Popen(
+            command + (["--device", device] if device else []),
+            stdin=subprocess.PIPE,
+            # Its own session, so that Ctrl-C does not interrupt its imports with a traceback.
+            start_new_session=True,
+            # A copy, since exec fails if the server's thread sets a variable while it reads the real one.
+            env=os.environ.copy(),
+        )
+    except OSError as error:
+        print(f"A worker could not be started: {error.strerror}. Trying again.", file=sys.stderr)
+        return None
 
 
 def _stop(worker: subprocess.Popen | None) -> None:
