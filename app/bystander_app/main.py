@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from bystander import BystanderError
-from bystander_app.session import just_arrived, leave_audit, open_audit, reopen_audits, serves_one_audit, shelf
+from bystander_app.session import just_arrived, leave_audit, open_audit, reopen_audits, serves_one_audit, workspace
 from bystander_app.widgets.text import bold, problem
 
 LOGO = str(Path(__file__).with_name("logo.svg"))
@@ -53,7 +53,7 @@ def settle_audit(names: list[str], is_home: bool) -> None:
 st.set_page_config(page_icon=LOGO, layout="wide")
 st.logo(LOGO, size="large")
 st.html(f"<script>{SCRIPT}</script>", unsafe_allow_javascript=True)
-names = list(shelf().audits())
+names = list(workspace().audits())
 pages = [
     st.Page(f"views/{name}.py", title=name.title(), icon=f":material/{icon}:") for name, icon in PAGES.items() if names
 ]

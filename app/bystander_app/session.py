@@ -13,7 +13,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 import bystander
 from bystander import BystanderError
 from bystander.audit import Audit, ResultView
-from bystander.audit.shelf import Shelf
+from bystander.audit.workspace import Workspace
 from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE, WORKERS_VARIABLE
 
 NAME_COOKIE, MAX_NAME_LENGTH = "bystander_reviewer", 60
@@ -35,14 +35,14 @@ def _opened(path: str, inode: int) -> Audit:
     return bystander.open(path)
 
 
-def shelf() -> Shelf:
-    return Shelf(
+def workspace() -> Workspace:
+    return Workspace(
         Path(os.environ[SERVED_VARIABLE]), [Path(root) for root in json.loads(os.environ.get(ROOTS_VARIABLE, "[]"))]
     )
 
 
 def serves_one_audit() -> bool:
-    return shelf().folder in shelf().audits().values()
+    return workspace().folder in workspace().audits().values()
 
 
 def workers_on_demand() -> bool:
@@ -51,13 +51,13 @@ def workers_on_demand() -> bool:
 
 def audit_name() -> str:
     """Only the names of the served audits count."""
-    if (name := st.session_state.get("audit")) not in shelf().audits():
+    if (name := st.session_state.get("audit")) not in workspace().audits():
         raise BystanderError("This audit has been removed. Reload the page.")
     return str(name)
 
 
 def current_audit() -> Audit:
-    path = shelf().audits()[audit_name()]
+    path = workspace().audits()[audit_name()]
     return _opened(str(path), path.stat().st_ino)
 
 

@@ -89,3 +89,20 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
+
+
+def write_new(out: Path, content: bytes, overwrite: bool) -> Path:
+    with new_file(out, overwrite) as temporary:
+        temporary.write_bytes(content)
+    return out
+
+
+@contextmanager
+def new_file(out: Path, overwrite: bool) -> Iterator[Path]:
+    try:
+        with replacing(out) as temporary:
+            yield temporary
+            if out.exists() and not overwrite and file_digest(out) != file_digest(temporary):
+                raise BystanderError(f"{out} already exists. Choose another name, or pass --force.")
+    except OSError as error:
+        raise BystanderError(f"Cannot write {out}: {error.strerror}. Choose another place.") from error

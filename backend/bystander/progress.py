@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
-from bystander.portions import OPENING_SHARE
+from bystander.eta import OPENING_SHARE
 
 T = TypeVar("T")
 

@@ -1,5 +1,7 @@
 """What people say of findings, as values."""
 
+import getpass
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -26,6 +28,14 @@ FINDER = "(found by a scan)"
 # About another topic, whose kind and names are its names: take back the author's last verdict; set their note.
 UNDO, NOTE = "undo", "note"
 KINDS = (PAIR, SLICE, KEPT, ATTRIBUTE, MASK, BASELINE, REGION, COPY, UNDO, NOTE)
+
+
+def default_author() -> str:
+    try:
+        return os.environ.get("BYSTANDER_AUTHOR") or getpass.getuser()
+    except (KeyError, OSError):
+        # A container may run under a user id that has no name.
+        return "reviewer"
 
 
 def copies_stamp(copies: Collection[tuple[str, ...]]) -> str | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from bystander.audit.shelf import Shelf
+from bystander.audit.workspace import Workspace
 from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE, WORKERS_VARIABLE
 from bystander_app.server.address import Address
 from bystander_app.server.guard import Guard
@@ -19,10 +19,10 @@ from bystander_app.server.guard import Guard
 PACKAGE = Path(__file__).parent.parent
 
 
-def run_dashboard(shelf: Shelf, address: Address, open_browser: bool, starts_workers: bool) -> None:
+def run_dashboard(workspace: Workspace, address: Address, open_browser: bool, starts_workers: bool) -> None:
     """Blocks until Ctrl-C."""
-    os.environ[SERVED_VARIABLE] = str(shelf.folder)
-    os.environ[ROOTS_VARIABLE] = json.dumps([str(root) for root in shelf.roots])
+    os.environ[SERVED_VARIABLE] = str(workspace.folder)
+    os.environ[ROOTS_VARIABLE] = json.dumps([str(root) for root in workspace.roots])
     os.environ[WORKERS_VARIABLE] = "yes" if starts_workers else ""
 
     @asynccontextmanager

@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from bystander.audit import Comparison, wording
-from bystander.audit.release_wording import GATE_SHIFT
-from bystander_app.session import current_audit, shelf
+from bystander.audit import Comparison
+from bystander.presentation import wording
+from bystander.presentation.release_wording import GATE_SHIFT
+from bystander_app.session import current_audit, workspace
 from bystander_app.widgets.charts import PLOT_CONFIG, paired_rates
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_judged_since, warn_if_stale
 from bystander_app.widgets.judgement import show_judgement
@@ -18,7 +19,9 @@ audit = current_audit()
 
 def choose_other() -> None:
     audits = {
-        f"The model of {name}": {"other": str(path)} for name, path in shelf().audits().items() if path != audit.path
+        f"The model of {name}": {"other": str(path)}
+        for name, path in workspace().audits().items()
+        if path != audit.path
     }
     row, options = model_choice("Compare the audited model with", audits, "other")
     with row:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from bystander import BystanderError
 from bystander.audit import Run
-from bystander.audit.wording import room_sentence, room_table
+from bystander.presentation.wording import room_sentence, room_table
 from bystander.progress import duration
 from bystander_app.session import current_audit, workers_on_demand
 from bystander_app.widgets.jobs import POLL_SECONDS, progress_of, retry_button, show_outcome, start_button

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from bystander.audit import Repair
-from bystander.audit.release_wording import card_sentence
-from bystander.audit.spreadsheets import as_csv
-from bystander.audit.wording import counted, pair_name
+from bystander.presentation.release_wording import card_sentence
+from bystander.presentation.spreadsheets import as_csv
+from bystander.presentation.wording import counted, pair_name
 from bystander_app.session import current_audit
 from bystander_app.widgets.choices import one_of
 from bystander_app.widgets.downloads import weights_button

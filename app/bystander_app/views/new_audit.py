@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from bystander_app.session import open_audit, shelf
+from bystander_app.session import open_audit, workspace
 from bystander_app.widgets.audit_settings import audit_settings
 from bystander_app.widgets.text import bold, explained
 
 
 def restore(name: str) -> None:
-    open_audit(shelf().restore(name))
+    open_audit(workspace().restore(name))
 
 
 st.title("New audit", anchor=False)
-for removed in shelf().removed():
+for removed in workspace().removed():
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"The audit {bold(removed)} was removed.", width="content")
         st.button("Restore it", key=f"restore:{removed}", on_click=explained(restore), args=(removed,))

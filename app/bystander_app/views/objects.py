@@ -4,9 +4,9 @@ import streamlit as st
 from PIL import Image
 
 from bystander.audit import Colours, MadeObject
-from bystander.audit.masks import masks_as_coco
-from bystander.audit.wording import counted
 from bystander.data.synsets import words_for
+from bystander.presentation.wording import counted
+from bystander.views.masks import masks_as_coco
 from bystander_app.session import current_audit, just_arrived, reviewer
 from bystander_app.widgets.choices import one_of
 from bystander_app.widgets.jobs import live_progress, start_button

@@ -3,15 +3,16 @@
 import pandas as pd
 import streamlit as st
 
-from bystander.audit import Scan, Slicing, wording
-from bystander.audit.pictures import case_pictures
-from bystander.audit.summary import AuditSummary, Finding
+from bystander.audit import Scan, Slicing
 from bystander.data.names import listing
 from bystander.data.synsets import words_for
 from bystander.models.results import headline_measure
 from bystander.patterns.results import ScanSummary
+from bystander.presentation import wording
 from bystander.slices.results import SlicingSummary
 from bystander.verdicts import PAIR
+from bystander.views.pictures import case_pictures
+from bystander.views.summary import AuditSummary, Finding
 from bystander_app.session import changes_since, current_audit
 from bystander_app.widgets import pair_evidence
 from bystander_app.widgets.downloads import downloads

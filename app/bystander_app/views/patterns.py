@@ -6,10 +6,10 @@ from typing import Any
 import streamlit as st
 
 from bystander.audit import Scan, Topic
-from bystander.audit.pair_listing import ALL_TESTED, SIGNIFICANT
-from bystander.audit.summary import not_run_words
-from bystander.audit.wording import counted, direction_phrase, pair_name
+from bystander.presentation.wording import counted, direction_phrase, pair_name
 from bystander.verdicts import PAIR
+from bystander.views.pair_listing import ALL_TESTED, SIGNIFICANT
+from bystander.views.summary import not_run_words
 from bystander_app.session import current_audit
 from bystander_app.widgets import pair_evidence
 from bystander_app.widgets.charts import PLOT_CONFIG, heat_map

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from bystander.audit.junit import as_junit
-from bystander.audit.summary import Release, latest_release
-from bystander.audit.wording import pair_name
+from bystander.presentation.junit import as_junit
+from bystander.presentation.wording import pair_name
 from bystander.release.results import FAIL, INCONCLUSIVE, PASS
+from bystander.views.summary import Release, latest_release
 from bystander_app.session import current_audit
 from bystander_app.widgets.downloads import downloads, weights_button
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_judged_since, warn_if_stale

@@ -5,10 +5,11 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from bystander.audit import Slicing, Topic, wording
-from bystander.audit.summary import not_run_words
+from bystander.audit import Slicing, Topic
 from bystander.data.synsets import words_for
+from bystander.presentation import wording
 from bystander.slices.options import MAX_WORDS_LENGTH
+from bystander.views.summary import not_run_words
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets import slice_evidence
 from bystander_app.widgets.causal_test import causal_test

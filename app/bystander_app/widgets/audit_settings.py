@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 import bystander
-from bystander_app.session import open_audit, shelf
+from bystander_app.session import open_audit, workspace
 from bystander_app.widgets.audit_form import Form, data_overrides, model_overrides
 from bystander_app.widgets.places import WEIGHT_SUFFIXES
 from bystander_app.widgets.text import literal
@@ -32,8 +32,8 @@ TRAINED_ON = {"Unknown": None, "The train split": ["train"], "Train and val": ["
 
 def audit_settings(edited: str = "") -> None:
     """Of a new audit, or of the one that is `edited`."""
-    form = Form(edited, shelf().form(edited))
-    st.caption(f"Files can come from {', '.join(literal(root) for root in (*shelf().roots, shelf().folder))}.")
+    form = Form(edited, workspace().form(edited))
+    st.caption(f"Files can come from {', '.join(literal(root) for root in (*workspace().roots, workspace().folder))}.")
     data_column, model_column = st.columns(2, gap="large", border=True)
     with data_column:
         st.subheader("Data", anchor=False)
@@ -60,8 +60,8 @@ def audit_settings(edited: str = "") -> None:
                 settings |= {"size": size} | model_overrides(form)
     label = f"{'Save' if edited else 'Make'} it and {'check it' if kind else 'train a baseline'}"
     if st.button(label, type="primary", icon=":material/play_arrow:"):
-        jobs = bystander.open(shelf().create(name, paths, kind, model or "", settings, replace=bool(edited))).jobs
-        shelf().keep_form(name, form.typed)
+        jobs = bystander.open(workspace().create(name, paths, kind, model or "", settings, replace=bool(edited))).jobs
+        workspace().keep_form(name, form.typed)
         if not kind:
             jobs.start("train", size=size)
         jobs.start("preflight")
@@ -86,4 +86,4 @@ def _data_fields(form: Form) -> tuple[dict[str, str | None], dict[str, Any]]:
 def _path_field(
     form: Form, key: str, label: str, suffixes: tuple[str, ...], hint: str, folders: bool = False
 ) -> str | None:
-    return form.choice(key, label, shelf().suggestions(suffixes, folders), placeholder=hint, is_open=True)
+    return form.choice(key, label, workspace().suggestions(suffixes, folders), placeholder=hint, is_open=True)

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from bystander.audit.wording import probe_name, strategy_phrase
 from bystander.data.synsets import words_for
+from bystander.presentation.wording import probe_name, strategy_phrase
 from bystander_app.widgets.text import chart_text
 
 PLOT_CONFIG = {"displayModeBar": False}

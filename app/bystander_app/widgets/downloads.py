@@ -7,8 +7,8 @@ import streamlit as st
 
 from bystander import BystanderError
 from bystander.audit import Repair
-from bystander.audit.report import render_report
-from bystander.audit.spreadsheets import as_csv
+from bystander.presentation.spreadsheets import as_csv
+from bystander.report.html import render_report
 from bystander_app.session import current_audit
 from bystander_app.widgets.text import problem
 

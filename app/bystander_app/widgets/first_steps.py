@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from bystander.audit.preflight import Preflight
-from bystander_app.session import audit_name, current_audit, open_audit, serves_one_audit, shelf
+from bystander.views.preflight import Preflight
+from bystander_app.session import audit_name, current_audit, open_audit, serves_one_audit, workspace
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.places import go_to
 from bystander_app.widgets.text import explained, problem
@@ -41,7 +41,7 @@ def manage_audit() -> None:
         return
     name, is_busy = audit_name(), any(run.active for run in current_audit().jobs.recent())
     with st.container(horizontal=True):
-        if shelf().form(name) and st.button("Change its settings", icon=":material/edit:"):
+        if workspace().form(name) and st.button("Change its settings", icon=":material/edit:"):
             go_to("settings")
         st.button(
             "Remove this audit",
@@ -55,7 +55,7 @@ def manage_audit() -> None:
 
 
 def _remove(name: str) -> None:
-    shelf().remove(name)
+    workspace().remove(name)
     open_audit(None)
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from bystander.audit import Check, Comparison, Jobs, Repair, ResultView, Run
-from bystander.audit.outcomes import outcome_of
 from bystander.data.names import listing
 from bystander.progress import duration, step_sentence
+from bystander.views.job_outcomes import outcome_of
 from bystander_app.session import changes_since, current_audit, just_arrived
 from bystander_app.widgets.places import link
 from bystander_app.widgets.text import explained, literal, problem
@@ -33,7 +33,7 @@ def retry_button(run: Run) -> None:
 
 def progress_of(run: Run, worker_alive: bool) -> None:
     """The bar and the time left are those of the whole job."""
-    share = current_audit().jobs.headway(run.id)
+    share = current_audit().jobs.share_done(run.id)
     if run.on_worker and not worker_alive:
         text = "waiting for a worker"
     elif run.cancel_requested:

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from bystander.audit.release_wording import judgement_lines, photos_sentence
-from bystander.audit.wording import in_words
+from bystander.presentation.release_wording import judgement_lines, photos_sentence
+from bystander.presentation.wording import in_words
 from bystander.release.results import FAIL, INCONCLUSIVE, PASS, SEVERITY, Judgement
 from bystander_app.widgets.text import bold, literal
 

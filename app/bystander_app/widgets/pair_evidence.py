@@ -7,9 +7,12 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Scan
-from bystander.audit.evidence_wording import bars_of, unseen_bars, view_answer, view_name
-from bystander.audit.pictures import case_pictures
-from bystander.audit.wording import (
+from bystander.data.geometry import Frame
+from bystander.edits.overlay import spotlit
+from bystander.patterns.probes import words_of
+from bystander.patterns.results import TESTED
+from bystander.presentation.evidence_wording import bars_of, unseen_bars, view_answer, view_name
+from bystander.presentation.wording import (
     NOT_MEASURED,
     SHIFT_MEANING,
     counted,
@@ -19,10 +22,7 @@ from bystander.audit.wording import (
     probe_name,
     split_names,
 )
-from bystander.data.geometry import Frame
-from bystander.edits.overlay import spotlit
-from bystander.patterns.probes import words_of
-from bystander.patterns.results import TESTED
+from bystander.views.pictures import case_pictures
 from bystander_app.session import current_audit, just_arrived
 from bystander_app.widgets.choices import one_of
 from bystander_app.widgets.photos import page_of, photo

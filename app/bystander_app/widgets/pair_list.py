@@ -8,9 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Topic, Verdict
-from bystander.audit.pair_listing import ALL, ORDERS, PairListing
-from bystander.audit.wording import pair_name, percent
+from bystander.presentation.wording import pair_name, percent
 from bystander.verdicts import PAIR
+from bystander.views.pair_listing import ALL, ORDERS, PairListing
 from bystander_app.widgets.review import Item, Review, is_disputed
 from bystander_app.widgets.text import literal
 

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from bystander import BystanderError
-from bystander_app.session import audit_name, current_audit, just_arrived, shelf
+from bystander_app.session import audit_name, current_audit, just_arrived, workspace
 from bystander_app.widgets.text import bold, problem
 
 WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
@@ -83,7 +83,7 @@ def model_choice(label: str, own: Mapping[str, dict], path_option: str) -> tuple
             st.session_state[key] = first
     chosen = row.selectbox(
         label,
-        [*known, *shelf().suggestions(WEIGHT_SUFFIXES, folders=False)],
+        [*known, *workspace().suggestions(WEIGHT_SUFFIXES, folders=False)],
         key=key,
         persist_state="session",
         placeholder="The path of a checkpoint",
@@ -92,5 +92,5 @@ def model_choice(label: str, own: Mapping[str, dict], path_option: str) -> tuple
     )
     if chosen is None or chosen in known:
         return row, known.get(chosen or "")
-    path = checked_path(chosen, shelf().checkpoint)
+    path = checked_path(chosen, workspace().checkpoint)
     return row, {path_option: path} if path else None

@@ -6,8 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Repair
-from bystander.audit.release_wording import GATE_SHIFT, Change, change_of, cost_sentence, reliance_table
-from bystander.audit.wording import (
+from bystander.data.synsets import words_for
+from bystander.presentation.release_wording import GATE_SHIFT, Change, change_of, cost_sentence, reliance_table
+from bystander.presentation.wording import (
     MEASURE_NAMES,
     SHIFT_MEANING,
     counted,
@@ -20,7 +21,6 @@ from bystander.audit.wording import (
     strategy_phrase,
     strategy_sentence,
 )
-from bystander.data.synsets import words_for
 from bystander.repair.results import (
     IMPROVED,
     LEFT_AS_IT_IS,

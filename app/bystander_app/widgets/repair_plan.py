@@ -4,10 +4,10 @@ from typing import TypedDict
 
 import streamlit as st
 
-from bystander.audit.wording import move_phrase, pair_name, split_names
+from bystander.presentation.wording import move_phrase, pair_name, split_names
 from bystander.repair.plans import PlanFacts
 from bystander.repair.results import PlannedRepair
-from bystander_app.session import audit_name, current_audit, shelf
+from bystander_app.session import audit_name, current_audit, workspace
 from bystander_app.widgets.concept import correctable_gallery
 from bystander_app.widgets.jobs import start_button
 from bystander_app.widgets.photos import page_of, photo
@@ -34,7 +34,7 @@ def show_plans(count: int) -> None:
         options = _settings()
         st.caption(settings_sentence(**options))
     elsewhere = options["also_score"]
-    options["also_score"] = elsewhere and checked_path(elsewhere, shelf().allowed)
+    options["also_score"] = elsewhere and checked_path(elsewhere, workspace().allowed)
     with buttons:
         start_button("Start the repair", "mitigate", disabled=bool(elsewhere and not options["also_score"]), **options)
         if not current_audit().pages.plan_preview():
@@ -98,7 +98,7 @@ def _settings() -> _Settings:
             key=f"depth:{audit_name()}",
             help="More than the last layer is much slower, and every class may change.",
         )
-        sets = shelf().suggestions((".json", ".csv", ".yaml"), folders=True) if shelf().roots else []
+        sets = workspace().suggestions((".json", ".csv", ".yaml"), folders=True) if workspace().roots else []
         also_score = path_choice(
             "A second test set", sets, "Optional: data from elsewhere", f"also_score:{audit_name()}"
         )

@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from bystander.audit import Slicing
-from bystander.audit.wording import percent
 from bystander.data.synsets import words_for
+from bystander.presentation.wording import percent
 from bystander.slices.results import BACKDROP, COLUMN, FACET, FACTS, LOOK, REGION
 from bystander_app.widgets.charts import MAP_CONFIG, class_map
 from bystander_app.widgets.choices import one_of

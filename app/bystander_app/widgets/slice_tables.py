@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from bystander.audit import Slicing, wording
+from bystander.audit import Slicing
+from bystander.presentation import wording
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets.photos import page_of, photo
 from bystander_app.widgets.text import explained, literal

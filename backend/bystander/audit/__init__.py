@@ -2,12 +2,11 @@
 
 from bystander.audit.audit import Audit
 from bystander.audit.jobs import Jobs
-from bystander.audit.masks import Colours, MadeObject, Masks
-from bystander.audit.review import default_author
-from bystander.audit.slicing import Concept, Slicing
-from bystander.audit.views import Check, Comparison, Repair, ResultView, Scan
 from bystander.store.runs import Run
-from bystander.verdicts import Topic, Verdict
+from bystander.verdicts import Topic, Verdict, default_author
+from bystander.views.masks import Colours, MadeObject, Masks
+from bystander.views.results import Check, Comparison, Repair, ResultView, Scan
+from bystander.views.slicing import Concept, Slicing
 
 __all__ = [
     "Audit",

@@ -7,28 +7,28 @@ from typing import Any
 
 import pandas as pd
 
-from bystander.audit.cleaning import clean
-from bystander.audit.export import export_weights, write_new
+from bystander.audit.export import export_weights
 from bystander.audit.jobs import Jobs
-from bystander.audit.masks import Colours, masks_as_coco, object_table
 from bystander.audit.pages import Pages
-from bystander.audit.preflight import Preflight
-from bystander.audit.regions import RegionEditor
 from bystander.audit.review import Review
 from bystander.audit.running import run_steps
-from bystander.audit.spreadsheets import as_csv
-from bystander.audit.stored import StoredResults
-from bystander.audit.views import Comparison, Repair, Scan
 from bystander.config import Config, load_config
-from bystander.data.names import NameIndex, known_name
+from bystander.data.names import NameIndex, known_name, tidy_names
 from bystander.edits.looks import LOOKS, ImageFunction, OwnLook
 from bystander.errors import BystanderError
-from bystander.masks.options import tidy_names
+from bystander.files import write_new
+from bystander.jobs.cleaning import clean
+from bystander.presentation.spreadsheets import as_csv
 from bystander.progress import Progress, silent
+from bystander.regions.editing import RegionEditor
 from bystander.slices.cohorts import FALSE_ALARMS, MISSES
 from bystander.slices.options import tidy_words
 from bystander.store.folder import AuditFolder
 from bystander.verdicts import ATTRIBUTE, COPY, KEPT, SLICE, Topic, Verdict
+from bystander.views.masks import Colours, masks_as_coco, object_table
+from bystander.views.preflight import Preflight
+from bystander.views.results import Comparison, Repair, Scan
+from bystander.views.stored import StoredResults
 
 Place = str | PathLike[str]
 
@@ -40,7 +40,7 @@ class Audit:
         self.jobs = Jobs(self._folder, device, network)
         self.results = StoredResults(self._folder, has_module=network is not None)
         self.review = Review(self._folder, self.results)
-        self.regions = RegionEditor(self._folder, self.results)
+        self.regions = RegionEditor(self._folder, self.results.reserved_names)
         self.pages = Pages(self._folder, self.results, self.jobs)
 
     def __repr__(self) -> str:
@@ -336,7 +336,7 @@ class Audit:
 
     def report(self, out: Place | None = None, *, overwrite: bool = False) -> Path:
         """One HTML file that needs nothing else. An earlier report at `out` is replaced."""
-        from bystander.audit.report import write_report
+        from bystander.report.html import write_report
 
         return write_report(self, _path(out) if out else self.path / "report.html", overwrite)
 

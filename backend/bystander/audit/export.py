@@ -1,16 +1,14 @@
 """Writing things out of the audit, and never over a file of the user's."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bystander.audit.views import Repair
 from bystander.config import Config
 from bystander.errors import BystanderError
-from bystander.files import file_digest, read_text, replacing
+from bystander.files import new_file, read_text, write_new
 from bystander.models.card import METADATA_KEY, card_path
+from bystander.views.results import Repair
 
 SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
 
@@ -42,20 +40,3 @@ def export_weights(repair: Repair, out: Path, config: Config, overwrite: bool) -
     for name in repair.summary.companions if is_folder else ():
         write_new(out.with_name(name), source.with_name(name).read_bytes(), overwrite)
     return out
-
-
-def write_new(out: Path, content: bytes, overwrite: bool) -> Path:
-    with new_file(out, overwrite) as temporary:
-        temporary.write_bytes(content)
-    return out
-
-
-@contextmanager
-def new_file(out: Path, overwrite: bool) -> Iterator[Path]:
-    try:
-        with replacing(out) as temporary:
-            yield temporary
-            if out.exists() and not overwrite and file_digest(out) != file_digest(temporary):
-                raise BystanderError(f"{out} already exists. Choose another name, or pass --force.")
-    except OSError as error:
-        raise BystanderError(f"Cannot write {out}: {error.strerror}. Choose another place.") from error

@@ -5,7 +5,7 @@ from typing import Any
 
 from bystander.edits.looks import OwnLook
 from bystander.jobs import status
-from bystander.jobs.headway import headway_of
+from bystander.jobs.progress_file import share_done
 from bystander.jobs.running import HandedOver, run_here
 from bystander.jobs.table import job_of
 from bystander.progress import Progress
@@ -68,9 +68,9 @@ class Jobs:
         failed = (run for run in runs if run.state == FAILED)
         return [run for run in failed if max(newest[run.kind], newest.get("preflight", "")) <= (run.finished or "")]
 
-    def headway(self, run_id: int) -> float:
+    def share_done(self, run_id: int) -> float:
         """The share of a running job that is done."""
-        return headway_of(self._folder, run_id)
+        return share_done(self._folder, run_id)
 
     def worker_device(self) -> str | None:
         """None where no worker is alive."""

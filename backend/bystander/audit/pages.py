@@ -6,22 +6,22 @@ from functools import lru_cache
 import pandas as pd
 
 from bystander.audit.jobs import Jobs
-from bystander.audit.masks import MadeObject
 from bystander.audit.running import queue_steps
-from bystander.audit.slicing import Concept
-from bystander.audit.stored import StoredResults
-from bystander.audit.views import Check, Comparison, PlanPreview, Repair, Scan
-from bystander.audit.wording import pair_name
 from bystander.config import FILE_NAME, load_config
 from bystander.data.masks import Mask
 from bystander.data.names import listing, plain
 from bystander.files import read_text
+from bystander.presentation.wording import pair_name
 from bystander.release.results import Judgement
 from bystander.repair.results import PlannedRepair
 from bystander.store.folder import AuditFolder
 from bystander.store.recovery import damaged_copies
 from bystander.store.runs import RUNNING
 from bystander.verdicts import SPURIOUS, Verdict
+from bystander.views.masks import MadeObject
+from bystander.views.results import Check, Comparison, PlanPreview, Repair, Scan
+from bystander.views.slicing import Concept
+from bystander.views.stored import StoredResults
 
 
 class Pages:

@@ -1,25 +1,20 @@
 """Recording what people say, and joining it to the findings."""
 
-import getpass
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from bystander.audit.export import write_new
-from bystander.audit.slicing import Slicing
-from bystander.audit.stored import StoredResults
-from bystander.audit.views import Scan
 from bystander.config import load_config
 from bystander.data.names import NameIndex, known_name
 from bystander.data.synsets import words_for
 from bystander.edits.looks import LOOKS
 from bystander.edits.photo_set import BACKGROUND
 from bystander.errors import BystanderError
+from bystander.files import write_new
 from bystander.records import Record
 from bystander.store.folder import AuditFolder
-from bystander.store.made import whole_id
+from bystander.store.generated_masks import whole_id
 from bystander.store.verdict_file import read_verdicts, verdicts_as_text
 from bystander.verdicts import (
     BASELINE,
@@ -35,15 +30,11 @@ from bystander.verdicts import (
     SavedSlice,
     Topic,
     Verdict,
+    default_author,
 )
-
-
-def default_author() -> str:
-    try:
-        return os.environ.get("BYSTANDER_AUTHOR") or getpass.getuser()
-    except (KeyError, OSError):
-        # A container may run under a user id that has no name.
-        return "reviewer"
+from bystander.views.results import Scan
+from bystander.views.slicing import Slicing
+from bystander.views.stored import StoredResults
 
 
 def _known_class(typed: str, classes: Sequence[str]) -> str:

@@ -15,8 +15,8 @@ def clean(
     as_json: AsJson = False,
 ) -> None:
     """Show what takes room, and free what can be rebuilt. Verdicts, findings and repairs stay."""
-    from bystander.audit.wording import room_sentence, room_table
     from bystander.cli.tables import print_frame
+    from bystander.presentation.wording import room_sentence, room_table
 
     parts = bystander.open(audit).clean(dry_run=dry_run)
     if as_json:

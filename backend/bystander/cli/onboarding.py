@@ -162,7 +162,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Give the model's probability of each class for every photo, as CSV."""
-    from bystander.audit.spreadsheets import as_csv
+    from bystander.presentation.spreadsheets import as_csv
 
     opened = bystander.open(audit, device=device)
     if out:
@@ -189,8 +189,8 @@ def train(
         )
     if as_json:
         return terminal.print_json(trained)
-    from bystander.audit.wording import accuracy_sentence
     from bystander.models.results import Accuracy
+    from bystander.presentation.wording import accuracy_sentence
 
     terminal.say(f"Trained {trained['weights']}. {accuracy_sentence(Accuracy(**trained['accuracy']))}")
     terminal.say(f"Next: {terminal.command('scan', audit)}")

@@ -51,7 +51,7 @@ def cause(
     as_json: AsJson = False,
 ) -> None:
     """Test a cause that you suspect, by the annotation, region, look or search that fits it."""
-    from bystander.audit.wording import pattern_sentence
+    from bystander.presentation.wording import pattern_sentence
 
     with terminal.progress_bar() as progress:
         rows = bystander.open(audit, device=device).test_cause(

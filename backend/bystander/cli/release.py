@@ -21,8 +21,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare the audited model with another, on the same pictures."""
-    from bystander.audit import wording
     from bystander.cli.tables import print_frame, print_judgement
+    from bystander.presentation import wording
 
     opened = bystander.open(audit, device=device)
     with terminal.progress_bar() as progress:
@@ -58,9 +58,9 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Gate a release. Exits 1 on a failure, and 3 where it is inconclusive."""
-    from bystander.audit.export import write_new
-    from bystander.audit.junit import as_junit, is_junit
     from bystander.cli.tables import print_judgement
+    from bystander.files import write_new
+    from bystander.presentation.junit import as_junit, is_junit
     from bystander.release.results import Judgement
 
     if junit and junit.exists() and junit.suffix.lower() != ".xml" and not is_junit(junit):

@@ -93,9 +93,9 @@ def export(
 
 
 def _about(repair: "Repair", out: Path) -> list[str]:
-    from bystander.audit.release_wording import card_sentence, conclusion_sentence
-    from bystander.audit.wording import in_words
     from bystander.models.card import card_path
+    from bystander.presentation.release_wording import card_sentence, conclusion_sentence
+    from bystander.presentation.wording import in_words
 
     lines = []
     if card := repair.card:

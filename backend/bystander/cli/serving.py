@@ -65,7 +65,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Draw some scenes, train a classifier on them, and audit it."""
-    from bystander.audit.demo import build_demo, open_demo, queue_demo
+    from bystander.cli.demo import build_demo, open_demo, queue_demo
     from bystander.cli.tables import show_patterns
     from bystander_app.server.address import choose_address
 
@@ -84,13 +84,13 @@ def demo(
 def serve_folder(
     folder: Path, roots: list[Path], address: "Address", worker: bool, browser: bool, device: str | None
 ) -> None:
-    from bystander.audit.shelf import Shelf
+    from bystander.audit.workspace import Workspace
     from bystander.cli.workers import workers_beside
     from bystander_app.server.launch import run_dashboard
 
-    shelf = Shelf(folder, roots)
-    with workers_beside(shelf, device) if worker else nullcontext():
-        run_dashboard(shelf, address, browser and _has_screen(), worker)
+    workspace = Workspace(folder, roots)
+    with workers_beside(workspace, device) if worker else nullcontext():
+        run_dashboard(workspace, address, browser and _has_screen(), worker)
 
 
 def _has_screen() -> bool:

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from bystander.audit import Audit, wording
+from bystander.audit import Audit
 from bystander.cli.tables import print_frame, print_table
 from bystander.cli.terminal import command, print_json, say
 from bystander.data.synsets import shown_name, words_for
+from bystander.presentation import wording
 
 WORST_GROUPS = 5
 

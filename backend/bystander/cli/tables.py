@@ -9,11 +9,12 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bystander.audit import Audit, release_wording, wording
+from bystander.audit import Audit
 from bystander.cli.terminal import command, print_json, printable, say
 from bystander.data.synsets import shown_name
 from bystander.loading.results import Note
 from bystander.patterns.results import TESTED
+from bystander.presentation import release_wording, wording
 from bystander.release.results import Judgement
 from bystander.repair.results import RepairSummary
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import bystander
-from bystander.audit.shelf import Shelf
+from bystander.audit.workspace import Workspace
 from bystander.errors import BystanderError
 
 LOOK_SECONDS = 1
@@ -20,10 +20,10 @@ BAD_INPUT = 2
 
 
 @contextmanager
-def workers_beside(shelf: Shelf, device: str | None) -> Iterator[None]:
+def workers_beside(workspace: Workspace, device: str | None) -> Iterator[None]:
     """A worker that dies is replaced. All end with this process, however that ends."""
     stopping = threading.Event()
-    supervisor = threading.Thread(target=_supervise, args=(shelf, device, stopping))
+    supervisor = threading.Thread(target=_supervise, args=(workspace, device, stopping))
     supervisor.start()
     try:
         yield
@@ -32,14 +32,14 @@ def workers_beside(shelf: Shelf, device: str | None) -> Iterator[None]:
         supervisor.join()
 
 
-def _supervise(shelf: Shelf, device: str | None, stopping: threading.Event) -> None:
+def _supervise(workspace: Workspace, device: str | None, stopping: threading.Event) -> None:
     # By the folder's inode too, since an audit may be removed and another made under its name.
     workers: dict[tuple[Path, int], subprocess.Popen | None] = {}
     needed: dict[tuple[Path, int], float] = {}
     while not stopping.is_set():
-        present = _present(shelf)
+        present = _present(workspace)
         for key in present:
-            if key[0] == shelf.folder or _has_jobs(key[0]):
+            if key[0] == workspace.folder or _has_jobs(key[0]):
                 needed[key] = time.monotonic()
         for key, when in needed.items():
             worker = workers.get(key)
@@ -53,9 +53,9 @@ def _supervise(shelf: Shelf, device: str | None, stopping: threading.Event) -> N
         _stop(worker)
 
 
-def _present(shelf: Shelf) -> list[tuple[Path, int]]:
+def _present(workspace: Workspace) -> list[tuple[Path, int]]:
     present = []
-    for folder in shelf.audits().values():
+    for folder in workspace.audits().values():
         with suppress(OSError):
             present.append((folder, folder.stat().st_ino))
     return present

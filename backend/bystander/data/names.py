@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from bystander.errors import BystanderError
 
+MAX_NAMES, MAX_NAME_LENGTH = 20, 60
+
 
 def folded(name: str) -> str:
     """Without letter case, and with accents in one form, since macOS stores them apart from their letters."""
@@ -52,3 +54,12 @@ def listing(names: Iterable[str], most: int = 6) -> str:
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def tidy_names(typed: list[str]) -> list[str]:
+    tidy = list(dict.fromkeys(filter(None, (" ".join(name.split()) for name in typed))))
+    if not 0 < len(tidy) <= MAX_NAMES or max(map(len, tidy)) > MAX_NAME_LENGTH:
+        raise BystanderError(
+            f"Name 1 to {MAX_NAMES} objects, each in {MAX_NAME_LENGTH} characters or fewer, with commas between."
+        )
+    return tidy

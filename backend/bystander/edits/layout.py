@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from bystander.data.generated_masks import CLASS_ITSELF
 from bystander.data.geometry import Geometry
-from bystander.data.made import CLASS_ITSELF
 from bystander.data.masks import Mask, RunLengths, bounds_xyxy
 from bystander.data.photos import Photo
 

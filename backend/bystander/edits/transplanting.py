@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import scipy
 
-from bystander.data.made import CLASS_ITSELF
+from bystander.data.generated_masks import CLASS_ITSELF
 from bystander.data.masks import Mask, RunLengths
 from bystander.edits.edit import Paste
 from bystander.edits.layout import Layout

@@ -43,14 +43,14 @@ class Patches:
     """The model is loaded only if something is not in the cache."""
 
     def __init__(self, cache: Blobs, device: torch.device, progress: Progress) -> None:
-        self._cache, self._device, self._progress = cache, device, progress
+        self._cache, self.device, self.progress = cache, device, progress
         self._model: PatchModel | None = None
         self._loading = threading.Lock()
 
     def of(self, photos: Sequence[Photo], stage: str) -> Iterator[np.ndarray]:
         """As (patches, features), photo by photo, so that memory need not grow with them."""
-        size = 2 * batch_size_for(self._device)
-        shards = feeding(self._device, self._decoded, self._computed, photos, size, stage, self._progress)
+        size = 2 * batch_size_for(self.device)
+        shards = feeding(self.device, self._decoded, self._computed, photos, size, stage, self.progress)
         for keys, known, computed in shards:
             self._cache.put(new := {key: smoothed(own).tobytes() for key, own in computed.items()})
             yield from (np.frombuffer(new.get(key) or known[key], np.int8).reshape(GRID**2, -1) for key in keys)
@@ -70,5 +70,5 @@ class Patches:
         if not frames:
             return shard
         with self._loading:
-            model = self._model = self._model or PatchModel(self._device, half_precision_of(self._device))
+            model = self._model = self._model or PatchModel(self.device, half_precision_of(self.device))
         return keys, known, dict(zip(frames, model.features(list(frames.values())), strict=True))

@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 from bystander.config import load_config
 from bystander.edits.looks import OwnLook
 from bystander.errors import BystanderError, Cancelled
-from bystander.jobs.headway import write_headway
+from bystander.eta import ProgressMeter
+from bystander.jobs.progress_file import write_share_done
 from bystander.jobs.table import job_of
 from bystander.loading.context import JobContext
-from bystander.portions import HeadwayMeter
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 from bystander.store.runs import CANCELLED, DONE, FAILED, RUNNING
@@ -104,7 +104,7 @@ class _Reporter:
 
     def __init__(self, folder: AuditFolder, run_id: int, progress: Progress) -> None:
         self._runs, self._run_id, self._progress = folder.runs, run_id, progress
-        self._folder, self.meter = folder, HeadwayMeter()
+        self._folder, self.meter = folder, ProgressMeter()
         self._stage, self._written = "", 0.0
 
     def __call__(self, stage: str, done: int, total: int) -> None:
@@ -114,7 +114,7 @@ class _Reporter:
         if stage == self._stage and now - self._written < REPORT_SECONDS:
             return
         self._stage, self._written = stage, now
-        write_headway(self._folder, self._run_id, self.meter.share)
+        write_share_done(self._folder, self._run_id, self.meter.share)
         self._runs.update(self._run_id, stage=stage, done=done, total=total, seconds_left=self.meter.seconds_left)
         if self._runs.get(self._run_id).cancel_requested:
             raise Cancelled("The run was cancelled. What it had computed is kept.")

@@ -1,11 +1,11 @@
 """Slicing, and what follows from it for the scan."""
 
+from bystander.eta import portion
 from bystander.loading.context import JobContext
 from bystander.loading.results import ModelProvenance
 from bystander.patterns.jobs import scan
 from bystander.patterns.options import ScanOptions
 from bystander.patterns.results import ScanSummary
-from bystander.portions import portion
 from bystander.slices.jobs import slice_model
 from bystander.slices.options import SliceOptions
 

@@ -2,14 +2,23 @@
 
 from dataclasses import replace
 
+from bystander.config import class_words
+from bystander.data.attributes import attribute_names
+from bystander.data.generated_masks import AS_REGIONS
 from bystander.edits.looks import LOOKS
+from bystander.edits.photo_set import BACKGROUND
+from bystander.eta import long_step, portion
+from bystander.inference.devices import choose_device
+from bystander.inference.patches import Patches
 from bystander.loading.context import JobContext
 from bystander.loading.data import LoadedData
-from bystander.loading.made_masks import with_made_objects, with_region_masks
-from bystander.loading.regions import MAX_SEARCHED, explore, locate
+from bystander.loading.generated_masks import with_made_objects, with_region_masks
+from bystander.loading.provenance import record_masks
+from bystander.loading.results import MasksSummary
 from bystander.models.downloads import Unavailable
-from bystander.portions import long_step, portion
+from bystander.models.helpers.patches import PATCH_MODEL
 from bystander.regions.discovery import MAX_EXPLORED
+from bystander.regions.upkeep import MAX_SEARCHED, explore, updated_masks
 from bystander.verdicts import PAIR
 
 
@@ -18,7 +27,7 @@ def with_causes(context: JobContext, data: LoadedData) -> LoadedData:
     folder, problem = context.folder, None
     if context.config.scan.regions is not False:
         try:
-            locate(context, data)
+            _locate(context, data)
         except Unavailable as error:
             problem = str(error)
     return with_looks(context, _with_regions(context, with_made_objects(data, folder.made), problem))
@@ -28,12 +37,27 @@ def with_new_regions(context: JobContext, data: LoadedData) -> LoadedData:
     try:
         # Only a sample is explored, and the other photos are first looked at when the regions are located.
         with portion(min(MAX_EXPLORED / min(len(data.photos), MAX_SEARCHED), 0.95)):
-            explore(context, data)
+            taken = {*data.dataset.objects, *attribute_names(data.dataset.samples), *LOOKS, BACKGROUND}
+            explore(context.folder.regions, data.photos, patches_of(context), taken, class_words(context.config))
         with long_step():
-            locate(context, data)
+            _locate(context, data)
     except Unavailable as error:
         return _with_regions(context, data, str(error))
     return _with_regions(context, data, None)
+
+
+def patches_of(context: JobContext) -> Patches:
+    return Patches(context.folder.features, choose_device(context.device), context.progress)
+
+
+def _locate(context: JobContext, data: LoadedData) -> None:
+    store = context.folder.regions
+    if located := updated_masks(store, data.photos, patches_of(context)):
+        with store.located.publishing() as result:
+            provenance = record_masks(result, context, data, located.searched, located.masks)
+            result.write_summary(
+                MasksSummary(**dict(provenance), route=AS_REGIONS, maker=PATCH_MODEL, names=located.ids, subject=False)
+            )
 
 
 def wants_regions(context: JobContext, data: LoadedData) -> bool:

@@ -3,10 +3,10 @@
 from contextlib import closing
 
 from bystander.config import IN_MEMORY, ModelConfig
+from bystander.data.calibration import lined_up, on_one_scale
 from bystander.data.dataset import Dataset
 from bystander.data.formats.readers import read_dataset
 from bystander.data.geometry import Geometry
-from bystander.data.settling import lined_up, on_one_scale
 from bystander.files import file_digest
 from bystander.inference.cluster import cluster_engine
 from bystander.inference.devices import choose_device

@@ -3,8 +3,8 @@
 from pydantic import JsonValue
 
 from bystander.config import Task
+from bystander.data.generated_masks import MadeRun
 from bystander.data.geometry import Geometry
-from bystander.data.made import MadeRun
 from bystander.records import Record, Summary
 
 

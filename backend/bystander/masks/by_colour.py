@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from bystander.blobs import blob_key
-from bystander.data.made import MadeMask
+from bystander.data.generated_masks import MadeMask
 from bystander.data.photos import Photo
 from bystander.files import seed_of
 from bystander.inference.frames import CHUNK, THREADS

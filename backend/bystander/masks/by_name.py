@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bystander.data.made import MadeMask
+from bystander.data.generated_masks import MadeMask
 from bystander.data.names import NameIndex, known_name
 from bystander.data.photos import Photo
 from bystander.edits.photo_set import BACKGROUND

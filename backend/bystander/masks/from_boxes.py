@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bystander.data.dataset import Dataset, Instance
-from bystander.data.made import MadeMask, box_key
+from bystander.data.generated_masks import MadeMask, box_key
 from bystander.data.names import NameIndex
 from bystander.data.photos import Photo
 from bystander.edits.layout import Layout

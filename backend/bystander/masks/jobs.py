@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bystander.data.made import BY_COLOUR, BY_NAME, FROM_BOXES, mask_table
+from bystander.data.generated_masks import BY_COLOUR, BY_NAME, FROM_BOXES, mask_table
 from bystander.errors import BystanderError
+from bystander.eta import long_step
 from bystander.inference.devices import choose_device
 from bystander.loading.context import JobContext
 from bystander.loading.data import LoadedData
@@ -18,7 +19,6 @@ from bystander.masks.makers import MaskMakers
 from bystander.masks.options import FindOptions, PaintOptions, PaletteOptions, RefineOptions
 from bystander.masks.results import PaletteSummary
 from bystander.models.helpers.detection import DETECTOR, SEGMENTER
-from bystander.portions import long_step
 
 
 def find(context: JobContext, options: FindOptions) -> list[str]:

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 from bystander.blobs import Blobs, blob_key
-from bystander.data.made import MadeMask
+from bystander.data.generated_masks import MadeMask
 from bystander.data.masks import RunLengths
 from bystander.data.photos import Photo
 from bystander.inference.devices import half_precision_of, lanes_for

@@ -4,21 +4,12 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
+from bystander.data.names import tidy_names
 from bystander.errors import BystanderError
 from bystander.records import Options
 
-MAX_NAMES, MAX_NAME_LENGTH = 20, 60
 # The detector keeps all that scores above this, so that another threshold needs no new pass.
 MIN_THRESHOLD = 0.02
-
-
-def tidy_names(typed: list[str]) -> list[str]:
-    tidy = list(dict.fromkeys(filter(None, (" ".join(name.split()) for name in typed))))
-    if not 0 < len(tidy) <= MAX_NAMES or max(map(len, tidy)) > MAX_NAME_LENGTH:
-        raise BystanderError(
-            f"Name 1 to {MAX_NAMES} objects, each in {MAX_NAME_LENGTH} characters or fewer, with commas between."
-        )
-    return tidy
 
 
 def _parted_at_commas(names: object) -> object:

@@ -8,6 +8,7 @@ import numpy as np
 
 from bystander.config import ModelConfig
 from bystander.errors import BystanderError
+from bystander.eta import long_step, share_before
 from bystander.files import file_digest, replacing
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import answers_of
@@ -17,7 +18,6 @@ from bystander.models.fine_tuning import FineTuner, TrainingSet, with_head
 from bystander.models.linear import choose_penalty, decision_error, fit_linear
 from bystander.models.sources.loaders import TRAINED_BY
 from bystander.models.tuning_schedule import tune_until_plateau
-from bystander.portions import long_step, share_before
 from bystander.slices.amplify import balancing_weights
 
 DEFAULT_BACKBONE = "timm:resnet18.tv_in1k"

@@ -6,6 +6,7 @@ import pandas as pd
 
 from bystander.config import ModelConfig, load_config, replace_model_table
 from bystander.data.dataset import Dataset
+from bystander.eta import long_step, portion
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
@@ -23,7 +24,6 @@ from bystander.onboarding.results import SHEET_FILE, Baseline, PreflightSummary
 from bystander.onboarding.tables import photo_table, prediction_table
 from bystander.patterns.jobs import scan
 from bystander.patterns.options import ScanOptions
-from bystander.portions import long_step, portion
 from bystander.records import Options
 from bystander.store.inputs import settings_of
 

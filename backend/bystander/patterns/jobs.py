@@ -12,6 +12,7 @@ from bystander.data.names import known_name
 from bystander.edits.edit import RENDERER_VERSION
 from bystander.edits.looks import LOOKS
 from bystander.errors import BystanderError
+from bystander.eta import portion, share_before
 from bystander.files import digest_of
 from bystander.inference.devices import choose_device
 from bystander.loading.causes import wants_regions, with_looks, with_new_regions
@@ -20,7 +21,6 @@ from bystander.loading.data import LoadedData
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
 from bystander.loading.provenance import record_model
-from bystander.loading.regions import needs_exploring
 from bystander.masks.jobs import find
 from bystander.masks.options import FindOptions
 from bystander.models.results import Accuracy
@@ -31,9 +31,9 @@ from bystander.patterns.results import Scanned, ScanSummary, outcome_table, pict
 from bystander.patterns.scanning import scan_model
 from bystander.patterns.selection import causes_of
 from bystander.patterns.suspects import bare, cause_named, is_scenery
-from bystander.portions import portion, share_before
 from bystander.records import FORMAT
 from bystander.regions.matching import region_like
+from bystander.regions.upkeep import needs_exploring
 from bystander.store.inputs import settings_of
 from bystander.store.results import Result, Results
 
@@ -45,7 +45,7 @@ def scan(context: JobContext, options: ScanOptions) -> None:
     folder, previous = context.folder, _intact_scan(context)
     context = _with_settings(context, _changed(scan_settings(context), options))
     model = _loaded(context, options)
-    if wants_regions(context, model.data) and needs_exploring(context, model.data):
+    if wants_regions(context, model.data) and needs_exploring(folder.regions, model.data.photos):
         if model.data.looks and not options.cause:
             # Regions take a while, and a model that is at chance should not be kept waiting for them.
             with portion(0.12):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from bystander.masks.options import tidy_names
+from bystander.data.names import tidy_names
 from bystander.records import Options
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import logit
 
+from bystander.eta import long_step, portion
 from bystander.loading.model import LoadedModel
 from bystander.patterns.effects import Effects, separation
 from bystander.patterns.evidence import too_few, weigh_pair
@@ -14,7 +15,6 @@ from bystander.patterns.outcomes import advance, unedited_outcomes
 from bystander.patterns.results import TESTED, Evidence, Outcome
 from bystander.patterns.sampling import EveryPhoto, Look, StoppingRule
 from bystander.patterns.trials import Trials
-from bystander.portions import long_step, portion
 from bystander.statistics import MIN_IMAGES
 
 MIDPOINT_PHOTOS = 400

@@ -8,6 +8,7 @@ import numpy as np
 
 from bystander.config import ScanConfig
 from bystander.errors import NothingToScan
+from bystander.eta import in_portions
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.model import LoadedModel
 from bystander.patterns.evidence import rank_pairs
@@ -25,7 +26,6 @@ from bystander.patterns.sampling import (
 )
 from bystander.patterns.selection import Selection
 from bystander.patterns.survey import PairTest, scan_order
-from bystander.portions import in_portions
 
 EARLY_RESULT_SECONDS = 15
 SCREENED_PER_BATCH = 12

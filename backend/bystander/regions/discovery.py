@@ -8,9 +8,9 @@ import torch
 
 from bystander.data.names import NameIndex
 from bystander.data.photos import Photo
+from bystander.eta import long_step
 from bystander.files import seed_of
 from bystander.inference.patches import Patches, unit
-from bystander.portions import long_step
 from bystander.progress import Progress
 from bystander.regions.clusters import MIN_PHOTOS, centrality_of, cluster_patches, usual_size
 from bystander.regions.describing import clear_examples, score_words

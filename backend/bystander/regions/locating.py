@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bystander.data.made import MadeMask
+from bystander.data.generated_masks import MadeMask
 from bystander.data.photos import Photo
 from bystander.errors import BystanderError
 from bystander.inference.patches import Patches, unit

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from bystander.edits.fills import GREY_FILL
+from bystander.eta import in_portions
 from bystander.loading.model import LoadedModel
 from bystander.patterns.evidence import too_few
 from bystander.patterns.results import TESTED
 from bystander.patterns.survey import PairTest
-from bystander.portions import in_portions
 from bystander.release.edited_patterns import GATE_FILLS, measure_on_gate_photos
 from bystander.release.measuring import Measurement, Meter
 from bystander.release.results import ComparedPattern, ComparedSlice, Judgement, PairedChange

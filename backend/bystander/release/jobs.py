@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bystander.config import FILE_NAME, CheckConfig
 from bystander.errors import BystanderError
+from bystander.eta import portion
 from bystander.files import file_digest
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.context import JobContext
@@ -18,7 +19,6 @@ from bystander.patterns.jobs import scan_settings
 from bystander.patterns.probes import HideProbe
 from bystander.patterns.results import TEST_COLUMNS
 from bystander.patterns.survey import PairTest
-from bystander.portions import portion
 from bystander.release.comparing import compare_patterns, compare_slices
 from bystander.release.judging import Standards, gate_photos, judge
 from bystander.release.options import CheckOptions, CompareOptions

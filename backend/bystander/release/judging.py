@@ -7,12 +7,12 @@ import numpy as np
 
 from bystander.config import CheckConfig, ScanConfig
 from bystander.data.exposure import find_exposure
+from bystander.eta import in_portions, portion
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import Answers
 from bystander.models.chance import is_at_chance
 from bystander.models.results import Accuracy
-from bystander.portions import in_portions, portion
 from bystander.release.edited_patterns import check_edited_pattern
 from bystander.release.grouped_patterns import check_grouped_pattern
 from bystander.release.measuring import Meter

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from bystander.edits.fills import GREY_FILL
+from bystander.eta import portion
 from bystander.loading.model import LoadedModel
 from bystander.patterns.effects import Effects
 from bystander.patterns.probes import PROBES
 from bystander.patterns.rounds import run_whole
 from bystander.patterns.selection import Selection
 from bystander.patterns.survey import PairTest
-from bystander.portions import portion
 from bystander.release.limits import GATE_LEVEL
 from bystander.release.results import Reliance
 from bystander.release.targets import Target

@@ -13,6 +13,7 @@ import pandas as pd
 from bystander.config import DataConfig
 from bystander.data.formats.recognise import recognise
 from bystander.errors import BystanderError
+from bystander.eta import in_portions, long_step, portion
 from bystander.files import file_digest, write_text
 from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
@@ -23,7 +24,6 @@ from bystander.models.card import METADATA_KEY, Card, card_path
 from bystander.models.checkpoint import SAFETENSORS, TORCH_SUFFIXES, Checkpoint
 from bystander.models.classifier import Classifier
 from bystander.patterns.results import ScanSummary
-from bystander.portions import in_portions, long_step, portion
 from bystander.release.jobs import judge_model
 from bystander.release.results import Judgement
 from bystander.release.targets import NoSuchPair, Target, targets_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bystander.portions import long_step
+from bystander.eta import long_step
 from bystander.progress import Progress, silent, tracked
 from bystander.slices.candidates import MIN_MEMBERS, Candidate
 from bystander.slices.cohorts import Cohort

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bystander.config import class_words
 from bystander.errors import BystanderError
+from bystander.eta import long_step, portion, share_before
 from bystander.files import digest_of
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.context import JobContext
@@ -17,7 +18,6 @@ from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
 from bystander.loading.provenance import record_model
 from bystander.models.checkpoint import Checkpoint, read_checkpoint
-from bystander.portions import long_step, portion, share_before
 from bystander.records import now
 from bystander.slices.amplification import amplify
 from bystander.slices.asking import Attribute, attribute_of, concept_name, known_attribute

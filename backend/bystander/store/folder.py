@@ -9,7 +9,7 @@ from bystander.blobs import Blobs
 from bystander.config import FILE_NAME
 from bystander.errors import BystanderError
 from bystander.store.descriptions import Descriptions
-from bystander.store.made import MadeMasks
+from bystander.store.generated_masks import MadeMasks
 from bystander.store.recovery import open_database
 from bystander.store.regions import Regions
 from bystander.store.results import Results

@@ -1,0 +1,1 @@
+"""Results in words, as JUnit XML and as CSV."""

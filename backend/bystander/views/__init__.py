@@ -1,0 +1,1 @@
+"""Stored results, ready to read and to show. Nothing here runs a model."""
