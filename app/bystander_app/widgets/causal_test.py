@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
+from bystander.data.names import MAX_NAME_LENGTH
 from bystander.data.synsets import words_for
-from bystander.masks.options import MAX_NAME_LENGTH
 from bystander.slices.cohorts import MISSES
 from bystander.slices.results import COLUMN
 from bystander_app.session import current_audit

@@ -6,7 +6,7 @@ import streamlit as st
 from PIL import Image
 
 from bystander.audit import MadeObject
-from bystander.masks.options import MAX_NAME_LENGTH
+from bystander.data.names import MAX_NAME_LENGTH
 from bystander.presentation.wording import counted
 from bystander_app.session import current_audit, reviewer
 from bystander_app.widgets.jobs import start_button
