@@ -10,10 +10,10 @@ from sklearn.metrics import average_precision_score
 
 from bystander.data.exposure import Exposure
 from bystander.edits.fills import BLURRED
+from bystander.findings.measurement import Meter
 from bystander.loading.model import LoadedModel
 from bystander.loading.other_model import with_weights
 from bystander.patterns.survey import PairTest
-from bystander.release.measuring import Meter
 from common import arguments, coco_data, loaded, trained_audit
 
 MAINS = ("tennis racket", "skateboard", "baseball glove", "skis", "tie", "sports ball")

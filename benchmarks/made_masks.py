@@ -8,8 +8,8 @@ import pandas as pd
 
 from baselines import Baselines
 from bystander.edits.fills import INPAINTED
+from bystander.findings.targets import pair_target
 from bystander.loading.model import LoadedModel
-from bystander.release.targets import pair_target
 from bystander.repair.augmenting import Augmenter, sources_of
 from bystander.repair.fitting import Fitter, Photos
 from bystander.repair.head_parts import head_parts

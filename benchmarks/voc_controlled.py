@@ -8,7 +8,7 @@ import plotly.express as px
 
 from baselines import Baselines
 from bystander.audit import Audit
-from bystander.release.targets import pair_target
+from bystander.findings.targets import pair_target
 from bystander.repair.choosing import BUDGETS
 from bystander.repair.fitting import Fitter, Photos
 from bystander.repair.head_parts import HeadPart, head_parts

@@ -10,9 +10,9 @@ import pandas as pd
 from baselines import Baselines, best_of
 from bystander.audit import Audit
 from bystander.edits.fills import GREY_FILL, INPAINTED
+from bystander.findings.targets import Target, pair_target
 from bystander.loading.model import LoadedModel
 from bystander.models.linear import LinearFit, fit_linear
-from bystander.release.targets import Target, pair_target
 from bystander.repair.augmenting import Augmenter, plan_of, sources_of
 from bystander.repair.choosing import BUDGETS
 from bystander.repair.fitting import Fitter

@@ -8,9 +8,9 @@ import pandas as pd
 
 from baselines import Baselines, best_of
 from bystander.audit import Audit
+from bystander.findings.targets import targets_of
 from bystander.loading.model import LoadedModel
 from bystander.models.linear import LinearFit
-from bystander.release.targets import targets_of
 from bystander.repair.fitting import Fitter, Photos
 from bystander.repair.head_parts import HeadPart, head_parts
 from bystander.repair.problem import Problem

@@ -173,7 +173,7 @@ class ScanConfig(_Table):
 
 
 class CheckConfig(_Table):
-    # The most that a pattern's shift or excess may be.
+    # The most accuracy that a cause may cost. A finding that costs more is major.
     limit: Share = 0.1
     # The most that a class's recall may fall, or its false alarms rise.
     recall_drop: Share = 0.1

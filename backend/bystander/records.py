@@ -1,16 +1,19 @@
 """The bases of all that is stored as JSON: results' summaries and jobs' options."""
 
 import difflib
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from bystander.errors import BystanderError
 
-FORMAT = 2
+FORMAT = 3
+# One row of a stored table.
+Row: TypeAlias = Mapping[Any, Any]
 
 
 def now() -> str:

@@ -1,9 +1,10 @@
 """Intervals and tests.
 
-Photos that share a group are not independent, so a sample counts for as many observations as it has groups.
+Photos that share a group are not independent, so a sample counts for its effective number of groups.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import scipy
@@ -28,12 +29,27 @@ class Estimate:
     def most_size(self) -> float:
         return max(-self.low, self.high)
 
+    @property
+    def size(self) -> "Estimate":
+        """For a figure that is as bad either way."""
+        return Estimate(abs(self.value), self.least_size, self.most_size)
 
-def rate(outcomes: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estimate:
-    return share_of(float(outcomes.mean()), len(np.unique(groups)), level)
+    def times(self, factor: float) -> "Estimate":
+        low, high = sorted((self.low * factor, self.high * factor))
+        return Estimate(self.value * factor, low, high)
 
 
-def share_of(share: float, n: int, level: float = LEVEL) -> Estimate:
+def effective_count(groups: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """Kish's: the number of groups where they are of one size, and fewer where some outweigh the rest."""
+    sizes = np.bincount(np.unique(groups, return_inverse=True)[1], weights).astype(float)
+    return float(sizes.sum() ** 2 / (sizes**2).sum()) if sizes.any() else 0.0
+
+
+def rate(outcomes: np.ndarray, groups: np.ndarray, level: float = LEVEL, weights: np.ndarray | None = None) -> Estimate:
+    return share_of(min(float(np.average(outcomes, weights=weights)), 1.0), effective_count(groups, weights), level)
+
+
+def share_of(share: float, n: float, level: float = LEVEL) -> Estimate:
     """With Wilson's interval."""
     z = float(scipy.special.ndtri(1 - level / 2))
     centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
@@ -43,7 +59,7 @@ def share_of(share: float, n: int, level: float = LEVEL) -> Estimate:
 
 def paired_difference(test: np.ndarray, control: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estimate:
     """With Bonett and Price's interval, which holds up where few pairs disagree."""
-    n = len(np.unique(groups))
+    n = effective_count(groups)
     only_test, only_control = float((test & ~control).mean()), float((control & ~test).mean())
     a, b = (only_test * n + 1) / (n + 2), (only_control * n + 1) / (n + 2)
     half = float(scipy.special.ndtri(1 - level / 2) * np.sqrt((a + b - (a - b) ** 2) / (n + 2)))
@@ -59,25 +75,32 @@ def sign_test(test: np.ndarray, control: np.ndarray, groups: np.ndarray) -> floa
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
-    """Of two rates on separate photos, with Newcombe's interval."""
+    """Of two figures from separate photos, with Newcombe's interval."""
     value = first.value - second.value
     below = float(np.hypot(first.value - first.low, second.high - second.value))
     above = float(np.hypot(first.high - first.value, second.value - second.low))
     return Estimate(value, value - below, value + above)
 
 
+def average(estimates: Sequence[Estimate]) -> Estimate:
+    """Of figures from separate photos. Their errors add up as in `difference`."""
+    values, lows, highs = np.array([astuple(each) for each in estimates]).T / len(estimates)
+    value, below, above = float(values.sum()), np.linalg.norm(values - lows), np.linalg.norm(highs - values)
+    return Estimate(value, value - float(below), value + float(above))
+
+
 def mean(values: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estimate:
-    """With Student's interval, whose error is summed within each group."""
-    centre = float(values.mean())
-    residuals = np.bincount(np.unique(groups, return_inverse=True)[1], values - centre)
-    n = max(len(residuals), 2)
-    error = (
-        np.sqrt((residuals**2).sum() * n / (n - 1)) / len(values)
-        if len(residuals) > 1
-        else np.ptp(values) + abs(centre)
-    )
-    half = float(scipy.special.stdtrit(n - 1, 1 - level / 2) * error)
-    return Estimate(centre, centre - half, centre + half)
+    """With Student's interval by the jackknife over groups, widened on the side of a long tail as Johnson does."""
+    centre, group_of = float(values.mean()), np.unique(groups, return_inverse=True)[1]
+    others = len(values) - np.bincount(group_of)
+    t = float(scipy.special.stdtrit(max(effective_count(groups) - 1, 1), 1 - level / 2))
+    if len(others) == 1:
+        half = t * float(np.ptp(values) + abs(centre))
+        return Estimate(centre, centre - half, centre + half)
+    moves = np.bincount(group_of, values - centre) / others
+    error = float(np.sqrt((moves**2).sum() * (1 - 1 / len(others))))
+    tail = float((moves**3).sum() / (moves**2).sum()) * (2 * t**2 + 1) / 6 if error > 1e-12 else 0.0
+    return Estimate(centre, centre - t * error + min(tail, 0), centre + t * error + max(tail, 0))
 
 
 def signed_rank_test(values: np.ndarray, groups: np.ndarray) -> float:

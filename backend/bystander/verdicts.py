@@ -2,14 +2,14 @@
 
 import getpass
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from bystander.files import digest_of
-from bystander.models.results import Accuracy, Rate
+from bystander.models.results import Accuracy, Cost, Rate
 from bystander.records import Record
 
 SPURIOUS, VALID, YES, NO = "spurious", "valid", "yes", "no"
@@ -48,6 +48,21 @@ class Baseline(Record):
     accuracy: Accuracy
 
 
+class SavedCause(Record):
+    """What it takes to measure a finding's cause again, on other photos and another model."""
+
+    kind: str
+    # Whether the usual photos have it: those of `classes`, and the others. None for a side that it says nothing of.
+    classes: list[str]
+    usual: tuple[bool | None, bool | None]
+    key: str | None = None
+    detector: str | None = None
+    # The CLIP that tells which photos have a facet's value.
+    clip: str | None = None
+    # Of the model that was judged.
+    cost: Cost | None = None
+
+
 class PairDetails(Record):
     """What a verdict on a pair keeps for the gate."""
 
@@ -59,6 +74,10 @@ class PairDetails(Record):
     control_rates: dict[str, Rate] = {}
     # The digest of the model that was judged.
     model: str | None = None
+    # Where the pair was a finding.
+    cause: SavedCause | None = None
+    # Where the verdict was on the whole finding: the other pairs, and the slices by id, that it stands for too.
+    covers: list[tuple[str, ...]] = []
 
 
 class SavedSlice(Record):
@@ -70,7 +89,7 @@ class SavedSlice(Record):
     caption: str
     words: str | None
     photos: list[str]
-    # The mean of its accuracy and that of the rest of its class.
+    # Up to format 2: the mean of its accuracy and that of the rest of its class.
     balanced_accuracy: Rate | None = None
     # Whether the model did better on it than on the rest of its class.
     helps: bool = False
@@ -80,6 +99,9 @@ class SavedSlice(Record):
     # Where a column, a region or a look tells instead: which, and whether the slice is the photos that lack it.
     cause: str | None = None
     lacks: bool = False
+    # As for a pair.
+    cost: Cost | None = None
+    covers: list[tuple[str, ...]] = []
 
 
 class SavedRegion(Record):
@@ -107,6 +129,11 @@ class Topic:
     @classmethod
     def pair(cls, main: str, spurious: str) -> "Topic":
         return cls(PAIR, (main, spurious))
+
+    @classmethod
+    def of_names(cls, names: Sequence[str]) -> "Topic":
+        """A pair has two, and a slice its id."""
+        return cls(PAIR if len(names) == 2 else SLICE, tuple(names))
 
     def under(self, kind: str) -> "Topic":
         """The topic of an UNDO or a NOTE on this one."""
@@ -139,3 +166,20 @@ class Verdict:
     @property
     def slice_id(self) -> str | None:
         return self.topic.names[0] if self.topic.kind == SLICE else None
+
+
+def with_covered(standing: Mapping[Topic, list[Verdict]], renamed: Mapping[str, str]) -> dict[Topic, list[Verdict]]:
+    """Add what the verdicts on whole findings stand for. A topic's own verdict comes first.
+
+    `renamed` leads from the former names of regions to their present ones.
+    """
+    covered = {
+        Topic.of_names([names[0], *(renamed.get(name, name) for name in names[1:])]): views
+        for views in reversed(list(standing.values()))
+        for names in (views[0].details or {}).get("covers", ())
+    }
+    return dict(standing) | {topic: views for topic, views in covered.items() if topic not in standing}
+
+
+def deciding_words(standing: Mapping[Topic, list[Verdict]]) -> list[tuple[tuple[str, ...], str]]:
+    return sorted((topic.names, views[0].verdict or "") for topic, views in standing.items())

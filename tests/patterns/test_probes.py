@@ -9,6 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 import bystander
 import bystander_app
+from bystander.causes.cause import Cause
 from bystander.data.dataset import Instance, Sample
 from bystander.data.geometry import Geometry
 from bystander.data.masks import RunLengths
@@ -19,7 +20,6 @@ from bystander.edits.fills import FILLS
 from bystander.inference import features
 from bystander.patterns.probes import PROBES
 from bystander.patterns.probes.probe import ControlledEdit, Probe, ProbeWords, Trial
-from bystander.patterns.survey import Cause
 from bystander.patterns.trials import PlannedTrial, plan_photo
 from worlds import change_settings, make_audit, pair
 

@@ -10,8 +10,9 @@ import bystander
 from bystander.models.answers import Answers
 from bystander.patterns import scanning
 from bystander.patterns.effects import Effects
-from bystander.patterns.evidence import rank_pairs, weigh_pair
 from bystander.patterns.probes import PROBES
+from bystander.patterns.ranking import rank_pairs
+from bystander.patterns.reliance import weigh_pair
 from bystander.patterns.results import Outcome
 from bystander.patterns.rounds import Tally
 from bystander.patterns.sampling import WhilePromising

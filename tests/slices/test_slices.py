@@ -7,13 +7,13 @@ import pytest
 from sklearn.metrics import average_precision_score
 from sklearn.mixture import GaussianMixture
 
+from bystander.causes.gap import Responses, lower_score_test
 from bystander.slices import mixture
 from bystander.slices.amplify import amplify_head, cross_validated_logits, probabilities, sigma
 from bystander.slices.cohorts import Pool
 from bystander.slices.concepts import believable, estimate_concept
 from bystander.slices.facets import built_in_facets
 from bystander.slices.listing import find_slices
-from bystander.slices.measuring import lower_score_test
 from bystander.slices.mixture import Mixture, Settings, estimate, fit_mixture
 from bystander.slices.naming import Phrase, Vocabulary, built_in_phrases, caption_keywords, unit
 from bystander.slices.partitions import Partition, Value
@@ -164,7 +164,9 @@ def test_errors_with_no_look_seldom_confirm_anything(hidden_difficulty):
 
 def test_a_model_that_says_only_yes_or_no_gets_an_exact_test():
     member, wrong = np.arange(200) < 5, np.isin(np.arange(200), [0, 1, 50, 60])
-    assert lower_score_test(member, ~member, 1.0 - wrong, ~wrong, np.arange(200)) == pytest.approx(0.003, abs=0.001)
+    assert lower_score_test(Responses(~wrong, np.arange(200), 1.0 - wrong), member, ~member) == pytest.approx(
+        0.003, abs=0.001
+    )
 
 
 def test_photos_of_people_are_never_named_for_an_animal_or_a_thing():

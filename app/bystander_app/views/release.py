@@ -5,7 +5,7 @@ import streamlit as st
 from bystander.presentation.junit import as_junit
 from bystander.presentation.wording import pair_name
 from bystander.release.results import FAIL, INCONCLUSIVE, PASS
-from bystander.views.summary import Release, latest_release
+from bystander.views.releases import Release, releases
 from bystander_app.session import current_audit
 from bystander_app.widgets.downloads import downloads, weights_button
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_judged_since, warn_if_stale
@@ -41,7 +41,7 @@ row, options = model_choice("Hold these weights to your verdicts", {"The audited
 with row:
     start_button("Run the check", "check", disabled=options is None, **options or {})
 live_progress("check")
-if release := latest_release(audit):
+if release := next(iter(releases(audit)), None):
     if (number := (options or {}).get("repair")) and number != (release.repair and release.repair.id):
         st.info(f"The latest result, below, is not of repair {number}. Run the check to see that one's.")
     show(release)

@@ -43,9 +43,7 @@ def cards(slicing: Slicing, slices: pd.DataFrame, item: Item) -> None:
             st.markdown(f"{bold(rows[0]['caption'])} {doubt}")
             slice_evidence.strip(slicing, next((row for row in rows if row["id"] == item[0]), rows[0]), 5)
             for row in rows:
-                figures = (
-                    f"{wording.percent(row['accuracy'])} right, usually {wording.percent(wording.usual_accuracy(row))}"
-                )
+                figures = f"{wording.percent(row['accuracy'])} right, usually {wording.percent(row['usual_accuracy'])}"
                 st.button(
                     f"{wording.slice_heading(row, bold)}: {figures} {VERDICT_BADGES.get(row['verdict'], '')}",
                     key=f"card:{row['id']}",

@@ -27,6 +27,7 @@ from bystander.store.folder import AuditFolder
 from bystander.verdicts import ATTRIBUTE, COPY, KEPT, SLICE, Topic, Verdict
 from bystander.views.masks import Colours, masks_as_coco, object_table
 from bystander.views.preflight import Preflight
+from bystander.views.releases import check_table
 from bystander.views.results import Comparison, Repair, Scan
 from bystander.views.stored import StoredResults
 
@@ -119,6 +120,17 @@ class Audit:
     def patterns(self) -> pd.DataFrame:
         """Every pair, ranked. Refused where the model or the data has changed since the scan."""
         return self.review.with_pair_verdicts(self.results.current(self.results.scan(), "scan").pairs)
+
+    def findings(self) -> pd.DataFrame:
+        """The one ranked list: each cause, what it costs in accuracy, and whether it is `major` and needs a verdict."""
+        return self.results.current_findings().table(self.review.standing_as_scanned())
+
+    def label_finding(
+        self, finding_id: str, verdict: str | None, *, note: str | None = None, author: str | None = None
+    ) -> Verdict | None:
+        """As `label`. One verdict stands for the finding, its pairs and its slices."""
+        listed = self.results.findings(self.pages.scan()) or self.results.current_findings()
+        return self.review.judge_finding(listed.with_id(finding_id), verdict, note, author)
 
     def latest_scan(self) -> Scan | None:
         """The stored scan with each photo's outcome and pictures, whether or not its inputs have changed since."""
@@ -317,6 +329,10 @@ class Audit:
         return self.jobs.run(
             "check", progress, weights=weights, limit=limit, recall_drop=recall_drop, accuracy_drop=accuracy_drop
         ).as_json()
+
+    def checks(self) -> pd.DataFrame:
+        """The gate's latest word on each set of weights that it has checked, the newest first."""
+        return check_table(self)
 
     def clean(self, *, dry_run: bool = False) -> pd.DataFrame:
         """Free what can be rebuilt. A row for each `part` of the folder: its `bytes`, and those that are `freed`."""

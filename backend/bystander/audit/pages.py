@@ -9,7 +9,7 @@ from bystander.audit.jobs import Jobs
 from bystander.audit.running import queue_steps
 from bystander.config import FILE_NAME, load_config
 from bystander.data.masks import Mask
-from bystander.data.names import listing, plain
+from bystander.data.names import listing
 from bystander.files import read_text
 from bystander.presentation.wording import pair_name
 from bystander.release.results import Judgement
@@ -17,7 +17,7 @@ from bystander.repair.results import PlannedRepair
 from bystander.store.folder import AuditFolder
 from bystander.store.recovery import damaged_copies
 from bystander.store.runs import RUNNING
-from bystander.verdicts import SPURIOUS, Verdict
+from bystander.verdicts import SPURIOUS, Topic, Verdict, deciding_words
 from bystander.views.masks import MadeObject
 from bystander.views.results import Check, Comparison, PlanPreview, Repair, Scan
 from bystander.views.slicing import Concept
@@ -124,22 +124,24 @@ class Pages:
             )
         if judgement and (changed := self._judged_since(judgement)):
             return f"The gate spoke before these verdicts changed: {listing(changed, 3)}. Run the check again."
+        if judgement and judgement.configured not in (None, load_config(self._folder.path).check):
+            return "The limits under [check] have changed since the gate spoke. Run the check again."
         return ""
 
     def _judged_since(self, judgement: Judgement) -> list[str]:
-        def key(names: Sequence[str]) -> tuple[str, ...]:
-            return tuple(map(plain, names))
-
-        held = {key([each.slice] if each.slice else [each.main, each.spurious]): each for each in judgement.patterns}
-        standing = self._folder.verdicts.standing().values()
-        now = {key(views[0].topic.names): views[0] for views in standing}
-        changed = [
-            pair_name(check.main, check.spurious)
-            for names, check in held.items()
-            if check.verdict != (now[names].verdict if names in now else None)
-        ]
-        unheld = (each for names, each in now.items() if each.verdict == SPURIOUS and names not in held)
-        return changed + [pair_name(*each.main_and_spurious) for each in unheld]
+        verdicts = self._folder.verdicts
+        then, now = dict(judgement.verdicts or ()), dict(deciding_words(verdicts.standing()))
+        changed = {names for names in {*then, *now} if then.get(names) != now.get(names)}
+        if judgement.verdicts is None:
+            # An older result knows only the lines that it has.
+            then = {
+                (each.slice,) if each.slice else (each.main, each.spurious): each.verdict or ""
+                for each in judgement.patterns
+            }
+            changed = {names for names in then if then[names] != now.get(names, "")}
+            changed |= {names for names in now if now[names] == SPURIOUS and names not in then}
+        said = (verdicts.thread(Topic.of_names(names)).verdicts for names in sorted(changed))
+        return [pair_name(*own[-1].main_and_spurious) if own else "one that is not here" for own in said]
 
     def _labelled(self) -> list[tuple[str, ...]]:
         return [verdict.topic.names for verdict in self.labelled()]

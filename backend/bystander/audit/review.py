@@ -12,6 +12,7 @@ from bystander.edits.looks import LOOKS
 from bystander.edits.photo_set import BACKGROUND
 from bystander.errors import BystanderError
 from bystander.files import write_new
+from bystander.findings.results import Finding
 from bystander.records import Record
 from bystander.store.folder import AuditFolder
 from bystander.store.generated_masks import whole_id
@@ -31,6 +32,7 @@ from bystander.verdicts import (
     Topic,
     Verdict,
     default_author,
+    with_covered,
 )
 from bystander.views.results import Scan
 from bystander.views.slicing import Slicing
@@ -44,6 +46,11 @@ def _known_class(typed: str, classes: Sequence[str]) -> str:
     return by_words[0] if is_words else known_name(typed, classes, "class")
 
 
+def _require_a_verdict(verdict: str | None) -> None:
+    if verdict not in (SPURIOUS, VALID, None):
+        raise BystanderError(f"A verdict is {SPURIOUS!r} or {VALID!r}, not {verdict!r}.")
+
+
 class Review:
     def __init__(self, folder: AuditFolder, results: StoredResults) -> None:
         self._folder, self._verdicts, self._results = folder, folder.verdicts, results
@@ -53,8 +60,11 @@ class Review:
         return self._verdicts.standing()
 
     def standing_as_scanned(self) -> dict[Topic, list[Verdict]]:
-        """As `standing`, and under the former names of regions too, which a scan has until it is run again."""
-        standing = self.standing()
+        """As `standing`, with what the verdicts on whole findings stand for.
+
+        They are under the former names of regions too, which a scan has until it is run again.
+        """
+        standing = with_covered(self.standing(), self._former_names())
         return standing | {
             Topic.pair(topic.names[0], former): views
             for former, name in self._former_names().items()
@@ -100,7 +110,9 @@ class Review:
         return self._with_verdicts(slices, SLICE, ["id"])
 
     def _with_verdicts(self, table: pd.DataFrame, kind: str, columns: list[str]) -> pd.DataFrame:
-        newest = {topic.names: views[0].verdict for topic, views in self._verdicts.standing(kind).items()}
+        newest = {
+            topic.names: views[0].verdict for topic, views in self.standing_as_scanned().items() if topic.kind == kind
+        }
         verdicts = [newest.get(names) for names in zip(*(table[column].tolist() for column in columns), strict=True)]
         return table.assign(verdict=pd.Series(verdicts, index=table.index, dtype=object))
 
@@ -116,6 +128,9 @@ class Review:
         if scan := self._results.scan() or self._results.early_scan():
             classes, data = scan.summary.model.classes, scan.summary.data
             others = [*data.objects, *data.attributes, *scan.causes]
+            if listed := self._results.findings():
+                # A slicing may have read columns since.
+                others += [*listed.source.summary.data.attributes, *(each.name for each in listed.findings)]
         else:
             from bystander.data.attributes import attribute_names
             from bystander.data.formats.readers import read_dataset
@@ -137,16 +152,46 @@ class Review:
         # A verdict can be withdrawn though its pair is gone from the data.
         if verdict or Topic.pair(main, spurious) not in self.standing():
             main, spurious = self.known_pair(main, spurious)
-        scan = self._results.scan() or self._results.early_scan()
-        judged_on, saved = scan or self._results.slicing(), scan.details_of(main, spurious) if scan else PairDetails()
-        return self._judge(self._as_named_now(Topic.pair(main, spurious)), verdict, note, author, saved, judged_on)
+        return self._judge(Topic.pair(main, spurious), verdict, note, author)
 
     def judge_slice(self, slice_id: str, verdict: str | None, note: str | None, author: str | None) -> Verdict | None:
-        slicing = self._results.slicing()
-        saved = (slicing and slicing.found_slice(slice_id)) or self._verdicts.saved_slices().get(slice_id)
+        return self._judge(Topic(SLICE, (slice_id,)), verdict, note, author)
+
+    def judge_finding(
+        self, finding: Finding, verdict: str | None, note: str | None, author: str | None
+    ) -> Verdict | None:
+        """It is stored on the finding's own cause, for each class that an edit showed, and stands for all the rest."""
+        author, scan = author or default_author(), self._results.scan()
+        shown = [
+            names for names in finding.own[1:] if scan and len(names) == 2 and scan.rows_of(*names)["significant"].any()
+        ]
+        topics = [self._as_named_now(Topic.of_names(names)) for names in (*finding.own, *finding.covers)]
+        deciding = [topics[0], *(self._as_named_now(Topic.of_names(names)) for names in shown)]
+        _require_a_verdict(verdict)
+        for topic in (each for each in topics[1:] if verdict is None or each not in deciding):
+            # An earlier verdict on a part of it must not go on saying otherwise.
+            if any(each.author == author and each.verdict != verdict for each in self.standing().get(topic, [])):
+                self._verdicts.record(topic, None, author)
+            if verdict and (others := self.standing().get(topic)) and others[0].verdict != verdict:
+                self._judge(topic, verdict, note, author)
+        for names in shown if verdict else ():
+            self._judge(Topic.of_names(names), verdict, note, author)
+        return self._judge(finding.topic, verdict, note, author, [topic.names for topic in topics])
+
+    def _details(self, topic: Topic) -> tuple[PairDetails | SavedSlice, Scan | Slicing | None]:
+        """What a verdict keeps, and the result that it was given on."""
+        scan, slicing = self._results.scan() or self._results.early_scan(), self._results.slicing()
+        finding = (listed := self._results.findings()) and listed.led_by(topic)
+        if topic.kind == PAIR:
+            details = scan.details_of(*topic.names) if scan else PairDetails()
+            is_its_cause = finding and finding.name == topic.names[1] and topic.names[0] in finding.classes
+            return details.model_copy(
+                update={"cause": finding.cause} if finding and is_its_cause else {}
+            ), scan or slicing
+        saved = (slicing and slicing.found_slice(topic.names[0])) or self._verdicts.saved_slices().get(topic.names[0])
         if saved is None:
-            raise BystanderError(f"This audit has no slice {slice_id!r}. `bystander slices` lists their ids.")
-        return self._judge(Topic(SLICE, (slice_id,)), verdict, note, author, saved, slicing or self._results.scan())
+            raise BystanderError(f"This audit has no slice {topic.names[0]!r}. `bystander slices` lists their ids.")
+        return saved.model_copy(update={"cost": finding.cost if finding else None, "covers": []}), slicing or scan
 
     def _judge(
         self,
@@ -154,12 +199,13 @@ class Review:
         verdict: str | None,
         note: str | None,
         author: str | None,
-        saved: PairDetails | SavedSlice,
-        judged_on: Scan | Slicing | None,
+        covers: Sequence[tuple[str, ...]] = (),
     ) -> Verdict | None:
-        if verdict not in (SPURIOUS, VALID, None):
-            raise BystanderError(f"A verdict is {SPURIOUS!r} or {VALID!r}, not {verdict!r}.")
-        author = author or default_author()
+        _require_a_verdict(verdict)
+        (saved, judged_on), author = self._details(topic), author or default_author()
+        topic = self._as_named_now(topic)
+        if verdict and (covers := covers or self._covers_of(topic)):
+            saved = saved.model_copy(update={"covers": list(covers)})
         if verdict and judged_on:
             self._keep_baseline(judged_on, author)
             saved = saved.model_copy(update={"model": judged_on.summary.model.digest})
@@ -170,13 +216,18 @@ class Review:
             )
         return previous
 
+    def _covers_of(self, topic: Topic) -> list[tuple[str, ...]]:
+        """A verdict that was on the whole finding stays so when it is changed by its pair."""
+        views = self.standing().get(topic, [])
+        return [tuple(names) for view in views[:1] for names in (view.details or {}).get("covers", ())]
+
     def _keep_baseline(self, judged_on: Scan | Slicing, author: str) -> None:
         summary = judged_on.summary
         baseline = Baseline(model=summary.model.digest, accuracy=summary.accuracy)
         # Once for each model and data set, since a thousand classes would swell every line of the verdict file.
         topic = Topic(BASELINE, (summary.model.digest[:16], summary.data.digest[:16]))
         if [views[0].details for own, views in self._verdicts.standing(BASELINE).items() if own == topic] != [
-            baseline.model_dump()
+            baseline.model_dump(mode="json")
         ]:
             self.answer(topic, True, author, baseline)
 

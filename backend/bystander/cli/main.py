@@ -7,7 +7,19 @@ from collections.abc import Callable
 
 import typer
 
-from bystander.cli import cleaning, masks, onboarding, patterns, release, repair, running, serving, slices, terminal
+from bystander.cli import (
+    cleaning,
+    findings,
+    masks,
+    onboarding,
+    patterns,
+    release,
+    repair,
+    running,
+    serving,
+    slices,
+    terminal,
+)
 from bystander.errors import BystanderError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
@@ -23,17 +35,18 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         cleaning.clean,
     ],
     "Find and judge": [
+        findings.findings,
         patterns.scan,
         patterns.patterns,
         slices.slice_,
         slices.slices,
         slices.ask,
         patterns.cause,
-        patterns.label,
+        findings.label,
     ],
     "Make masks": [masks.find, masks.colours, masks.refine, masks.objects],
     "Repair": [repair.mitigate, repair.export],
-    "Release": [release.compare, release.check, release.report, release.verdicts],
+    "Release": [release.compare, release.check, release.checks, release.report, release.verdicts],
 }
 
 app = typer.Typer(

@@ -1,4 +1,4 @@
-"""`scan`, `patterns` and `label`."""
+"""`scan`, `cause` and `patterns`."""
 
 from typing import Annotated
 
@@ -40,6 +40,8 @@ def scan(
             progress=progress,
         )
     patterns(audit, top=10, as_json=as_json)
+    if not as_json:
+        terminal.say(f"What each costs: {terminal.command('findings', audit)}")
 
 
 def cause(
@@ -73,26 +75,3 @@ def patterns(
     from bystander.cli.tables import show_patterns
 
     show_patterns(bystander.open(audit), top, as_json)
-
-
-def label(
-    audit: AuditPath,
-    words: Annotated[list[str], typer.Argument(metavar="[MAIN SPURIOUS] spurious|valid|none")],
-    slice_id: Annotated[str | None, typer.Option("--slice", metavar="ID", help="Judge a slice, not a pair.")] = None,
-    note: Annotated[str | None, typer.Option(help="Why. Your earlier note stays, if left out.")] = None,
-    author: Annotated[str | None, typer.Option(help="Defaults to your login name.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Record a verdict on a pair or a slice. `none` withdraws yours."""
-    *pair, word = words
-    if len(pair) != (0 if slice_id else 2):
-        raise BystanderError("Write MAIN SPURIOUS VERDICT, or --slice ID VERDICT. Quote a name that has spaces.")
-    opened, verdict = bystander.open(audit), None if word.lower() == "none" else word.lower()
-    if slice_id:
-        opened.label_slice(slice_id, verdict, note=note, author=author)
-    else:
-        opened.label(pair[0], pair[1], verdict, note=note, author=author)
-    subject = {"slice": slice_id} if slice_id else {"main": pair[0], "spurious": pair[1]}
-    if as_json:
-        return terminal.print_json(subject | {"verdict": verdict})
-    terminal.say(f"({', '.join(subject.values())}): {verdict or 'verdict withdrawn'}.")

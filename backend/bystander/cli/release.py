@@ -46,7 +46,7 @@ def check(
     audit: AuditPath,
     weights: Annotated[Path | None, typer.Option(help="The new checkpoint. The audited model, if left out.")] = None,
     verdicts: Annotated[Path | None, typer.Option(help="A verdict file to import first.")] = None,
-    limit: Annotated[float | None, typer.Option(help="The most that a pattern's shift or excess may be: 0.1.")] = None,
+    limit: Annotated[float | None, typer.Option(help="The most accuracy that a cause may cost: 0.1.")] = None,
     recall_drop: Annotated[
         float | None, typer.Option(help="The most that a class's recall may fall, or its false alarms rise: 0.1.")
     ] = None,
@@ -80,6 +80,17 @@ def check(
         write_new(junit, as_junit(judgement), overwrite=True)
     terminal.print_json(found) if as_json else print_judgement(judgement)
     raise typer.Exit(EXIT_CODES[judgement.result])
+
+
+def checks(audit: AuditPath, as_json: AsJson = False) -> None:
+    """List the gate's latest word on each set of weights."""
+    from bystander.cli.tables import print_frame
+    from bystander.presentation.release_wording import history_table
+
+    table = bystander.open(audit).checks()
+    if as_json:
+        return terminal.print_json(table)
+    print_frame(history_table(table), text_columns=4) if len(table) else terminal.say("Nothing has been checked yet.")
 
 
 def report(

@@ -1,7 +1,5 @@
 """`run`: the one command."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +7,7 @@ import typer
 
 import bystander
 from bystander.cli import terminal
+from bystander.cli.findings import show_findings
 from bystander.cli.onboarding import with_init_options
 from bystander.cli.options import AsJson, Device
 from bystander.cli.serving import DEFAULT_PORT, LOOPBACK, AllowHost, BasePath, Browser, Host, Port, serve_folder
@@ -27,8 +26,6 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Audit a model: write audit.toml if need be, scan, slice, and open the dashboard."""
-    from bystander.cli.slice_tables import show_slices
-    from bystander.cli.tables import show_patterns
     from bystander_app.server.address import choose_address
 
     opened = bystander.open(audit, device=device)
@@ -38,20 +35,14 @@ def run(
         return serve_folder(opened.path, [], address, True, browser, device)
     done: list[str] = []
 
-    def show(kind: str) -> None:
-        done.append(kind)
-        if kind == "scan" and not as_json:
-            with redirect_stdout(stdout):
-                show_patterns(opened, top=10, as_json=False)
-
-    stdout = sys.stdout
     with terminal.progress_bar() as progress:
-        skipped = opened.run(progress=progress, on_step=show)
+        skipped = opened.run(progress=progress, on_step=done.append)
     if as_json:
         patterns = terminal.records(opened.patterns()) if "scan" in done else None
         slices = terminal.records(opened.slices()) if "slice" in done else None
-        return terminal.print_json({"patterns": patterns, "slices": slices, "skipped": skipped})
-    if "slice" in done:
-        show_slices(opened, top=10, as_json=False)
-    for sentence in skipped:
+        found = {"findings": terminal.records(opened.findings()), "patterns": patterns, "slices": slices}
+        return terminal.print_json(found | {"skipped": skipped})
+    show_findings(opened, top=10, as_json=False)
+    scan = opened.latest_scan() if "scan" in done else None
+    for sentence in filter(None, [scan.summary.skipped if scan else None, *skipped]):
         terminal.say(sentence)

@@ -66,6 +66,7 @@ def demo(
 ) -> None:
     """Draw some scenes, train a classifier on them, and audit it."""
     from bystander.cli.demo import build_demo, open_demo, queue_demo
+    from bystander.cli.findings import show_findings
     from bystander.cli.tables import show_patterns
     from bystander_app.server.address import choose_address
 
@@ -78,7 +79,7 @@ def demo(
     opened = open_demo(audit, device, coco)
     with terminal.progress_bar() as progress:
         build_demo(opened, progress)
-    show_patterns(opened, top=10, as_json=as_json)
+    (show_patterns if as_json else show_findings)(opened, top=10, as_json=as_json)
 
 
 def serve_folder(

@@ -28,7 +28,7 @@ def show_slices(audit: Audit, top: int, as_json: bool, unconfirmed: bool = False
                     "" if pd.isna(row["mistaken_for"]) else words_for(row["mistaken_for"]),
                     row["size"],
                     wording.percent(row["accuracy"]) + ("*" if wording.is_measured_where_found(row) else ""),
-                    wording.percent(wording.usual_accuracy(row)),
+                    wording.percent(row["usual_accuracy"]),
                     "yes" if row["confirmed"] else "no",
                     row["verdict"] or "",
                 )

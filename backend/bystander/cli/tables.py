@@ -15,7 +15,7 @@ from bystander.data.synsets import shown_name
 from bystander.loading.results import Note
 from bystander.patterns.results import TESTED
 from bystander.presentation import release_wording, wording
-from bystander.release.results import Judgement
+from bystander.release.results import PASS, Judgement
 from bystander.repair.results import RepairSummary
 
 PIPED_WIDTH = 160
@@ -88,11 +88,14 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
 
 
 def print_judgement(judgement: Judgement) -> None:
-    for line in release_wording.judgement_lines(judgement):
+    if leaning := release_wording.leaning_sentence(judgement):
+        say(leaning)
+    lines = release_wording.merged_lines(judgement)
+    for line in lines:
         say(f"{line.result.upper():<13}{line.name}: {line.text}")
-    say(
-        f"Result: {judgement.result}. {wording.in_words(judgement.reason)} {release_wording.photos_sentence(judgement)}"
-    )
+    # Any other reason is one of the lines above.
+    reason = f" {wording.in_words(judgement.reason)}" if judgement.result == PASS or not lines else ""
+    say(f"Result: {judgement.result}.{reason} {release_wording.photos_sentence(judgement)}")
 
 
 def print_repair(repair: RepairSummary) -> None:

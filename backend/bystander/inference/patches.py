@@ -55,6 +55,16 @@ class Patches:
             self._cache.put(new := {key: smoothed(own).tobytes() for key, own in computed.items()})
             yield from (np.frombuffer(new.get(key) or known[key], np.int8).reshape(GRID**2, -1) for key in keys)
 
+    def means(self, photos: Sequence[Photo]) -> np.ndarray:
+        """One row for each photo as a whole. They are cached apart, being a fiftieth of the bytes."""
+        keys = [blob_key("mean", PATCH_MODEL, photo.pixels_key) for photo in photos]
+        known = self._cache.get(keys)
+        if missing := {key: photo for key, photo in zip(keys, photos, strict=True) if key not in known}:
+            rows = (unit(each).mean(axis=0).tobytes() for each in self.of(list(missing.values()), "Comparing photos"))
+            self._cache.put(new := dict(zip(missing, rows, strict=True)))
+            known |= new
+        return np.frombuffer(b"".join(known[key] for key in keys), np.float32).reshape(len(keys), -1)
+
     def _decoded(self, photos: Sequence[Photo]) -> _Shard:
         keys = [blob_key(PATCH_MODEL, SMOOTHING, LIKENESS, OWN_WEIGHT, photo.pixels_key) for photo in photos]
         known, geometry = self._cache.get(keys), PATCH_INPUT.geometry

@@ -65,17 +65,25 @@ def wants_regions(context: JobContext, data: LoadedData) -> bool:
     return _has_no_objects(context, data) if stated is None else stated
 
 
+def why_regions_are_missing(context: JobContext, data: LoadedData) -> str | None:
+    """Where this audit should have them."""
+    store = context.folder.regions
+    is_searched = store.standing() or store.rejected() or store.explored.latest()
+    if data.made.problem or is_searched or not wants_regions(context, data):
+        return data.made.problem
+    return "These photos have never been searched for regions."
+
+
 def _has_no_objects(context: JobContext, data: LoadedData) -> bool:
     """Masks that are made after a scan with regions add to it."""
     is_annotated = bool(set(data.dataset.objects) - set(data.made.searched))
     return not data.dataset.objects or (not is_annotated and bool(context.folder.regions.standing()))
 
 
-def with_looks(context: JobContext, data: LoadedData, in_scan: bool = False) -> LoadedData:
-    """Unasked, the gate tries them only where a scan has, so that it fails on nothing that nobody could have judged."""
+def with_looks(context: JobContext, data: LoadedData) -> LoadedData:
     settings, folder = context.config.scan, context.folder
     named = {pair[1] for pair in (*settings.pairs, *(topic.names for topic in folder.verdicts.standing(PAIR)))}
-    wants_all = settings.looks or (_has_no_objects(context, data) and (in_scan or folder.regions.standing()))
+    wants_all = settings.looks or _has_no_objects(context, data)
     names = set() if settings.looks is False else set(LOOKS) if wants_all else named
     names -= {*data.dataset.objects, *data.dataset.classes}
     return replace(data, looks=(*(look for name, look in LOOKS.items() if name in names), *context.own_looks))

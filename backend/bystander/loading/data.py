@@ -35,6 +35,10 @@ class MadeObjects:
     # Those that may be Spurious, and the digests of the photos that they were looked for in.
     regions: list[str] = field(default_factory=list)
     searched_for_regions: set[str] = field(default_factory=set)
+    # For each of those, the id of its first part, which no renaming changes.
+    region_keys: dict[str, str] = field(default_factory=dict)
+    # The regions that were guessed to be the class itself, by id: each one's own name, and the photos that show it.
+    guessed_parts: dict[str, tuple[str, set[str]]] = field(default_factory=dict)
     # Why regions are missing, where a model for them could not be had.
     problem: str | None = None
 

@@ -12,6 +12,7 @@ from bystander.data.generated_masks import CLASS_ITSELF, FROM_BOXES, MadeRun, bo
 from bystander.data.masks import RunLengths, bounds_xyxy
 from bystander.data.photos import QUARTER_TURNS, Photo
 from bystander.loading.data import LoadedData, MadeObjects
+from bystander.regions.naming import SUBJECT
 from bystander.store.generated_masks import MadeMasks, Part, searched_in
 from bystander.store.regions import Regions
 
@@ -42,14 +43,21 @@ def with_region_masks(data: LoadedData, store: MadeMasks, regions: Regions) -> L
         return data
     part = Part(located, tuple(standing))
     by_photo: dict[object, dict[str, list[RunLengths]]] = defaultdict(dict)
+    guessed: dict[str, tuple[str, set[str]]] = {
+        key: (region.own_name, set()) for key, region in standing.items() if region.is_class and region.name == SUBJECT
+    }
     for row in store.masks("", [part]).query("not rejected").itertuples():
         region = standing[str(row.key)]
+        if row.key in guessed:
+            guessed[str(row.key)][1].add(str(row.photo))
         by_photo[row.photo].setdefault(CLASS_ITSELF if region.is_class else region.name, []).append(_outline(row))
     made = replace(
         data.made,
         names=sorted({*data.made.names, *(region.name for region in standing.values())}),
         regions=sorted({region.name for region in standing.values() if not region.is_class}),
         searched_for_regions=set(searched_in([part]).index),
+        region_keys={region.name: key for key, region in sorted(standing.items(), reverse=True)},
+        guessed_parts=guessed,
     )
     return replace(data, photos=[replace(photo, regions=by_photo[photo.digest]) for photo in data.photos], made=made)
 

@@ -31,6 +31,8 @@ from bystander.models.outputs import (
 from bystander.progress import Progress
 
 OUTPUT_SAMPLE = 256
+# An infinite bias is one way to turn an output off.
+MAX_LOGIT = 1e6
 
 
 @dataclass(frozen=True)
@@ -118,11 +120,14 @@ class LoadedModel:
         return self.exposure if self.data.dataset.splits_were_made else self.held_out
 
     @cached_property
+    def repair_card(self) -> Card | None:
+        weights = self.config.weights
+        return self.card or (read_card(weights) if weights and weights.is_file() else None)
+
+    @cached_property
     def used_by_repair(self) -> np.ndarray:
         """Flags the photos beyond train that this model, if it is a repair, was fitted or chosen on."""
-        weights = self.config.weights
-        card = self.card or (read_card(weights) if weights and weights.is_file() else None)
-        used = set(card.used_photos if card else ())
+        used = set(self.repair_card.used_photos if self.repair_card else ())
         return np.array([photo.digest[:DIGEST_LENGTH] in used for photo in self.data.photos])
 
     @cached_property
@@ -166,7 +171,9 @@ class LoadedModel:
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         if head := self.classifier.head:
-            return head.logits(features)
+            if np.isnan(logits := head.logits(features)).any():
+                raise BystanderError("The model's last layer gives NaN. Check that `weights` is a whole checkpoint.")
+            return logits.clip(-MAX_LOGIT, MAX_LOGIT)
         return probabilities_as_logits(features, self.task) if self._gives_probabilities else features
 
     @cached_property

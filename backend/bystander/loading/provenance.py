@@ -72,7 +72,7 @@ def _record_inputs(
     return Provenance(
         settings=settings_of(context.config, folder),
         paths=named_paths(context.config, folder),
-        folders=stamp_folders(_listed_files(data), folder),
+        folders=stamp_folders(_listed_files(data), _listed_trees(data), folder),
         made=data.made.fingerprint,
         copies=copies_stamp(data.copies),
         geometry=data.frames.geometry,
@@ -95,6 +95,11 @@ def _listed_files(data: LoadedData) -> list[Path]:
     photos = [photo.sample.path for photo in data.photos] if kind in ("folders", "yolo") else []
     per_photo = {"voc": ".xml", "yolo": ".txt", "labelme": ".json"}.get(kind)
     return photos + [path for path in data.dataset.files if path.suffix.lower() == per_photo]
+
+
+def _listed_trees(data: LoadedData) -> list[Path]:
+    named = (data.config.path, *data.config.split_paths.values()) if data.config.format == "folders" else ()
+    return [path for path in named if path]
 
 
 def _photo_table(data: LoadedData, folder: Path) -> pd.DataFrame:

@@ -30,6 +30,8 @@ class Card(Record):
     fitted_on: list[str]
     # Beyond train: the photos that it was fitted or chosen on, which are no longer unseen.
     used_photos: list[str]
+    # Such a model may have learnt to read the edits, and not to ignore their cause.
+    trained_on_edits: bool = False
 
 
 def card_path(weights: Path) -> Path:

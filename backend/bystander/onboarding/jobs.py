@@ -7,6 +7,7 @@ import pandas as pd
 from bystander.config import ModelConfig, load_config, replace_model_table
 from bystander.data.dataset import Dataset
 from bystander.eta import long_step, portion
+from bystander.findings.jobs import update_findings
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
@@ -101,4 +102,7 @@ def demo(context: JobContext, _: Options) -> None:
     if context.model_config.weights is None:
         with portion(0.2):
             train(context, TrainOptions(penalty=DEMO_PENALTY if is_drawn else None))
-    scan(replace(context, config=load_config(folder)), ScanOptions())
+    context = replace(context, config=load_config(folder))
+    with portion(0.95):
+        model = scan(context, ScanOptions())
+    update_findings(context, model)

@@ -15,7 +15,7 @@ from bystander.errors import BystanderError
 from bystander.eta import portion, share_before
 from bystander.files import digest_of
 from bystander.inference.devices import choose_device
-from bystander.loading.causes import wants_regions, with_looks, with_new_regions
+from bystander.loading.causes import wants_regions, with_new_regions
 from bystander.loading.context import JobContext
 from bystander.loading.data import LoadedData
 from bystander.loading.model import LoadedModel
@@ -41,10 +41,10 @@ TABLES = ("patterns", "outcomes", "examples", "pictures", "boxes")
 SEARCHED_PHOTOS = 300
 
 
-def scan(context: JobContext, options: ScanOptions) -> None:
+def scan(context: JobContext, options: ScanOptions) -> LoadedModel:
     folder, previous = context.folder, _intact_scan(context)
     context = _with_settings(context, _changed(scan_settings(context), options))
-    model = _loaded(context, options)
+    model = load_model(context, ray=options.ray)
     if wants_regions(context, model.data) and needs_exploring(folder.regions, model.data.photos):
         if model.data.looks and not options.cause:
             # Regions take a while, and a model that is at chance should not be kept waiting for them.
@@ -58,16 +58,11 @@ def scan(context: JobContext, options: ScanOptions) -> None:
             context, model, asked = _with_cause(context, model, *options.cause, options)
     if previous and (stored := previous.summary(ScanSummary)).fingerprint == _fingerprint(context, model):
         tables = {name: previous.table(name) for name in TABLES if previous.has_table(name)}
-        return _write(context, folder.scans, model, tables, stored.accuracy, asked)
+        _write(context, folder.scans, model, tables, stored.accuracy, asked)
+        return model
     on_early = partial(_publish, context, folder.early_scans, model)
-    return _publish(
-        context, folder.scans, model, scan_model(model, context.config.scan, options.force, on_early), asked
-    )
-
-
-def _loaded(context: JobContext, options: ScanOptions) -> LoadedModel:
-    model = load_model(context, ray=options.ray)
-    return replace(model, data=with_looks(context, model.data, in_scan=True))
+    _publish(context, folder.scans, model, scan_model(model, context.config.scan, options.force, on_early), asked)
+    return model
 
 
 def _with_settings(context: JobContext, settings: ScanConfig) -> JobContext:
@@ -97,7 +92,7 @@ def _with_cause(
     if name in LOOKS and settings.looks is False:
         raise BystanderError(f"{name!r} is a look, and looks are turned off. Scan with --looks first.")
     context = _with_settings(context, settings.model_copy(update=changes))
-    model = _loaded(context, options)
+    model = load_model(context, ray=options.ray)
     if name not in {each.name for each in causes_of(model.data, settings.background)}:
         raise BystanderError(f"{name!r} is what every class is a kind of. Name something else that its photos show.")
     return context, model, (main, name)

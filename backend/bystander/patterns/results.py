@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import pandas as pd
 from PIL import Image
@@ -15,6 +15,7 @@ from bystander.models.answers import Answers
 from bystander.models.results import Accuracy
 from bystander.patterns.survey import PairTest
 from bystander.patterns.trials import PlannedTrial
+from bystander.records import Row
 from bystander.statistics import Estimate
 
 # The columns that tell one row of a scan from another.
@@ -115,6 +116,8 @@ class Evidence:
     shift: float | None = None
     shift_low: float | None = None
     shift_high: float | None = None
+    # What a shift of 100% is in the score itself.
+    shift_unit: float | None = None
     seen_flip_rate: float | None = None
     unseen_flip_rate: float | None = None
     unseen_control_rate: float | None = None
@@ -122,6 +125,15 @@ class Evidence:
     direction: str | None = None
     on_unseen: str | None = None
     sampled: bool = False
+
+    @classmethod
+    def of_row(cls, row: Row) -> "Evidence":
+        stored = {each.name: row[each.name] for each in fields(cls) if pd.notna(row.get(each.name))}
+        return cls(**stored)
+
+    @property
+    def flip_estimate(self) -> Estimate | None:
+        return _estimate(self.flip_rate, self.flip_low, self.flip_high)
 
     @property
     def excess_estimate(self) -> Estimate | None:

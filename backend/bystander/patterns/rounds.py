@@ -1,7 +1,7 @@
 """Testing pairs in rounds of more and more photos, until each is settled."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,8 +10,8 @@ from scipy.special import logit
 from bystander.eta import long_step, portion
 from bystander.loading.model import LoadedModel
 from bystander.patterns.effects import Effects, separation
-from bystander.patterns.evidence import too_few, weigh_pair
 from bystander.patterns.outcomes import advance, unedited_outcomes
+from bystander.patterns.reliance import too_few, weigh_pair
 from bystander.patterns.results import TESTED, Evidence, Outcome
 from bystander.patterns.sampling import EveryPhoto, Look, StoppingRule
 from bystander.patterns.trials import Trials
@@ -55,7 +55,7 @@ class Tally:
     def weigh(self, exposure_known: bool) -> None:
         last, effects, probe = self.looks[-1], self.effects, self.trials.common.probe
         look, available = self.looks.pop(0), len(self.trials.photos)
-        is_dropped = not look.is_last and self.rule.is_no_pattern(effects, probe, look.photos / last.photos)
+        is_dropped = not look.is_last and self.rule.is_no_pattern(effects, probe, look, last)
         # One that would never have had photos enough stays untested.
         would_do = len(effects) * available >= MIN_IMAGES * look.photos
         evidence = weigh_pair(effects, probe, exposure_known, look.level, is_dropped and would_do)
@@ -70,7 +70,11 @@ class Tally:
         elif evidence.images < MIN_IMAGES:
             evidence = replace(evidence, status=NOT_YET)
         self.evidence = replace(
-            evidence, left_out=look.photos - evidence.images, available=available, sampled=look.photos < available
+            evidence,
+            shift_unit=evidence.shift_unit and evidence.shift_unit * (self.separation or 1.0),
+            left_out=look.photos - evidence.images,
+            available=available,
+            sampled=look.photos < available,
         )
 
 
@@ -126,10 +130,9 @@ def run_rounds(model: LoadedModel, logits: np.ndarray, tallies: Sequence[Tally])
 
 
 def run_whole(
-    model: LoadedModel, logits: np.ndarray, all_trials: Sequence[Trials], chosen: np.ndarray, most: int
+    model: LoadedModel, logits: np.ndarray, all_trials: Sequence[Trials], scales: Mapping[str, float], most: int
 ) -> list[Tally]:
-    """Up to `most` photos of each, with their controls. Separations are those of the chosen photos."""
-    scales = separations(model, logits, chosen)
+    """Up to `most` photos of each, with their controls. `scales` are the classes' separations."""
     tallies = [Tally(trials, scales[trials.common.main], EveryPhoto(most), True) for trials in all_trials]
     for _ in run_rounds(model, logits, tallies):
         pass

@@ -6,24 +6,21 @@ which costs the false discovery rate nothing.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from bystander.patterns.effects import Effects
-from bystander.patterns.evidence import MIN_EXCESS, MIN_SHIFT, SCAN_PHOTOS, needs_control, weigh_pair
 from bystander.patterns.probes.probe import Probe
+from bystander.patterns.reliance import MIN_EXCESS, MIN_SHIFT, SCAN_PHOTOS, needs_control, weigh_pair
 from bystander.patterns.results import Evidence
 from bystander.statistics import LEVEL, mean
 
 SCAN_LOOKS = (8, 16, 25, 40, 64, 100)
-GATE_LOOKS = (25, 35, 50, 100, 200, *(400 * 4**step for step in range(5)))
+GATE_LOOKS = (50, 100, 200, *(400 * 4**step for step in range(5)))
 EARLY_SHARE = 0.04
 # A scan with fewer trials than this is quick enough to give every photo its edit and its control.
 MIN_TRIALS_TO_SAMPLE = 5000
-# Two-sided, so that each bound is a one-sided 95%.
-DROPPING_LEVEL = 0.1
 # A scan judges no pair by fewer usable photos.
 MIN_SCREENED = 6
 # A pair passes the screen with this many flips, or a mean shift within a standard error of mattering.
@@ -32,8 +29,8 @@ SCREENING_FLIPS = 2
 HOPE = 1.5
 # In standard errors of the shift: about where pairs become significant. By flips alone, an excess that may.
 SIGNIFICANT_Z, PROMISING_EXCESS = 2.6, 0.25
-# From this many photos on, a pair may end as a finding before its last; in a scan, with this p-value.
-SCAN_SETTLES, GATE_SETTLES, SETTLED_P = 64, 200, 0.002
+# From this many photos on, a pair may end as a finding before its last, with this p-value.
+SCAN_SETTLES, SETTLED_P = 64, 0.002
 MAX_ASKED_FOR = 1000
 
 
@@ -54,8 +51,7 @@ class StoppingRule(ABC):
     def wants_control(self, effects: Effects) -> bool:
         return needs_control(effects)
 
-    def is_no_pattern(self, effects: Effects, probe: Probe, share_taken: float) -> bool:
-        """`share_taken` is of the photos that its last look would have."""
+    def is_no_pattern(self, effects: Effects, probe: Probe, look: Look, last: Look) -> bool:
         return False
 
     def is_settled(self, evidence: Evidence, look: Look) -> bool:
@@ -75,7 +71,13 @@ class WhilePromising(StoppingRule):
     """A scan's rule: a screen by the edit alone, and then controls for as long as the pair may become a finding."""
 
     def looks(self, available: int) -> list[Look]:
-        return _looks(SCAN_LOOKS, min(available, SCAN_PHOTOS), SCAN_SETTLES)
+        last = min(available, SCAN_PHOTOS)
+        early = [count for count in SCAN_LOOKS if count < last]
+        may_settle = sum(count >= SCAN_SETTLES for count in early)
+        return [
+            *(Look(count, False, LEVEL * EARLY_SHARE, 1 / EARLY_SHARE) for count in early),
+            Look(last, True, LEVEL * (1 - EARLY_SHARE * len(early)), 1 / (1 - EARLY_SHARE * may_settle)),
+        ]
 
     def wants_control(self, effects: Effects) -> bool:
         shifts = effects.edit_shifts
@@ -84,7 +86,7 @@ class WhilePromising(StoppingRule):
         reach = abs(shifts.mean()) + shifts.std() / np.sqrt(len(shifts))
         return bool(reach >= MIN_SHIFT or effects.edit_flips.sum() >= SCREENING_FLIPS)
 
-    def is_no_pattern(self, effects: Effects, probe: Probe, share_taken: float) -> bool:
+    def is_no_pattern(self, effects: Effects, probe: Probe, look: Look, last: Look) -> bool:
         if (count := len(effects)) < MIN_SCREENED:
             return False
         if not (effects.compared.any() or self.wants_control(effects)):
@@ -92,6 +94,7 @@ class WhilePromising(StoppingRule):
         # A photo with no room for a control is no evidence of a clean pair.
         effects = effects.all_compared().as_counted_by(probe)
         spread, flips = effects.shifts.std(ddof=1), effects.test_flips.astype(int) - effects.control_flips
+        share_taken = look.photos / last.photos
         hope = HOPE * np.sqrt(1 - share_taken)
         shift = abs(effects.shifts.mean()) + hope * spread / np.sqrt(count)
         excess = flips.mean() + hope * np.sqrt(np.abs(flips).sum() + 0.5) / count
@@ -110,35 +113,25 @@ class WhilePromising(StoppingRule):
 class UntilRuledOut(StoppingRule):
     """The gate's rule: a pair goes on until it is surely under the limit or surely over it, or has no more photos."""
 
+    # On the flips beyond the control's, and on the shift.
     limit: float
+    shift_limit: float = np.inf
 
     def looks(self, available: int) -> list[Look]:
-        return _looks(GATE_LOOKS, available, GATE_SETTLES)
+        # The looks share the error evenly, since any of them may rule the limit out.
+        counts = [*(count for count in GATE_LOOKS if count < available), available]
+        return [Look(count, count == available, LEVEL / len(counts), len(counts)) for count in counts]
 
-    def is_no_pattern(self, effects: Effects, probe: Probe, share_taken: float) -> bool:
-        # A photo with no room for a control is no evidence of a clean pair.
-        evidence = weigh_pair(
-            effects.all_compared() if effects.compared.any() else effects, probe, False, DROPPING_LEVEL
-        )
-        excess, shift = evidence.excess_estimate, evidence.shift_estimate
-        if evidence.flip_high is None:
+    def is_no_pattern(self, effects: Effects, probe: Probe, look: Look, last: Look) -> bool:
+        # A photo with no room for a control is no evidence of a clean pair. Only the upper bounds count.
+        effects, level = effects.all_compared() if effects.compared.any() else effects, 2 * look.level
+        evidence = weigh_pair(effects, probe, False, level)
+        flips, shift = evidence.excess_estimate or evidence.flip_estimate, evidence.shift_estimate
+        if flips is None:
             return False
-        if excess is None or shift is None:
-            uncontrolled = mean(effects.edit_shifts, effects.groups, DROPPING_LEVEL).most_size
-            return max(evidence.flip_high, uncontrolled) < self.limit
-        return max(excess.high, shift.most_size) < self.limit
+        shift = shift or mean(effects.edit_shifts, effects.groups, level)
+        return flips.high < self.limit and shift.high < self.shift_limit
 
     def is_settled(self, evidence: Evidence, look: Look) -> bool:
         excess, shift = evidence.excess_estimate, evidence.shift_estimate
-        if look.photos < GATE_SETTLES or excess is None or shift is None:
-            return False
-        return max(excess.low, shift.least_size) > self.limit
-
-
-def _looks(counts: Iterable[int], last: int, settles_from: int) -> list[Look]:
-    early = [count for count in counts if count < last]
-    may_settle = sum(count >= settles_from for count in early)
-    return [
-        *(Look(count, False, LEVEL * EARLY_SHARE, 1 / EARLY_SHARE) for count in early),
-        Look(last, True, LEVEL * (1 - EARLY_SHARE * len(early)), 1 / (1 - EARLY_SHARE * may_settle)),
-    ]
+        return bool(excess and shift and (excess.low > self.limit or shift.low > self.shift_limit))

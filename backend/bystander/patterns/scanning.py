@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from bystander.errors import NothingToScan
 from bystander.eta import in_portions
 from bystander.loading.accuracy import measure_accuracy
 from bystander.loading.model import LoadedModel
-from bystander.patterns.evidence import rank_pairs
 from bystander.patterns.probes import PROBES
 from bystander.patterns.probes.paste import PasteProbe
+from bystander.patterns.ranking import rank_pairs
 from bystander.patterns.results import Evidence, Scanned
 from bystander.patterns.rounds import Tally, run_rounds, separations
 from bystander.patterns.sampling import (
@@ -21,7 +20,6 @@ from bystander.patterns.sampling import (
     MIN_TRIALS_TO_SAMPLE,
     EveryPhoto,
     StoppingRule,
-    UntilRuledOut,
     WhilePromising,
 )
 from bystander.patterns.selection import Selection
@@ -29,7 +27,6 @@ from bystander.patterns.survey import PairTest, scan_order
 
 EARLY_RESULT_SECONDS = 15
 SCREENED_PER_BATCH = 12
-GATE_FACTOR = 2
 # Of a larger set, this many photos are run unedited whether or not a pair takes them.
 ANSWERED_PHOTOS = 20_000
 
@@ -39,12 +36,12 @@ def scan_model(
     settings: ScanConfig,
     force: bool = False,
     on_early: Callable[[Scanned], None] | None = None,
-    limit: float | None = None,
+    gate_rule: Callable[[PairTest, float], StoppingRule] | None = None,
     settled: Collection[tuple[str, ...]] = (),
 ) -> Scanned:
-    """For the gate: with a `limit`, no pair is dropped until that is ruled out; `settled` pairs are passed over."""
+    """For the gate: `gate_rule` gives each test's rule, from it and its reach; `settled` pairs are passed over."""
     asked_for = [PairTest(*pair, PasteProbe.name) for pair in settings.paste]
-    answered = _photos_to_answer(model, everything=settings.exhaustive or limit is not None)
+    answered = photos_to_answer(model, everything=settings.exhaustive or gate_rule is not None)
     logits = np.full((len(answered), model.outputs.output_count), np.nan, dtype=np.float32)
     model.complete(logits, np.flatnonzero(answered))
     answers = model.outputs.answers(logits[answered])
@@ -76,19 +73,15 @@ def scan_model(
     def rule_for(test: PairTest) -> StoppingRule:
         if settings.exhaustive or (is_small and test not in screened):
             return EveryPhoto()
-        if limit is not None:
-            return UntilRuledOut(limit / PROBES[test.probe].reach(selection.available(test), selection.splits(test)))
+        if gate_rule:
+            return gate_rule(test, PROBES[test.probe].reach(selection.available(test), selection.splits(test)))
         if test in screened:
             return EveryPhoto(PROBES[test.probe].photos_in_scan)
         return EveryPhoto(MAX_ASKED_FOR) if test in asked_for else WhilePromising()
 
     def tally_of(test: PairTest) -> Tally:
         always_controlled = is_small or test in asked_for or test in screened
-        trials, usual = selection.trials(test), PROBES[test.probe].photos_in_scan
-        if usual and limit is not None and not settings.exhaustive:
-            # These take nearly every photo, and a shift that lies on the limit would never be settled.
-            trials = replace(trials, photos=trials.photos[: GATE_FACTOR * usual])
-        return Tally(trials, scales[test.main], rule_for(test), always_controlled)
+        return Tally(selection.trials(test), scales[test.main], rule_for(test), always_controlled)
 
     tallies: list[Tally] = []
 
@@ -111,7 +104,7 @@ def scan_model(
     return so_far()
 
 
-def _photos_to_answer(model: LoadedModel, everything: bool) -> np.ndarray:
+def photos_to_answer(model: LoadedModel, everything: bool) -> np.ndarray:
     """Those that pairs take first; and all that accuracy is measured on, since the gate is held to those figures."""
     answered = model.exposure.scoring | everything
     answered[scan_order(model.data)[:ANSWERED_PHOTOS]] = True

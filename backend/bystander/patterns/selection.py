@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bystander.causes.cause import BACKGROUND_KIND, OBJECT_KIND, Cause
 from bystander.edits.fills import GREY_FILL
 from bystander.edits.photo_set import BACKGROUND
 from bystander.files import digest_of
@@ -13,10 +14,10 @@ from bystander.loading.data import LoadedData, name_matrix
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import Answers
 from bystander.models.outputs import OutputMap
-from bystander.patterns.evidence import too_few
 from bystander.patterns.probes import PROBES
 from bystander.patterns.probes.probe import Lenders, Trial
-from bystander.patterns.survey import BACKGROUND_KIND, OBJECT_KIND, Cause, PairTest, Survey
+from bystander.patterns.reliance import too_few
+from bystander.patterns.survey import PairTest, Survey
 from bystander.patterns.trials import Draw, Trials
 from bystander.statistics import MIN_IMAGES
 

@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bystander.causes.cause import Cause
 from bystander.data.exposure import Exposure
-from bystander.edits.looks import Look
 from bystander.files import seed_of
 from bystander.loading.data import LoadedData
 from bystander.patterns.splits import split_table
 from bystander.statistics import MIN_IMAGES
 
-# The kinds of cause that the built-in probes know.
-OBJECT_KIND, BACKGROUND_KIND = "object", "background"
 # Beyond this many pairs of one probe, those that cannot be tested are no longer all listed.
 MAX_LISTED = 20_000
 
@@ -28,17 +26,6 @@ class PairTest(NamedTuple):
     @property
     def pair(self) -> tuple[str, str]:
         return self.main, self.spurious
-
-
-@dataclass(frozen=True)
-class Cause:
-    """Something that may be Spurious. A photo that is neither `present` nor `absent` is unknown."""
-
-    name: str
-    kind: str
-    present: np.ndarray
-    absent: np.ndarray
-    look: Look | None = None
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from bystander.data.synsets import words_for
-from bystander.patterns.evidence import MIN_EXCESS
 from bystander.patterns.probes import PROBES, words_of
+from bystander.patterns.reliance import MIN_EXCESS
 from bystander.presentation.wording import CLEAR_EXCESS, Quote, counted, of_the_gap, percent, probability
 
 # After a probability of this size, the digits of a tiny one say nothing.

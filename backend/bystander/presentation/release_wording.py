@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from bystander.data.names import listing
 from bystander.data.synsets import words_for
 from bystander.models.card import Card
 from bystander.patterns.probes import words_of
@@ -18,8 +19,9 @@ from bystander.presentation.wording import (
     points,
     probe_name,
 )
-from bystander.release.results import INCONCLUSIVE, Finding, Judgement, PatternCheck
+from bystander.release.results import INCONCLUSIVE, SEVERITY, Judgement, PatternCheck, Ruling
 from bystander.repair.results import MixCost, RepairedPattern
+from bystander.statistics import difference
 
 GATE_SHIFT = "The gate takes the separation from its own unseen photos, so its shift may differ from the scan's."
 
@@ -28,23 +30,67 @@ GATE_SHIFT = "The gate takes the separation from its own unseen photos, so its s
 class Line:
     result: str
     name: str
-    # The reason, and what to try next.
-    text: str
+    reason: str
+    # What to try next.
+    advice: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.reason} {self.advice}".strip()
 
 
 def judgement_lines(judgement: Judgement) -> list[Line]:
     """The whole model first."""
-    lines = [Line(check.result, words_for(check.name), _text(check)) for check in judgement.whole_model]
-    return lines + [
-        Line(check.result, pair_name(check.main, check.spurious), _text(check)) for check in judgement.patterns
-    ]
+    lines = [_line(check, words_for(check.name)) for check in judgement.whole_model]
+    return lines + [_line(check, pair_name(check.main, check.spurious)) for check in judgement.patterns]
 
 
-def _text(finding: Finding) -> str:
-    parts = [finding.reason, finding.advice]
-    if finding.result == INCONCLUSIVE and finding.photos_needed:
-        parts.append(f"About {counted(finding.photos_needed, 'such photo')} in all would settle it.")
-    return in_words(" ".join(filter(None, parts)))
+def _line(ruling: Ruling, name: str) -> Line:
+    reason = ruling.reason
+    if ruling.result == INCONCLUSIVE and ruling.photos_needed:
+        reason += f" About {counted(ruling.photos_needed, 'such photo')} in all would settle it."
+    return Line(ruling.result, name, in_words(reason), ruling.advice or "")
+
+
+def merged_lines(judgement: Judgement) -> list[Line]:
+    """For people: each reason once, under all the names that have it, and each next step once."""
+    by_reason: dict[tuple[str, str], list[Line]] = {}
+    for line in judgement_lines(judgement):
+        by_reason.setdefault((line.result, line.reason), []).append(line)
+    merged, given = [], set()
+    for first, *others in sorted(by_reason.values(), key=lambda lines: -SEVERITY.index(lines[0].result)):
+        names = listing(dict.fromkeys(line.name for line in (first, *others)))
+        merged.append(Line(first.result, names, first.reason, "" if first.advice in given else first.advice))
+        given.add(first.advice)
+    return merged
+
+
+def leaning_sentence(judgement: Judgement, quote: Quote = str) -> str:
+    """Whether the checked model leans less than the audited one on the costliest labelled cause, and by how much."""
+    compared = [(each.audited_cost, each.cost, each) for each in judgement.patterns if each.audited_cost and each.cost]
+    if not compared:
+        return ""
+    then, now, check = max(compared, key=lambda each: each[0].gap.value)
+    change = difference(then.gap, now.gap)
+    way = "leans less" if change.low > 0 else "leans more" if change.high < 0 else "is not shown to lean less"
+    return (
+        f"It {way} on {quote(words_for(check.spurious))} than the audited model: it is right on about "
+        f"{percent(now.unusual.value)} of unusual photos against {percent(then.unusual.value)}, and on "
+        f"{percent(now.usual.value)} of usual ones against {percent(then.usual.value)}."
+    )
+
+
+def history_table(checks: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Weights": checks["name"],
+            "Hash": checks["hash"].fillna("").str[:8],
+            "Checked (UTC)": checks["time"].str[:16].str.replace("T", " "),
+            "Result": checks["result"] + checks["out_of_date"].map({True: ", out of date", False: ""}),
+            "As they come": checks["accuracy"].map(percent),
+            "Unusual photos": checks["accuracy_unusual"].map(percent),
+        }
+    )
 
 
 def photos_sentence(judgement: Judgement) -> str:

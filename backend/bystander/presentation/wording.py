@@ -192,11 +192,6 @@ def is_measured_where_found(row: Mapping[Any, Any]) -> bool:
     return not row["held_out"] and not row["saved"]
 
 
-def usual_accuracy(row: Mapping[Any, Any]) -> float:
-    """A slice of format 1 was held against its whole class."""
-    return row["class_accuracy"] if pd.isna(row["usual_accuracy"]) else row["usual_accuracy"]
-
-
 def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     if not row["measured"]:
         return "None of this slice's photos is among those that were sliced."
@@ -208,7 +203,7 @@ def slice_sentence(row: Mapping[Any, Any], quote: Quote = str) -> str:
     sentence = (
         f"The model is right on {percent(row['accuracy'])} of {counted(row['measured'], 'photo')} like these "
         f"({percent(row['accuracy_low'])} to {percent(row['accuracy_high'])}), and on "
-        f"{percent(usual_accuracy(row))} of {others}."
+        f"{percent(row['usual_accuracy'])} of {others}."
     )
     if is_measured_where_found(row):
         sentence += f" {TOO_FEW_HELD_OUT}"

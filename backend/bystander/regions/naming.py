@@ -75,12 +75,12 @@ def choose_name(region: Candidate, words: Sequence[Word], scores: np.ndarray, cl
         word = word if score - runner_up >= SURE_MARGIN else Word(WRITING[0], ADDED, ())
     if name := classes.match(word.name):
         return Naming(name, word.name, CLASSES, True)
-    if word.kind == ADDED or region.centrality < CENTRAL:
+    if word.kind in (ADDED, WORN) or region.centrality < CENTRAL:
         is_subject = False
     elif word.kind == PEOPLE:
         is_subject = region.present.mean() >= NEARLY_ALL
     else:
-        is_subject = word.kind in (THINGS, WORN) or score < SURE_SCORE or region.centrality >= VERY_CENTRAL
+        is_subject = word.kind == THINGS or score < SURE_SCORE or region.centrality >= VERY_CENTRAL
     return Naming(SUBJECT if is_subject else word.name, word.name, word.kind, bool(is_subject))
 
 
@@ -98,17 +98,20 @@ def _handicap(word: Word, region: Candidate) -> float:
 
 
 def distinct_names(namings: Sequence[Naming], regions: Sequence[Candidate], taken: Collection[str]) -> list[str]:
-    """Regions of one name become one object. Two added things are one only if they come in the same photos."""
+    """Regions of one name become one object. Two added things are one only if they come in the same photos.
+
+    Otherwise the word is CLIP's fallback for several things, so the later ones say that they are unsure.
+    """
     names: list[str] = []
     in_use = NameIndex(taken)
     for naming, region in zip(namings, regions, strict=True):
         base = f"{naming.name} region" if in_use.match(naming.name) and naming.kind != CLASSES else naming.name
-        name, number = base, 1
+        name, number = base, 0
         while (in_use.match(name) and naming.kind != CLASSES) or (
             naming.kind == ADDED
             and any(own == name and not _same_photos(region, other) for own, other in zip(names, regions, strict=False))
         ):
-            name = f"{base} {(number := number + 1)}"
+            name = f"unnamed {(number := number + 1)}, perhaps {base}"
         names.append(name)
     return names
 

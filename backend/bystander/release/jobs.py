@@ -1,5 +1,6 @@
 """The gate and the comparison, as jobs."""
 
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,9 @@ from bystander.config import FILE_NAME, CheckConfig
 from bystander.errors import BystanderError
 from bystander.eta import portion
 from bystander.files import file_digest
+from bystander.findings.jobs import confirmed_slices, judged_findings, search_of
 from bystander.loading.accuracy import measure_accuracy
+from bystander.loading.causes import why_regions_are_missing
 from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import load_model
@@ -19,18 +22,17 @@ from bystander.patterns.jobs import scan_settings
 from bystander.patterns.probes import HideProbe
 from bystander.patterns.results import TEST_COLUMNS
 from bystander.patterns.survey import PairTest
-from bystander.release.comparing import compare_patterns, compare_slices
+from bystander.release.comparison import compare_patterns, compare_slices
 from bystander.release.judging import Standards, gate_photos, judge
+from bystander.release.new_findings import Reviewed
 from bystander.release.options import CheckOptions, CompareOptions
 from bystander.release.results import CheckSummary, ComparisonSummary, Judgement, Measured, StoredWeights
-from bystander.release.targets import NoSuchPair, Target, targets_of
-from bystander.slices.jobs import attribute_finder
 from bystander.slices.results import SlicingSummary
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import stamp_inputs
 from bystander.store.results import Damaged, Result
 from bystander.store.weights import whole_weights
-from bystander.verdicts import PAIR, Baseline, SavedSlice
+from bystander.verdicts import PAIR, Baseline, SavedSlice, deciding_words, with_covered
 
 MAX_COMPARED_PATTERNS = 60
 
@@ -48,7 +50,15 @@ def check(context: JobContext, options: CheckOptions) -> Judgement:
         result.write_summary(
             CheckSummary(**dict(record_model(result, context, model)), **dict(judgement), accuracy=accuracy, name=name)
         )
+    _drop_earlier_checks(context.folder, model.classifier.digest)
     return judgement
+
+
+def _drop_earlier_checks(folder: AuditFolder, digest: str) -> None:
+    """One is kept for each set of weights."""
+    for result in folder.checks.all()[1:]:
+        if result.is_intact(Measured) and result.summary(Measured).model.digest == digest:
+            shutil.rmtree(result.path)
 
 
 def compare(context: JobContext, options: CompareOptions) -> None:
@@ -95,18 +105,17 @@ def _record_other(result: Result, context: JobContext, other: LoadedModel, *more
 
 def judge_model(context: JobContext, model: LoadedModel, audited: LoadedModel | None, limits: CheckConfig) -> Judgement:
     """Against the audit's verdicts. `audited` is None where `model` is the audited one."""
-    verdicts, missing = context.folder.verdicts, []
-    targets: list[Target] = []
+    folder, verdicts = context.folder, context.folder.verdicts
+    slicing = next((each for each in folder.slicings.all()[:1] if each.is_intact(SlicingSummary, "members")), None)
     # Which photos show a slice is settled on the audited model's splits, so it is the same for every checkpoint.
-    attribute_of = attribute_finder(context, audited or model)
-    for verdict in verdicts.labelled_spurious():
-        try:
-            targets += targets_of(model, verdict, attribute_of)
-        except NoSuchPair:
-            missing.append(verdict)
-    judged = {topic.names for topic in verdicts.standing(PAIR)}
-    baselines = _baselines(context.folder, {target.saved.model for target in targets})
-    return judge(model, audited, Standards(limits, scan_settings(context), targets, missing, judged, baselines))
+    search = replace(search_of(context, audited or model, slicing), model=model)
+    standing, labelled = verdicts.standing(), verdicts.labelled_spurious()
+    covered = with_covered(standing, folder.regions.former_names())
+    reviewed = Reviewed(scan_settings(context), covered, judged_findings(folder, search), confirmed_slices(slicing))
+    baselines = _baselines(folder, {(each.details or {}).get("model") for each in labelled})
+    unsearched = why_regions_are_missing(context, model.data)
+    judgement = judge(search, audited, Standards(limits, reviewed, labelled, baselines, unsearched))
+    return judgement.model_copy(update={"verdicts": deciding_words(standing), "configured": context.config.check})
 
 
 def _baselines(folder: AuditFolder, judged_models: set[str | None]) -> list[Baseline]:
@@ -144,9 +153,5 @@ def _tests_to_compare(folder: AuditFolder) -> list[PairTest]:
 
 def _slices_to_compare(folder: AuditFolder) -> list[SavedSlice]:
     slices = folder.verdicts.saved_slices()
-    if slicing := folder.slicings.latest():
-        members = slicing.table("members").set_index("id")["photos"]
-        for found in slicing.summary(SlicingSummary).slices:
-            if found.confirmed:
-                slices[found.id] = SavedSlice(**dict(found), words=None, photos=members[found.id].tolist())
+    slices |= {each.id: each for each in confirmed_slices(folder.slicings.latest())}
     return list(slices.values())

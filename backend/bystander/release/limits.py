@@ -5,14 +5,6 @@ import math
 from bystander.release.results import FAIL, INCONCLUSIVE, PASS
 from bystander.statistics import Estimate
 
-# Two-sided, so that each bound is a one-sided 95%.
-GATE_LEVEL = 0.1
-
-
-def oriented(estimate: Estimate) -> Estimate:
-    """For a figure that is as bad either way. Its upper bound covers both."""
-    return Estimate(abs(estimate.value), estimate.least_size, estimate.most_size)
-
 
 def held_against(estimate: Estimate, limit: float) -> str:
     """It passes once the limit is ruled out, and fails only where it is over the limit and is not noise."""

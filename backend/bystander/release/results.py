@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from bystander.config import CheckConfig
 from bystander.edits.fills import BLURRED
 from bystander.loading.results import ModelFacts, ModelProvenance
-from bystander.models.results import Accuracy
+from bystander.models.results import Accuracy, Cost
 from bystander.patterns.probes import words_of
 from bystander.records import Record, Summary
 from bystander.statistics import Estimate
@@ -13,7 +14,7 @@ PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 SEVERITY = (PASS, INCONCLUSIVE, FAIL)
 
 
-class Finding(Record):
+class Ruling(Record):
     """One line of a judgement."""
 
     result: str
@@ -24,7 +25,7 @@ class Finding(Record):
     photos_needed: int | None = None
 
 
-class ModelCheck(Finding):
+class ModelCheck(Ruling):
     """Of the whole model's headline measure, or of one class."""
 
     name: str
@@ -32,7 +33,7 @@ class ModelCheck(Finding):
 
 
 class Reliance(Record):
-    """How far one model leans on Spurious, by one probe and fill. Bounds are one-sided, at 95%."""
+    """How far one model leans on Spurious, by one probe and fill. Intervals are of 95%; up to format 2, of 90%."""
 
     probe: str
     fill: str | None
@@ -50,8 +51,8 @@ class Reliance(Record):
         return f"{spurious} {'blurred' if self.fill == BLURRED else 'greyed out'}"
 
 
-class PatternCheck(Finding):
-    """Its figures are those of the probe and fill under which it does worst."""
+class PatternCheck(Ruling):
+    """Of one cause. The figures of edits are those of the probe and fill under which it does worst."""
 
     main: str
     spurious: str
@@ -70,6 +71,9 @@ class PatternCheck(Finding):
     # By every probe and fill; and likewise for the audited model, where that is another.
     measured: list[Reliance] = []
     audited: list[Reliance] = []
+    # What the cause costs this model, and the audited one where that is another.
+    cost: Cost | None = None
+    audited_cost: Cost | None = None
     # The audited model's shift less this one's, on the same photos.
     shift_removed: Estimate | None = None
 
@@ -86,14 +90,17 @@ class Judgement(Record):
     # How many photos it was held on, and whether those are known to be unseen.
     photos: int | None = None
     on_unseen: bool | None = None
+    # What it went by: each pair and slice with a verdict, by its names, and [check] as audit.toml had it.
+    verdicts: list[tuple[tuple[str, ...], str]] | None = None
+    configured: CheckConfig | None = None
 
     def of_pattern(self, main: str, spurious: str, slice_id: str | None = None) -> PatternCheck | None:
         named = (each for each in self.patterns if (each.main, each.spurious, each.slice) == (main, spurious, slice_id))
         return next(named, None)
 
 
-def worst_result(findings: Iterable[Finding]) -> str:
-    return max((finding.result for finding in findings), key=SEVERITY.index, default=PASS)
+def worst_result(rulings: Iterable[Ruling]) -> str:
+    return max((ruling.result for ruling in rulings), key=SEVERITY.index, default=PASS)
 
 
 class CheckSummary(ModelProvenance, Judgement):

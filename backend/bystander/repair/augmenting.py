@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from bystander.causes.cause import BACKGROUND_KIND
 from bystander.edits.choosing import Change, LeftOut, choose_edit
 from bystander.edits.edit import Edit, Paste, Picture
 from bystander.edits.fills import GREY_FILL
 from bystander.edits.photo_set import BACKGROUND, PhotoSet
 from bystander.files import seed_of
+from bystander.findings.targets import Target
 from bystander.loading.model import LoadedModel
-from bystander.patterns.survey import BACKGROUND_KIND
-from bystander.release.targets import Target
 from bystander.repair.plans import Counts, Move, Plan, four_splits, plan_for
 
 # A move is made on a sample of this range of sizes, whose photos then weigh what the plan wants in all.

@@ -9,9 +9,9 @@ from bystander.data.coco_writer import CocoWriter
 from bystander.edits.edit import Hide, Paste, Picture
 from bystander.errors import BystanderError
 from bystander.files import write_text
+from bystander.findings.targets import Target
 from bystander.loading.model import LoadedModel
 from bystander.progress import tracked
-from bystander.release.targets import Target
 from bystander.repair.augmenting import plan_of, training_edits
 from bystander.repair.plans import Move, has_main
 

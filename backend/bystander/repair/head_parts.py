@@ -9,12 +9,12 @@ import numpy as np
 from bystander.data.names import listing
 from bystander.edits.edit import Picture
 from bystander.errors import BystanderError
+from bystander.findings.measurement import Meter
+from bystander.findings.targets import Target
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import is_top_right
 from bystander.models.classifier import Head
 from bystander.models.linear import LinearFit
-from bystander.release.measuring import Meter
-from bystander.release.targets import Target
 from bystander.repair.augmenting import training_edits
 from bystander.repair.fitting import Fitter, Photos
 from bystander.repair.pairing import PicturePair, as_arrays, picture_pairs

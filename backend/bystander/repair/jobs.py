@@ -15,6 +15,8 @@ from bystander.data.formats.recognise import recognise
 from bystander.errors import BystanderError
 from bystander.eta import in_portions, long_step, portion
 from bystander.files import file_digest, write_text
+from bystander.findings.jobs import search_of
+from bystander.findings.targets import NoSuchPair, Target, targets_of
 from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import line_up, load_model, read_annotations
@@ -26,7 +28,6 @@ from bystander.models.classifier import Classifier
 from bystander.patterns.results import ScanSummary
 from bystander.release.jobs import judge_model
 from bystander.release.results import Judgement
-from bystander.release.targets import NoSuchPair, Target, targets_of
 from bystander.repair.augmenting import plan_of, splits_of, training_edits
 from bystander.repair.choosing import BUDGETS
 from bystander.repair.conclusion import conclude
@@ -54,7 +55,6 @@ from bystander.repair.results import (
     SampleEdit,
     TargetFacts,
 )
-from bystander.slices.jobs import attribute_finder
 from bystander.verdicts import Topic, Verdict
 
 SAMPLES_PER_MOVE = 2
@@ -213,8 +213,8 @@ def _labelled_spurious(context: JobContext) -> list[Verdict]:
 
 
 def _targets(context: JobContext, model: LoadedModel, labelled: Sequence[Verdict]) -> list[Target]:
-    attribute_of = attribute_finder(context, model)
-    targets = (target for verdict in labelled for target in targets_of(model, verdict, attribute_of))
+    search = search_of(context, model)
+    targets = (target for verdict in labelled for target in targets_of(search, verdict))
     return list({target.topic: target for target in targets}.values())
 
 
@@ -231,13 +231,13 @@ def _scored_elsewhere(
     is_new = ~np.isin(other.data.digests, model.data.digests[~model.exposure.judging])
     if model.task == "multiclass":
         is_new &= other.labels.any(axis=1)
-    scorer, attribute_of = RepairScorer(other, classifiers), attribute_finder(context, other)
+    scorer, search = RepairScorer(other, classifiers), search_of(context, other)
     scores: dict[Topic, PatternScores] = {}
     at_home, there = {target.topic: target for target in targets}, []
     for verdict in labelled:
         # A second test set often covers only some of the pairs.
         with suppress(NoSuchPair):
-            there += [target for target in targets_of(other, verdict, attribute_of) if target.topic in at_home]
+            there += [target for target in targets_of(search, verdict) if target.topic in at_home]
     for target in there:
         photos, home = is_new & target.known & ~target.defining, at_home[target.topic]
         mix = mix_weights(splits_of(target)[photos], splits_of(home)[model.exposure.fitting & home.known])

@@ -9,10 +9,10 @@ from sklearn.metrics import average_precision_score
 
 from bystander.edits.edit import Picture
 from bystander.edits.fills import BLURRED
+from bystander.findings.targets import Target
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import is_top_right
 from bystander.models.classifier import Classifier
-from bystander.release.targets import Target
 from bystander.repair.augmenting import Augmenter, sources_of
 from bystander.repair.metrics import MainAnswers, ordinary_measure
 from bystander.repair.plans import ALL_MOVES, has_main

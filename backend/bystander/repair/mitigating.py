@@ -9,12 +9,12 @@ import pandas as pd
 from bystander.data.names import NameIndex
 from bystander.errors import BystanderError
 from bystander.files import file_digest
+from bystander.findings.targets import Target
 from bystander.loading.model import LoadedModel
 from bystander.models.card import DIGEST_LENGTH, Card
 from bystander.models.checkpoint import Checkpoint, read_checkpoint
 from bystander.models.classifier import Classifier
 from bystander.models.fine_tuning import with_head
-from bystander.release.targets import Target
 from bystander.repair.choosing import Choice, Chooser
 from bystander.repair.head_parts import HeadPart, repairable_head
 from bystander.repair.layers import DEEP_PAIRING, on_pixels, retrain_deeper
@@ -135,6 +135,7 @@ def card_of(model: LoadedModel, repaired: Classifier, repairs: Sequence[ChosenRe
         mean=list(preprocessing.mean),
         std=list(preprocessing.std),
         fitted_on=sorted(splits),
+        trained_on_edits=any(each.choice.recipe.pairing or each.choice.recipe.edits for each in fitted),
         used_photos=sorted({digest[:DIGEST_LENGTH] for digest in model.data.digests[used].tolist()}),
     )
 

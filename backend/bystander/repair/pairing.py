@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from bystander.causes.cause import OBJECT_KIND
 from bystander.data.masks import bounds_xyxy
 from bystander.edits.edit import Edit, Hide, Paste, Picture
 from bystander.edits.fills import GREY_FILL, INPAINTED
 from bystander.edits.hiding import moved_into
 from bystander.edits.layout import Layout
 from bystander.files import seed_of
+from bystander.findings.measurement import Meter
+from bystander.findings.targets import Target
 from bystander.loading.model import LoadedModel
 from bystander.patterns.probes import PROBES
 from bystander.patterns.results import Outcome
 from bystander.patterns.rounds import run_whole
-from bystander.patterns.survey import OBJECT_KIND
-from bystander.release.measuring import Meter
-from bystander.release.targets import Target
 from bystander.repair.augmenting import Augmenter, sources_of
 from bystander.repair.plans import Counts, Move
 from bystander.repair.problem import Pairs
@@ -50,7 +50,7 @@ def picture_pairs(meter: Meter, target: Target, train: np.ndarray) -> list[Pictu
         for test in tests
         for fill in (TRAINING_FILLS if PROBES[test.probe].uses_fill else TRAINING_FILLS[:1])
     ]
-    tallies = run_whole(meter.model, meter.logits, all_trials, train, PHOTOS_PER_PROBE)
+    tallies = run_whole(meter.model, meter.logits, all_trials, meter.separations, PHOTOS_PER_PROBE)
     pairs = [pair for tally in tallies for outcome in tally.outcomes for pair in _pairs_of(outcome)]
     return pairs + _pasted_pairs(meter.model, target, train)
 

@@ -25,9 +25,10 @@ from bystander.statistics import MIN_IMAGES
 from bystander.store.results import Damaged
 from bystander.verdicts import SLICE, Topic, Verdict
 from bystander.views.pictures import case_pictures
+from bystander.views.releases import checked_name
 from bystander.views.results import ResultView, Scan
 from bystander.views.slicing import Slicing
-from bystander.views.summary import AuditSummary, checked_name
+from bystander.views.summary import AuditSummary
 
 if TYPE_CHECKING:
     from bystander.audit.audit import Audit

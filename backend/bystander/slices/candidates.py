@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from bystander.causes.gap import MIN_UNUSUAL, Responses, lower_score_test
 from bystander.slices.cohorts import MIN_PHOTOS, MISSES, Cohort
-from bystander.slices.measuring import lower_score_test, measure_slice
 from bystander.slices.partitions import UNKNOWN, Partition, Value
 from bystander.slices.results import SliceFigures
 
-MIN_MEMBERS = 5
 # The commonest values that make up this share of a class are its usual photos.
 USUAL_SHARE = 0.5
 # A cause is common in another class that has this share of it, and this many times the slice's own class's.
@@ -58,8 +57,8 @@ class Candidate:
 
     @cached_property
     def figures(self) -> SliceFigures:
-        arrays = self.member, self.usual, self.cohort.correct, self.cohort.groups
-        figures = measure_slice(*(values[self.counted] for values in arrays))
+        said = Responses(self.cohort.correct[self.counted], self.cohort.groups[self.counted])
+        figures = SliceFigures.of(said, self.member[self.counted], self.usual[self.counted])
         return figures.model_copy(update={"size": int(self.shown.sum()), "held_out": self.is_held_out})
 
     @cached_property
@@ -69,7 +68,9 @@ class Candidate:
     def p_value_against(self, others: np.ndarray) -> float:
         """That it is no worse than those of these photos that are not its own."""
         cohort, others = self.cohort, others & self.counted & ~self.member
-        return lower_score_test(self.member & self.counted, others, cohort.sureness, cohort.correct, cohort.groups)
+        return lower_score_test(
+            Responses(cohort.correct, cohort.groups, cohort.sureness), self.member & self.counted, others
+        )
 
     def mistaken_for(self) -> tuple[str | None, float | None]:
         """The commonest wrong answer, and its share of the mistakes."""
@@ -106,11 +107,11 @@ def candidates_of(cohort: Cohort, partition: Partition) -> Iterator[Candidate]:
     commonest = commonest[: np.searchsorted(counts[commonest].cumsum(), USUAL_SHARE * counts.sum()) + 1]
     for place, value in enumerate(partition.values):
         # The lack of a thing is worth naming only where the thing is usual.
-        if not value.name or sizes[place] < MIN_MEMBERS or (value.lacks and place in commonest):
+        if not value.name or sizes[place] < MIN_UNUSUAL or (value.lacks and place in commonest):
             continue
         member, is_unusual = places == place, place not in commonest and sizes[commonest].sum() >= MIN_PHOTOS
         usual = np.isin(places, commonest) if is_unusual else known & ~member
-        if (usual & measured).sum() >= MIN_MEMBERS:
+        if (usual & measured).sum() >= MIN_UNUSUAL:
             yield Candidate(
                 cohort,
                 partition.source,

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bystander.causes.gap import MIN_UNUSUAL
 from bystander.eta import long_step
 from bystander.progress import Progress, silent, tracked
-from bystander.slices.candidates import MIN_MEMBERS, Candidate
+from bystander.slices.candidates import Candidate
 from bystander.slices.cohorts import Cohort
 from bystander.slices.grouping import MIN_ERRORS, weak_parts
 from bystander.slices.mixture import Settings, choose_settings, fit_mixture, starting_components
@@ -70,7 +71,7 @@ def _by_their_looks(
     usual, is_held_out = ~np.any([np.zeros_like(seen), *members], axis=0), bool(cohort.held_out.any())
     counted = cohort.held_out if is_held_out else cohort.measured
     for (direction, along, _), member in zip(looks, members, strict=True):
-        if min((member & counted).sum(), (usual & counted).sum()) < MIN_MEMBERS:
+        if min((member & counted).sum(), (usual & counted).sum()) < MIN_UNUSUAL:
             continue
         typical = embeddings[np.argsort(-np.where(member, along, -np.inf))[: min(member.sum(), TYPICAL_PHOTOS)]]
         closest = vocabulary.closest(typical, direction, cohort.label, is_of_people(people, member))

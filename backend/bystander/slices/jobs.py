@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from bystander.config import class_words
 from bystander.errors import BystanderError
 from bystander.eta import long_step, portion, share_before
 from bystander.files import digest_of
@@ -21,15 +20,14 @@ from bystander.models.checkpoint import Checkpoint, read_checkpoint
 from bystander.records import now
 from bystander.slices.amplification import amplify
 from bystander.slices.asking import Attribute, attribute_of, concept_name, known_attribute
-from bystander.slices.backdrops import backdrop_partition
 from bystander.slices.copies import find_copies
 from bystander.slices.describing import amplified_classifier, heat_maps, sentence_captions
 from bystander.slices.embedding import Embedder
-from bystander.slices.facets import built_in_facets, facet_partitions, kind_chances, may_be_of_people, own_facets
+from bystander.slices.facets import kind_chances, may_be_of_people
 from bystander.slices.listing import find_slices
 from bystander.slices.options import AskOptions, DescribeOptions, SliceOptions
 from bystander.slices.partitions import known_partitions
-from bystander.slices.pooling import photos_to_embed, pool_of, subjects_of
+from bystander.slices.pooling import described_partitions, photos_to_embed, pool_of
 from bystander.slices.results import AMPLIFIED_FILE, Amplifier, ConceptSummary, SlicingSummary, answer_key
 from bystander.slices.tables import answer_table, caption_table, column_table, point_table, slice_records
 from bystander.verdicts import ATTRIBUTE, COPY, FINDER, YES, SavedSlice, Topic, Verdict
@@ -37,7 +35,7 @@ from bystander.verdicts import ATTRIBUTE, COPY, FINDER, YES, SavedSlice, Topic, 
 TOP_PHOTOS = 4
 
 
-def slice_model(context: JobContext, options: SliceOptions) -> None:
+def slice_model(context: JobContext, options: SliceOptions) -> LoadedModel:
     model = load_model(context)
     if not options.force:
         model.require_better_than_chance(model.answers(model.sliced.measured), model.sliced.measured)
@@ -51,11 +49,9 @@ def slice_model(context: JobContext, options: SliceOptions) -> None:
     with portion(0.9 if options.epochs else 0.05):
         amplified = amplify(model, embedder, chosen, options.epochs)
     pool, digests = pool_of(model, chosen, embeddings, amplified.probabilities), model.data.digests[chosen]
-    facets, subjects = own_facets(context.config.facets), subjects_of(pool, class_words(context.config))
     partitions = [
         *(each.part(chosen) for each in known_partitions(model.data, context.config.scan.looks is not False)),
-        backdrop_partition(model.data.backdrops[chosen]),
-        *facet_partitions([*facets, *built_in_facets()], embeddings, subjects, embedder.texts),
+        *described_partitions(model, chosen, embeddings, embedder.texts, context.config),
     ]
     people = may_be_of_people(kind_chances(embeddings, embedder.texts))
     findings = find_slices(pool, partitions, embedder.vocabulary, people, context.progress)
@@ -89,6 +85,7 @@ def slice_model(context: JobContext, options: SliceOptions) -> None:
     top = zip(records[: options.captions], members, strict=False)
     if wanted := [(record.label, photo) for record, photos in top for photo in photos[:TOP_PHOTOS].tolist()]:
         _describe(context, model, wanted)
+    return model
 
 
 def _with_new_copies(

@@ -38,6 +38,12 @@ class Partition:
     def part(self, chosen: np.ndarray) -> "Partition":
         return Partition(self.source, self.values, self.places[chosen], self.clarity[chosen], self.column)
 
+    def spread_over(self, chosen: np.ndarray) -> "Partition":
+        """The reverse of `part`. The other photos' values are unknown."""
+        places, clarity = np.full(len(chosen), UNKNOWN), np.zeros(len(chosen))
+        places[chosen], clarity[chosen] = self.places, self.clarity
+        return Partition(self.source, self.values, places, clarity, self.column)
+
 
 def known_partitions(data: LoadedData, with_looks: bool) -> Iterator[Partition]:
     for column, (names, places) in column_values([photo.sample for photo in data.photos]).items():

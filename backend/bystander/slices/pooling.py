@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from bystander.config import Config, class_words
 from bystander.data.exposure import first_half
 from bystander.data.synsets import words_for
 from bystander.files import seed_of
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import DEFAULT_THRESHOLD
+from bystander.slices.backdrops import backdrop_partition
 from bystander.slices.cohorts import Pool
+from bystander.slices.facets import Texts, built_in_facets, facet_partitions, own_facets
+from bystander.slices.partitions import Partition
 
 # Embedding takes far longer than anything else, so of more seen photos a sample is taken.
 MAX_SEEN = 20_000
@@ -44,7 +48,13 @@ def pool_of(model: LoadedModel, chosen: np.ndarray, embeddings: np.ndarray, ampl
     )
 
 
-def subjects_of(pool: Pool, class_words: dict[str, str]) -> np.ndarray:
-    """The words for each photo's class. Empty where a photo may have several."""
-    words = np.array([class_words.get(name, words_for(name)).replace("_", " ") for name in pool.classes])
-    return np.where(pool.labels.any(axis=1) & (pool.task == "multiclass"), words[pool.labels.argmax(axis=1)], "")
+def described_partitions(
+    model: LoadedModel, chosen: np.ndarray, embeddings: np.ndarray, texts: Texts, config: Config
+) -> list[Partition]:
+    """The backdrops and the facets of the chosen photos, which `embeddings` follow."""
+    known, labels = class_words(config), model.labels[chosen]
+    words = np.array([known.get(name, words_for(name)).replace("_", " ") for name in model.outputs.classes])
+    # Empty where a photo may have several classes.
+    subjects = np.where(labels.any(axis=1) & (model.task == "multiclass"), words[labels.argmax(axis=1)], "")
+    facets = facet_partitions([*own_facets(config.facets), *built_in_facets()], embeddings, subjects, texts)
+    return [backdrop_partition(model.data.backdrops[chosen]), *facets]

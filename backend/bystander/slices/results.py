@@ -1,8 +1,12 @@
 """What slicing and asking give."""
 
+import numpy as np
+
+from bystander.causes.gap import Responses, gap_between
 from bystander.loading.results import ModelProvenance
 from bystander.models.results import Accuracy
 from bystander.records import Record
+from bystander.statistics import difference, rate
 
 AMPLIFIED_FILE = "amplified.safetensors"
 # Where a slice comes from.
@@ -35,6 +39,27 @@ class SliceFigures(Record):
     # Those less the slice.
     drop: float | None = None
     drop_low: float | None = None
+
+    @classmethod
+    def of(cls, said: Responses, member: np.ndarray, usual: np.ndarray) -> "SliceFigures":
+        """Each argument has an entry for every photo of the class that may be measured."""
+        if not member.any():
+            return cls(size=0, measured=0)
+        gap, own = gap_between(said, member, usual), rate(said.right[member], said.groups[member])
+        drop = gap.cost if gap else difference(own, own)
+        return cls(
+            size=int(member.sum()),
+            measured=int(member.sum()),
+            held_out=True,
+            accuracy=own.value,
+            accuracy_low=own.low,
+            accuracy_high=own.high,
+            class_accuracy=float(said.right.mean()),
+            usual_accuracy=gap.usual.value if gap else own.value,
+            usual_photos=int(usual.sum()),
+            drop=drop.value,
+            drop_low=drop.low,
+        )
 
 
 class FoundSlice(SliceFigures):

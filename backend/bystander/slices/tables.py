@@ -1,19 +1,18 @@
 """Slices in the form in which they are stored."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
 
+from bystander.causes.gap import Responses
 from bystander.data.captions import own_captions
 from bystander.files import digest_of
 from bystander.loading.model import LoadedModel
 from bystander.slices.cohorts import Cohort, Pool, cohorts_of
 from bystander.slices.listing import Slice
 from bystander.slices.partitions import UNKNOWN, Partition
-from bystander.slices.results import COLUMN_FIGURES, FoundSlice
-from bystander.statistics import rate
+from bystander.slices.results import COLUMN_FIGURES, FoundSlice, SliceFigures
 from bystander.verdicts import SavedSlice
 
 SAME_PHOTOS = 0.6
@@ -64,14 +63,13 @@ def column_table(pool: Pool, partitions: Sequence[Partition]) -> pd.DataFrame:
     """How often the model is right for each class and each value of each column, the surest drop first."""
     rows = []
     for cohort in cohorts_of(pool):
+        said = Responses(cohort.correct[cohort.measured], cohort.groups[cohort.measured])
         for partition in (each for each in partitions if each.column):
-            places = np.where(cohort.measured, partition.places[cohort.rows], UNKNOWN)
+            places = partition.places[cohort.rows[cohort.measured]]
             for place in np.unique(places[places != UNKNOWN]):
-                own = rate(cohort.correct[places == place], cohort.groups[places == place])
-                whole, name = cohort.correct[cohort.measured].mean(), partition.values[place].name
-                rows.append(
-                    (cohort.label, cohort.side, partition.column, name, (places == place).sum(), *astuple(own), whole)
-                )
+                own, name = SliceFigures.of(said, places == place, places != place), partition.values[place].name
+                rates = own.accuracy, own.accuracy_low, own.accuracy_high, own.class_accuracy
+                rows.append((cohort.label, cohort.side, partition.column, name, own.size, *rates))
     table = pd.DataFrame(rows, columns=COLUMN_FIGURES)
     return table.loc[(table["accuracy_high"] - table["class_accuracy"]).sort_values(kind="stable").index]
 

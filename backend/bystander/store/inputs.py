@@ -8,10 +8,14 @@ from pathlib import Path
 import pandas as pd
 from pydantic import JsonValue
 
-from bystander.config import Config, resolve_path
+from bystander.config import FILE_NAME, Config, resolve_path
 from bystander.data.dataset import MissingPhoto
-from bystander.data.formats.locate import PhotoIndex
+from bystander.data.formats.locate import PHOTO_SUFFIXES, PhotoIndex
 from bystander.files import digest_of, file_digest
+
+# Among the suffixes that a listing counts, it stands for folders.
+FOLDERS = "/"
+OWN_FOLDERS = ("results", "cache", "jobs")
 
 
 def stored_path(path: Path, folder: Path) -> str:
@@ -42,11 +46,20 @@ def repointed_inputs(config: Config, then: list[str], stamps: pd.DataFrame, fold
     return changed
 
 
-def stamp_folders(files: Iterable[Path], folder: Path) -> dict[str, str]:
-    """What each folder of photos or annotations lists, so that a file that is added or moved is noticed."""
+def stamp_folders(files: Iterable[Path], trees: Iterable[Path], folder: Path) -> dict[str, str]:
+    """What each folder of photos or annotations lists, so that a file that is added or moved is noticed.
+
+    In and under `trees`, any photo or folder counts, since it may be a new class or split.
+    """
     kinds: dict[Path, set[str]] = {}
     for path in files:
         kinds.setdefault(path.parent, set()).add(path.suffix.lower())
+    for place, below, _ in (step for tree in trees for step in os.walk(tree)):
+        below[:] = [name for name in below if _is_listed_folder(Path(place, name))]
+        # The audit's own folders come and go.
+        kinds.setdefault(Path(place), set()).update(PHOTO_SUFFIXES, [] if Path(place) == folder else [FOLDERS])
+        if Path(place) == folder:
+            below[:] = [name for name in below if name not in OWN_FOLDERS]
     return {stored_path(place, folder): f"{_listing(place, own)} {' '.join(own)}" for place, own in kinds.items()}
 
 
@@ -60,8 +73,16 @@ def changed_folders(stamps: Mapping[str, str], folder: Path) -> list[str]:
 
 
 def _listing(place: Path, suffixes: set[str]) -> str:
-    names = os.listdir(place) if place.is_dir() else []  # noqa: PTH208
-    return digest_of(sorted(name for name in names if name.lower().endswith(tuple(suffixes)) and name[0] != "."))
+    entries, endings = list(os.scandir(place)) if place.is_dir() else [], tuple(suffixes)
+    names = [each.name for each in entries if each.name.lower().endswith(endings) and each.name[0] != "."]
+    if FOLDERS in suffixes:
+        names += [each.name for each in entries if each.is_dir() and _is_listed_folder(Path(each))]
+    return digest_of(sorted(names))
+
+
+def _is_listed_folder(place: Path) -> bool:
+    """An audit may lie beside the photos."""
+    return place.name[0] not in "._" and not (place / FILE_NAME).exists()
 
 
 def stamp_inputs(digests: Mapping[Path, str], folder: Path, began_ns: int) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from bystander.data.names import listing
 from bystander.errors import BystanderError
 from bystander.files import read_json, replacing, write_text
 from bystander.records import FORMAT, Summary
+from bystander.store.upgrades import upgraded_summary, upgraded_table
 
 S = TypeVar("S", bound=Summary)
 ROWS_PER_GROUP = 5000
@@ -48,7 +49,8 @@ class Result:
         try:
             stored = read_json(self.path / "summary.json")
             is_newer = Summary.model_validate(stored).format > FORMAT
-        except (BystanderError, ValidationError) as error:
+            stored = upgraded_summary(self.path.parent.name, stored)
+        except (BystanderError, ValidationError, KeyError) as error:
             raise Damaged(self.path) from error
         if is_newer:
             raise BystanderError(f"{self.path} was written by a newer Bystander. Upgrade to open it.")
@@ -61,7 +63,7 @@ class Result:
         path = self.path / f"{name}.parquet"
         filters = [(column, "in" if isinstance(value, list) else "==", value) for column, value in equal_to.items()]
         try:
-            return pd.read_parquet(path, filters=filters or None)
+            return upgraded_table(self.path.parent.name, name, pd.read_parquet(path, filters=filters or None))
         except (OSError, pa.ArrowException) as error:
             raise Damaged(path) from error
 

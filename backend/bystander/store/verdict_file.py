@@ -64,7 +64,9 @@ class _Line(BaseModel):
             self.details = SavedRegion.model_validate(self.details).model_dump()
         elif is_slice or self.details:
             self.details = (
-                (SavedSlice if is_slice else PairDetails).model_validate(self.details).model_dump(exclude_unset=True)
+                (SavedSlice if is_slice else PairDetails)
+                .model_validate(self.details)
+                .model_dump(mode="json", exclude_unset=True)
             )
         return self
 

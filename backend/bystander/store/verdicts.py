@@ -42,7 +42,7 @@ class Verdicts:
         self, topic: Topic, verdict: str | None, author: str, note: str | None = "", saved: Record | None = None
     ) -> Verdict | None:
         """Gives the author's previous verdict. A note of None keeps theirs. Saying the same again adds nothing."""
-        details = saved.model_dump() if saved else None
+        details = saved.model_dump(mode="json") if saved else None
         with self._adding() as (log, new):
             said, _, notes = log.thread(topic)
             previous = next((each for each in reversed(said) if each.author == author), None)

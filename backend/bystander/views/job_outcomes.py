@@ -8,8 +8,8 @@ from bystander.data.names import listing
 from bystander.presentation import wording
 from bystander.store.runs import Run
 from bystander.views.pair_listing import SIGNIFICANT
+from bystander.views.releases import checked_name
 from bystander.views.results import ResultView
-from bystander.views.summary import checked_name
 
 if TYPE_CHECKING:
     from bystander.audit.audit import Audit
@@ -66,7 +66,7 @@ def _comparison(audit: "Audit", run: Run) -> Outcome | None:
 
 
 def _check(audit: "Audit", run: Run) -> Outcome | None:
-    check = _made_by(run, [audit.results.check()])
+    check = _made_by(run, audit.results.checks())
     return Outcome(f"{checked_name(check)}: {check.summary.result}.", "release") if check else None
 
 

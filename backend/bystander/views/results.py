@@ -1,7 +1,7 @@
 """Stored results, ready to read and to show."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -53,6 +53,16 @@ class ResultView(Generic[S]):
     def photos(self) -> pd.DataFrame:
         """Name, path and split, indexed by the photo's digest."""
         return self._result.table("photos").drop_duplicates("digest").set_index("digest")
+
+    def paths_of(self, photos: Iterable[str]) -> list[str]:
+        return [self.resolved(self._paths[photo]) for photo in photos if photo in self._paths]
+
+    def resolved(self, stored_path: str) -> str:
+        return stored_path if stored_path.startswith("/") else str(resolve_path(self._folder.path, stored_path))
+
+    @cached_property
+    def _paths(self) -> dict[Hashable, str]:
+        return self.photos["path"].to_dict()
 
     def changes(self, has_module: bool = False) -> list[str]:
         """The inputs that are no longer what this result was computed from.
@@ -108,11 +118,7 @@ class Scan(ResultView[ScanSummary]):
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        table = self._result.table("patterns")
-        # A scan of format 1 measured no shift.
-        return table.assign(
-            **{column: np.nan for column in ("shift", "shift_low", "shift_high") if column not in table}
-        )
+        return self._result.table("patterns")
 
     def rows_of(self, main: str, spurious: str) -> pd.DataFrame:
         """A row for each probe, the surest first."""
@@ -176,16 +182,13 @@ class Scan(ResultView[ScanSummary]):
         cases = outcomes[outcomes["left_out"].isna()]
         cases = cases.assign(flipped=(cases["edited_detected"] != cases["original_detected"]).astype(bool))
         # What the control is held against: the photo itself, or the other photo that it was made in.
-        other = cases.reindex(columns=["other_original_probability", "other_original_detected"])
-        # A scan of format 1 kept no scores.
-        scores = cases.reindex(columns=[f"{view}_score" for view in ("original", "test", "control", "other_original")])
-        control_base = scores["other_original_score"].fillna(scores["original_score"])
+        control_base = cases["other_original_score"].fillna(cases["original_score"])
         return cases.assign(
-            control_is_elsewhere=other["other_original_probability"].notna(),
-            control_base_probability=other["other_original_probability"].fillna(cases["original_probability"]),
-            control_base_detected=other["other_original_detected"].astype("boolean").fillna(cases["original_detected"]),
-            test_change=scores["test_score"] - scores["original_score"],
-            control_change=scores["control_score"] - control_base,
+            control_is_elsewhere=cases["other_original_probability"].notna(),
+            control_base_probability=cases["other_original_probability"].fillna(cases["original_probability"]),
+            control_base_detected=cases["other_original_detected"].astype("boolean").fillna(cases["original_detected"]),
+            test_change=cases["test_score"] - cases["original_score"],
+            control_change=cases["control_score"] - control_base,
         )
 
     def ranked_cases(self, row: Mapping[Any, Any]) -> pd.DataFrame:

@@ -1,18 +1,18 @@
 """Stored slices and concepts, ready to read and to show."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from bystander.config import load_config, resolve_path
+from bystander.causes.gap import Responses
+from bystander.config import load_config
 from bystander.data.names import folded
 from bystander.files import digest_of
 from bystander.loading.results import ModelProvenance
 from bystander.slices.cohorts import FALSE_ALARMS, MISSES
-from bystander.slices.measuring import measure_slice
 from bystander.slices.naming import caption_keywords
 from bystander.slices.results import COLUMN_FIGURES, ConceptSummary, SliceFigures, SlicingSummary, answer_key
 from bystander.verdicts import ATTRIBUTE, COPY, YES, SavedSlice
@@ -59,13 +59,7 @@ class Answered(ResultView[S]):
         """Against the rest of its class."""
         cohort = self.cohort(label, side)
         member = cohort.index.isin(photos)
-        return measure_slice(member, ~member, cohort["correct"].to_numpy(), cohort["group"].to_numpy())
-
-    def balanced_accuracy(self, label: str, side: str, photos: Sequence[str]) -> float | None:
-        """The mean over a slice and the rest of its class, on the photos that `check` holds a new model to."""
-        cohort = self.cohort(label, side).query("confirming")
-        accuracies = cohort["correct"].groupby(cohort.index.isin(photos)).mean()
-        return float(accuracies.mean()) if len(accuracies) == 2 else None
+        return SliceFigures.of(Responses(cohort["correct"].to_numpy(), cohort["group"].to_numpy()), member, ~member)
 
 
 class Slicing(Answered[SlicingSummary]):
@@ -83,8 +77,7 @@ class Slicing(Answered[SlicingSummary]):
         if (found := next((each for each in self.summary.slices if each.id == slice_id), None)) is None:
             return None
         photos = self._members[slice_id]
-        balanced = self.balanced_accuracy(found.label, found.side, photos)
-        return SavedSlice(**dict(found), words=None, photos=photos, balanced_accuracy=balanced, clip=self.summary.clip)
+        return SavedSlice(**dict(found), words=None, photos=photos, clip=self.summary.clip)
 
     def slices(self) -> pd.DataFrame:
         """Ranked, and then those that were kept or judged outside this slicing, measured on its answers."""
@@ -111,13 +104,6 @@ class Slicing(Answered[SlicingSummary]):
         images = list(map(self.paths_of, slices["photos"]))
         keywords = list(map(self.keywords, slices["label"], slices["photos"]))
         return slices.drop(columns="photos").assign(keywords=keywords, images=images)
-
-    def paths_of(self, photos: Iterable[str]) -> list[str]:
-        return [str(resolve_path(self._folder.path, self._paths[photo])) for photo in photos if photo in self._paths]
-
-    @cached_property
-    def _paths(self) -> dict[Hashable, str]:
-        return self.photos["path"].to_dict()
 
     def keywords(self, label: str, photos: Sequence[str]) -> list[str]:
         """What the sentence captions of a slice's first photos share."""
@@ -168,13 +154,19 @@ class Concept(Answered[ConceptSummary]):
 
     def by_class(self) -> pd.DataFrame:
         """Each class's accuracy with and without the concept, the largest difference first."""
-        present, rows = self.matches()["present"], []
+        matching, rows = self.matches().query("present").index.tolist(), []
         for label in self.summary.model.classes:
             for side in (MISSES, FALSE_ALARMS) if self.summary.model.task == "multilabel" else (MISSES,):
-                correct = self.cohort(label, side)["correct"]
-                shows = present[correct.index]
-                rows.append((label, side, shows.sum(), correct[shows].mean(), (~shows).sum(), correct[~shows].mean()))
+                found = self.measure(label, side, matching)
+                others = len(self.cohort(label, side)) - found.size
+                without = (
+                    (found.usual_accuracy if found.size else self.cohort(label, side)["correct"].mean())
+                    if others
+                    else None
+                )
+                rows.append((label, side, found.size, found.accuracy, others, without))
         table = pd.DataFrame(rows, columns=["label", "side", "with", "accuracy_with", "without", "accuracy_without"])
+        table = table.astype({"accuracy_with": float, "accuracy_without": float})
         gap, fewer = table["accuracy_without"] - table["accuracy_with"], table[["with", "without"]].min(axis=1)
         return table.loc[(gap * np.sqrt(fewer)).sort_values(ascending=False, kind="stable").index].reset_index(
             drop=True
@@ -197,7 +189,6 @@ class Concept(Answered[ConceptSummary]):
             caption=self.name,
             words=self.name,
             photos=photos,
-            balanced_accuracy=self.balanced_accuracy(label, side, photos),
             helps=(figures.drop or 0) < 0,
             clip=self.summary.clip,
         )

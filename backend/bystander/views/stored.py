@@ -15,13 +15,14 @@ from bystander.slices.results import ConceptSummary
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import settings_of
 from bystander.store.results import Damaged, Result
+from bystander.views.findings import FindingList, StoredFindings
 from bystander.views.masks import Colours, MadeObject, Masks
 from bystander.views.preflight import Preflight
 from bystander.views.results import Check, Comparison, PlanPreview, Repair, ResultView, Scan
 from bystander.views.slicing import Concept, Slicing
 
 # A page lists many of these, and they hold no large table.
-LISTED = (Repair, Comparison)
+LISTED = (Repair, Comparison, Check)
 VIEWS_KEPT, LISTED_KEPT = 8, 64
 View = TypeVar("View", bound=ResultView)
 
@@ -32,6 +33,7 @@ class StoredResults:
     def __init__(self, folder: AuditFolder, has_module: bool) -> None:
         self._folder, self._has_module = folder, has_module
         self._views: Any = lru_cache(VIEWS_KEPT)(lambda kind, result, _: kind(folder, result))
+        self._findings = lru_cache(2)(FindingList.of)
         self._listed_views: Any = lru_cache(LISTED_KEPT)(lambda kind, result, _: kind(folder, result))
 
     def changes(self, view: ResultView) -> list[str]:
@@ -61,6 +63,17 @@ class StoredResults:
     def early_scan(self) -> Scan | None:
         """The findings so far of the latest scan that ran for long."""
         return self._view(Scan, self._folder.early_scans.latest())
+
+    def findings(self, scan: Scan | None = None) -> FindingList | None:
+        """`scan` stands in for the stored one, as that of a scan that is still at work."""
+        stored = next(iter(self._intact(StoredFindings, self._folder.findings.all()[:1])), None)
+        return self._findings(stored, scan or self.scan(), self.slicing(), load_config(self._folder.path).check.limit)
+
+    def current_findings(self) -> FindingList:
+        listed = self.findings()
+        self.current(listed.source if listed else None, "run")
+        assert listed
+        return listed
 
     def reserved_names(self) -> set[str]:
         """Those of the classes, the annotations, the columns and the looks."""
@@ -111,6 +124,11 @@ class StoredResults:
     def check(self) -> Check | None:
         """None too where the latest is damaged, since an earlier one's word must not stand in for it."""
         return next(iter(self._intact(Check, self._folder.checks.all()[:1])), None)
+
+    def checks(self) -> list[Check]:
+        """The latest of each set of weights, the newest first, less the damaged ones."""
+        checks = self._intact(Check, self._folder.checks.all())
+        return sorted({each.summary.model.digest: each for each in reversed(checks)}.values(), key=checks.index)
 
     def _intact(self, kind: type[View], results: Iterable[Result]) -> list[View]:
         views = []

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any
 
+from bystander.causes.cause import OBJECT_KIND
 from bystander.patterns.probes import PROBES
-from bystander.patterns.survey import OBJECT_KIND
 from bystander.presentation import wording
 from bystander.presentation.evidence_wording import short_sentence
-from bystander.release.results import PASS, Judgement
+from bystander.release.results import PASS
 from bystander.store.runs import CANCELLED, FAILED, Run
 from bystander.verdicts import PAIR, SLICE, SPURIOUS, VALID, Topic
 from bystander.views.pair_listing import SIGNIFICANT
-from bystander.views.results import Check, Repair, Scan
+from bystander.views.releases import releases
+from bystander.views.results import Scan
 from bystander.views.slicing import Slicing
 
 if TYPE_CHECKING:
@@ -40,19 +41,8 @@ class Finding:
         """For a row of a list."""
         if self.topic.kind == PAIR:
             return self.sentence(quote)
-        here, usually = wording.percent(self.row["accuracy"]), wording.percent(wording.usual_accuracy(self.row))
+        here, usually = wording.percent(self.row["accuracy"]), wording.percent(self.row["usual_accuracy"])
         return f"The model is right on {here} of such photos, and usually on {usually}."
-
-
-@dataclass(frozen=True)
-class Release:
-    """The gate's latest word."""
-
-    name: str
-    judgement: Judgement
-    source: Check | Repair
-    # Where the weights are a repair's.
-    repair: Repair | None
 
 
 @dataclass(frozen=True)
@@ -71,7 +61,7 @@ class AuditSummary:
             by_kind.setdefault(kind, []).append(Finding(kind, topic, row, verdict))
         # The kinds take turns, since their figures cannot be ranked against each other.
         self.findings = [each for turn in zip_longest(*by_kind.values()) for each in turn if each]
-        self.release = latest_release(audit)
+        self.release = next(iter(releases(audit)), None)
         self._is_partial = bool(scan and scan.summary.early)
 
     def counts(self) -> str:
@@ -124,23 +114,6 @@ class AuditSummary:
 
 
 JUDGED_WORDS = {SPURIOUS: "labelled spurious", VALID: "labelled valid", None: "still to judge"}
-
-
-def latest_release(audit: "Audit") -> Release | None:
-    found, repairs = [], audit.repairs()
-    if check := audit.results.check():
-        same = (each for each in repairs if each.summary.repaired_digest == check.summary.model.digest)
-        found.append(Release(checked_name(check), check.summary, check, next(same, None)))
-    for repair in repairs[:1]:
-        if repair.summary.check:
-            found.append(Release(f"Repair {repair.id}", repair.summary.check, repair, repair))
-    return max(found, key=lambda each: each.source.summary.created, default=None)
-
-
-def checked_name(check: Check) -> str:
-    if "name" in check.summary.model_fields_set:
-        return check.summary.name or "The audited model"
-    return check.summary.model.weights or check.summary.model.source
 
 
 def not_run_words(runs: list[Run], *kinds: str) -> str:

@@ -26,6 +26,7 @@ class AlarmProbe(Probe):
         MISTAKE,
         action="Hiding the {spurious}",
     )
+    edits_main = False
     uses_fill = True
     version = 3
 

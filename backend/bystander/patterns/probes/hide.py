@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bystander.causes.cause import BACKGROUND_KIND, OBJECT_KIND
 from bystander.data.masks import Mask
 from bystander.edits.choosing import Change, LeftOut, choose_edit, protected_pixels
 from bystander.edits.edit import Edit, Hide, InAnother
@@ -9,7 +10,7 @@ from bystander.edits.hiding import equal_areas, equal_areas_in_another
 from bystander.edits.layout import Layout
 from bystander.files import seed_of
 from bystander.patterns.probes.probe import ControlledEdit, Lenders, Probe, ProbeWords, Trial
-from bystander.patterns.survey import BACKGROUND_KIND, OBJECT_KIND, Pair, Survey
+from bystander.patterns.survey import Pair, Survey
 
 MIN_LENDERS = 10
 # With more of Spurious than the rest still showing, a model may go on seeing it.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bystander.causes.cause import LOOK_KIND, Cause
 from bystander.edits.edit import Edit
 from bystander.edits.layout import Layout
 from bystander.edits.looks import FILTERS, LOOKS, STRENGTHS
@@ -11,9 +12,8 @@ from bystander.files import seed_of
 from bystander.loading.data import LoadedData
 from bystander.patterns.probes.probe import ControlledEdit, Probe, ProbeWords, Trial
 from bystander.patterns.screening import commonness, going_together, strongest
-from bystander.patterns.survey import Cause, Pair, Survey
+from bystander.patterns.survey import Pair, Survey
 
-LOOK_KIND = "look"
 # Above a region's, since a look's threshold was picked for its contrast.
 MIN_CONTRAST = 4
 MAX_PROPOSALS = 16

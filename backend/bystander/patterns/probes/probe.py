@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from bystander.causes.cause import OBJECT_KIND, Cause
 from bystander.data.photos import Photo
 from bystander.edits.choosing import LeftOut
 from bystander.edits.edit import Edit, InAnother
@@ -14,7 +15,7 @@ from bystander.edits.fills import GREY_FILL
 from bystander.edits.layout import Layout
 from bystander.edits.looks import Look
 from bystander.loading.data import LoadedData
-from bystander.patterns.survey import OBJECT_KIND, Cause, Pair, Survey
+from bystander.patterns.survey import Pair, Survey
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Probe(ABC):
     cause_kinds: ClassVar[tuple[str, ...]] = (OBJECT_KIND,)
     # Whether its edit brings Spurious in, so that a gained detection is the sign of reliance.
     adds_spurious: ClassVar[bool] = False
+    # Whether it edits photos with Main, and not those without.
+    edits_main: ClassVar[bool] = True
     # Whether its flips are compared in one direction, as borrowed pixels may push answers either way.
     one_way: ClassVar[bool] = False
     # Whether its edits take the trial's fill, so that a repair and the gate try several.

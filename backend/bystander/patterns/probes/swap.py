@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from bystander.causes.cause import BACKGROUND_KIND
 from bystander.data.masks import RunLengths
 from bystander.edits.choosing import Change, LeftOut, choose_edit
 from bystander.edits.edit import Edit, Paste
 from bystander.edits.layout import Layout
 from bystander.edits.photo_set import BACKGROUND
 from bystander.patterns.probes.probe import ControlledEdit, Lenders, Probe, ProbeWords, Trial
-from bystander.patterns.survey import BACKGROUND_KIND, Pair
+from bystander.patterns.survey import Pair
 
 
 class SwapProbe(Probe):

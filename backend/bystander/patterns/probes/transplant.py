@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bystander.causes.cause import OBJECT_KIND, REGION_KIND, Cause
 from bystander.edits.choosing import CANNOT_PASTE, LeftOut
 from bystander.edits.edit import Edit
 from bystander.edits.layout import Layout
@@ -11,9 +12,8 @@ from bystander.edits.transplanting import transplant
 from bystander.loading.data import LoadedData
 from bystander.patterns.probes.probe import ControlledEdit, Lenders, Probe, ProbeWords, Trial
 from bystander.patterns.screening import commonness, going_together, strongest
-from bystander.patterns.survey import OBJECT_KIND, Cause, Pair, Survey
+from bystander.patterns.survey import Pair, Survey
 
-REGION_KIND = "region"
 MIN_CONTRAST = 2.7
 MAX_PROPOSALS = 48
 MIN_LENDERS = 5
@@ -35,6 +35,7 @@ class TransplantProbe(Probe):
     )
     # A region becomes an object too once masks are made under its name.
     cause_kinds = (REGION_KIND, OBJECT_KIND)
+    edits_main = False
     adds_spurious = one_way = only_raises = True
     # The host keeps its own subject, so a cause moves the score less than it does beside Main.
     min_shift = 0.05
@@ -44,7 +45,10 @@ class TransplantProbe(Probe):
     def causes(self, data: LoadedData) -> list[Cause]:
         searched = np.array([photo.digest in data.made.searched_for_regions for photo in data.photos])
         flags = {name: data.shows_region(name) for name in data.made.regions if name not in data.dataset.objects}
-        return [Cause(name, REGION_KIND, present, searched & ~present) for name, present in flags.items()]
+        return [
+            Cause(name, REGION_KIND, present, searched & ~present, key=data.made.region_keys[name])
+            for name, present in flags.items()
+        ]
 
     def proposals(self, survey: Survey) -> list[tuple[str, str]]:
         return strongest(going_together(survey, survey.data.made.regions, MIN_CONTRAST), MAX_PROPOSALS)

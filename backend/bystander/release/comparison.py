@@ -6,12 +6,13 @@ import numpy as np
 
 from bystander.edits.fills import GREY_FILL
 from bystander.eta import in_portions
+from bystander.findings.edited_photos import EditedPhotos
+from bystander.findings.measurement import FILLS, Meter
 from bystander.loading.model import LoadedModel
-from bystander.patterns.evidence import too_few
+from bystander.patterns.reliance import too_few
 from bystander.patterns.results import TESTED
 from bystander.patterns.survey import PairTest
-from bystander.release.edited_patterns import GATE_FILLS, measure_on_gate_photos
-from bystander.release.measuring import Measurement, Meter
+from bystander.release.reliance import on_shared_photos
 from bystander.release.results import ComparedPattern, ComparedSlice, Judgement, PairedChange
 from bystander.slices.cohorts import MISSES
 from bystander.statistics import MIN_IMAGES, paired_difference
@@ -26,25 +27,20 @@ def compare_patterns(
     results = {(check.main, check.spurious): check.result for check in judgement.patterns}
     known = [test for test in tests if old_meter.selection.knows(test) and new_meter.selection.knows(test)]
     for test in in_portions(list(dict.fromkeys(known))):
-        fills = GATE_FILLS if test.pair in results else (GREY_FILL,)
-        allowed, measured = measure_on_gate_photos(new_meter, test, photos, fills)
-        before = {each.fill: each for each in old_meter.measure(test, fills, allowed)}
-        new = max(
-            measured, key=lambda each: max(abs(each.reliance.shift.value), each.reliance.excess.value), default=None
-        )
+        fills = FILLS if test.pair in results else (GREY_FILL,)
+        before = {each.fill: each for each in old_meter.edits_for(test, photos, fills)}
+        new = max(new_meter.edits_for(test, photos, fills), key=lambda each: each.flips.value, default=None)
         if new and new.fill in before:
             row = _paired(before[new.fill], new)
         else:
-            row = ComparedPattern(
-                **test._asdict(),
-                status=new_meter.selection.obstacle(test) or "not tested: too few photos can be edited",
-            )
+            status = new_meter.selection.obstacle(test) or "not tested: too few photos can be edited"
+            row = ComparedPattern(**test._asdict(), status=status)
         rows.append(row.model_copy(update={"result": results.get(test.pair)}))
     return rows
 
 
-def _paired(old: Measurement, new: Measurement) -> ComparedPattern:
-    before, after = old.shared_with(new), new.shared_with(old)
+def _paired(old: EditedPhotos, new: EditedPhotos) -> ComparedPattern:
+    before, after = on_shared_photos(old, new)
     if len(before) < MIN_IMAGES:
         return ComparedPattern(**old.test._asdict(), status=too_few(len(before)))
     return ComparedPattern(
@@ -54,10 +50,10 @@ def _paired(old: Measurement, new: Measurement) -> ComparedPattern:
         fill=new.fill,
         flip_rate=before.edit_flips.mean(),
         other_flip_rate=after.edit_flips.mean(),
-        control_rate=old.reliance.control_rate,
-        other_control_rate=new.reliance.control_rate,
-        shift=old.reliance.shift.value,
-        other_shift=new.reliance.shift.value,
+        control_rate=old.evidence.control_rate,
+        other_control_rate=new.evidence.control_rate,
+        shift=old.evidence.shift,
+        other_shift=new.evidence.shift,
     )
 
 

@@ -1,22 +1,16 @@
-"""From the outcome on each photo to a ranked table of pairs."""
+"""The one measure of what an edit does to a model, beyond its control. The scan, the gate and Compare all use it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-import scipy
 
 from bystander.patterns.effects import Effects
-from bystander.patterns.probes import PROBES
 from bystander.patterns.probes.probe import Probe
-from bystander.patterns.results import TEST_COLUMNS, TESTED, Evidence
-from bystander.patterns.survey import PairTest
+from bystander.patterns.results import TESTED, Evidence
 from bystander.statistics import LEVEL, MIN_IMAGES, mean, paired_difference, rate, sign_test, signed_rank_test
 
 # A pattern is large enough to matter where its shift or its excess reaches these.
 MIN_SHIFT, MIN_EXCESS = 0.1, 0.05
-FALSE_DISCOVERY_RATE = 0.05
 # With fewer flips than this, even a control that never flips leaves p above 0.05.
 MIN_FLIPS = 5
 # A control's own damage may hide a little of a shift.
@@ -27,7 +21,6 @@ MIN_COMPARED = 10
 # The most that a sampled scan takes for a pair.
 SCAN_PHOTOS = 200
 HOLDS, DOES_NOT_HOLD, TOO_FEW, UNKNOWN = "holds", "does not hold", "too few to tell", "unknown"
-COLUMN_TYPES: dict[object, str] = {float | None: "float64", str | None: "str", str: "str", int: "int64", bool: "bool"}
 
 
 def needs_control(effects: Effects) -> bool:
@@ -83,7 +76,7 @@ def _against_control(
 ) -> Evidence:
     groups, unseen = effects.groups, effects.unseen
     excess = paired_difference(effects.test_flips, effects.control_flips, groups, level)
-    control_rate, shifts = rate(effects.control_flips, groups, level), _scaled_shifts(effects)
+    control_rate, shifts = rate(effects.control_flips, groups, level), scaled_shifts(effects)
     shift = mean(shifts, groups, level)
     return replace(
         evidence,
@@ -98,6 +91,7 @@ def _against_control(
         shift=shift.value,
         shift_low=shift.low,
         shift_high=shift.high,
+        shift_unit=_scale(effects),
         direction=_direction(shift.value > 0) if shift.least_size > 0 else evidence.direction,
         p_value=_p_value(effects, probe),
         unseen_control_rate=effects.control_flips[unseen].mean() if unseen.any() else None,
@@ -105,9 +99,13 @@ def _against_control(
     )
 
 
-def _scaled_shifts(effects: Effects) -> np.ndarray:
+def _scale(effects: Effects) -> float:
     """Where any edit moves the score further than Main itself does, that is the scale to judge by."""
-    return effects.shifts / max(float(np.abs(effects.control_shifts).mean()), 1.0)
+    return max(float(np.abs(effects.control_shifts).mean()), 1.0)
+
+
+def scaled_shifts(effects: Effects) -> np.ndarray:
+    return effects.shifts / _scale(effects)
 
 
 def _p_value(effects: Effects, probe: Probe) -> float:
@@ -127,45 +125,10 @@ def _on_unseen(unseen: Effects, probe: Probe, overall_shift: float, overall_exce
     if len(unseen) < MIN_COMPARED:
         return TOO_FEW
     excess = paired_difference(unseen.test_flips, unseen.control_flips, unseen.groups)
-    shift = mean(np.copysign(1, overall_shift) * _scaled_shifts(unseen), unseen.groups)
+    shift = mean(np.copysign(1, overall_shift) * scaled_shifts(unseen), unseen.groups)
     is_large = excess.value >= MIN_EXCESS or shift.value >= MIN_SHIFT
     if is_large and _p_value(unseen, probe) <= LEVEL:
         return HOLDS
     # Failing to show a pattern is not yet showing that there is none.
     is_smaller = excess.high < max(overall_excess, 3 * MIN_EXCESS) and shift.high < max(abs(overall_shift), MIN_SHIFT)
     return DOES_NOT_HOLD if is_smaller and not is_large else TOO_FEW
-
-
-def rank_pairs(evidence: Mapping[PairTest, Evidence], splits: Sequence[Mapping[str, float]]) -> pd.DataFrame:
-    """Decide significance over all tested pairs of each probe, and put the surest pattern first.
-
-    `splits` has the four splits of each test's pair, in the same order.
-    """
-    types = dict.fromkeys(TEST_COLUMNS, "str") | {field.name: COLUMN_TYPES[field.type] for field in fields(Evidence)}
-    rows = [(*test, *vars(found).values()) for test, found in evidence.items()]
-    table = pd.DataFrame(rows, columns=list(types)).astype(types).join(pd.DataFrame(splits))
-    tested = table["status"] == TESTED
-    table["q_value"] = table[tested].groupby("probe")["p_value"].transform(scipy.stats.false_discovery_control)
-    min_shift = np.array([PROBES[test.probe].min_shift or MIN_SHIFT for test in evidence])
-    is_large = (table["excess"] >= MIN_EXCESS - 1e-9) | (table["shift"].abs() >= min_shift)
-    only_raises = table["probe"].isin([name for name in PROBES if PROBES[name].only_raises])
-    is_wrong_way = only_raises & (table["shift"] <= 0)
-    table["significant"] = (table["q_value"] <= FALSE_DISCOVERY_RATE) & is_large & ~is_wrong_way
-    table["reach"] = [
-        PROBES[test.probe].reach(found.available, counts)
-        for (test, found), counts in zip(evidence.items(), splits, strict=True)
-    ]
-    least = (table["excess_low"] + np.maximum(table["shift_low"], -table["shift_high"])) / 2
-    # The strongest pairs stop first, and must not rank lower for the wider intervals that this leaves them.
-    taken = (table["images"] + table["left_out"]) / table["available"].clip(1, SCAN_PHOTOS)
-    estimate = (table["excess"] + table["shift"].abs()) / 2
-    least = least.mask(table["significant"], estimate - (estimate - least) * np.sqrt(taken.clip(upper=1)))
-    weights = [PROBES[test.probe].weight(counts) for test, counts in zip(evidence, splits, strict=True)]
-    # A cause that nobody annotated seldom flips an answer alone, so a lack of flips is not held against it.
-    least = least.mask(only_raises, (table["excess_low"].clip(lower=0) + table["shift_low"]) / 2) * weights
-    ranked = table.assign(rank=least * table["reach"].where(least > 0, 1))
-    strongest_first = {"significant": False, "rank": False, "flip_rate": False, "images": False} | dict.fromkeys(
-        TEST_COLUMNS, True
-    )
-    order = ranked.sort_values(list(strongest_first), ascending=list(strongest_first.values())).index
-    return table.loc[order].reset_index(drop=True)
