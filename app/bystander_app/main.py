@@ -12,6 +12,7 @@ LOGO = str(Path(__file__).with_name("logo.svg"))
 SCRIPT = Path(__file__).with_name("browser.js").read_text(encoding="utf-8")
 PAGES = {
     "overview": "dashboard",
+    "findings": "flag",
     "patterns": "compare",
     "slices": "scatter_plot",
     "objects": "select",

@@ -4,7 +4,6 @@ import streamlit as st
 
 from bystander.audit import Comparison
 from bystander.presentation import wording
-from bystander.presentation.release_wording import GATE_SHIFT
 from bystander_app.session import current_audit, workspace
 from bystander_app.widgets.charts import PLOT_CONFIG, paired_rates
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_judged_since, warn_if_stale
@@ -59,7 +58,7 @@ def show(comparison: Comparison) -> None:
                 st.plotly_chart(figure, config=PLOT_CONFIG, key=title, alt=f"{title} under both models")
             st.dataframe(table, hide_index=True, alt=f"{title} with paired intervals")
             if table is patterns and summary.check:
-                st.caption(f"{wording.SHIFT_MEANING} {GATE_SHIFT}")
+                st.caption(wording.SHIFT_MEANING)
     if patterns.empty and slices.empty:
         st.info("There is no significant or judged pattern or slice to compare on. Scan or slice first.")
 

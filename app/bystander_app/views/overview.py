@@ -3,27 +3,27 @@
 import pandas as pd
 import streamlit as st
 
-from bystander.audit import Scan, Slicing
+from bystander.audit import Scan
 from bystander.data.names import listing
 from bystander.data.synsets import words_for
+from bystander.findings.results import Finding
 from bystander.models.results import headline_measure
 from bystander.patterns.results import ScanSummary
+from bystander.presentation import finding_wording as words
 from bystander.presentation import wording
 from bystander.slices.results import SlicingSummary
-from bystander.verdicts import PAIR
-from bystander.views.pictures import case_pictures
-from bystander.views.summary import AuditSummary, Finding
+from bystander.views.summary import AuditSummary
 from bystander_app.session import changes_since, current_audit
-from bystander_app.widgets import pair_evidence
+from bystander_app.widgets import finding_evidence
 from bystander_app.widgets.downloads import downloads
 from bystander_app.widgets.first_steps import first_steps, manage_audit
 from bystander_app.widgets.jobs import live_progress, warn_if_stale
-from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.photos import page_of
 from bystander_app.widgets.places import go_to, link
-from bystander_app.widgets.review import VERDICT_BADGES
+from bystander_app.widgets.review import DISPUTED_BADGE, VERDICT_BADGES, is_disputed
 from bystander_app.widgets.text import bold, literal, problem
 
-PICTURED, ROWS_PER_PAGE = 3, 12
+PICTURED, ROWS_PER_PAGE = 2, 12
 
 audit = current_audit()
 
@@ -38,7 +38,7 @@ def figures(result: ScanSummary | SlicingSummary, summary: AuditSummary) -> None
         state = release.judgement.result.capitalize(), literal(release.name) + (", out of date" if is_outdated else "")
     cards = (
         (name, wording.percent(value), f"on {accuracy.images:,} {unseen}"),
-        ("Findings", f"{len(summary.findings):,}", summary.counts()),
+        ("Findings", f"{len(summary.findings):,}", f"from {summary.counts()}"),
         (
             "Judged",
             f"{len(summary.findings) - judged[None]:,} of {len(summary.findings):,}",
@@ -52,43 +52,36 @@ def figures(result: ScanSummary | SlicingSummary, summary: AuditSummary) -> None
             st.caption(detail)
 
 
-def heading_of(finding: Finding) -> str:
-    return f"{finding.heading(bold)} :gray-badge[{finding.kind}] {VERDICT_BADGES.get(finding.verdict or '', '')}"
+def heading_of(finding: Finding, summary: AuditSummary) -> str:
+    verdicts = summary.verdicts_on(finding)
+    badge = DISPUTED_BADGE if is_disputed(verdicts) else VERDICT_BADGES.get(summary.verdict_on(finding) or "", "")
+    return f"{words.heading(finding, bold)} {badge}"
 
 
-def link_to(finding: Finding) -> None:
-    if finding.topic.kind == PAIR:
-        link("patterns", "See the evidence", main=finding.row["main"], spurious=finding.row["spurious"])
-    else:
-        link("slices", "See the evidence", id=finding.row["id"])
+def rows_of(findings: list[Finding], summary: AuditSummary, key: str) -> None:
+    rows = st.container(gap="xsmall")
+    for finding in findings[page_of(len(findings), ROWS_PER_PAGE, key)]:
+        name, evidence, more = rows.columns([5, 6, 2], vertical_alignment="center")
+        name.markdown(heading_of(finding, summary))
+        evidence.caption(words.cost_sentence(finding.cost))
+        with more:
+            link("findings", "See the evidence", id=finding.id)
 
 
-def pictures(finding: Finding, scan: Scan | None, slicing: Slicing | None) -> None:
-    if scan and finding.topic.kind == PAIR:
-        views = ("original", "edited")
-        pair_evidence.show_case(*case_pictures(scan, scan.ranked_cases(finding.row).head(1), views)[0], views)
-    elif slicing:
-        shown = (each for each in finding.row["photos"] if each in slicing.photos.index)
-        for column, digest in zip(st.columns(2, gap="xsmall"), shown, strict=False):
-            with column:
-                photo(slicing.picture(digest), "A typical photo of the slice")
-
-
-def findings(summary: AuditSummary, scan: Scan | None, slicing: Slicing | None) -> None:
+def findings(summary: AuditSummary, scan: Scan | None) -> None:
+    assert summary.listed
     st.subheader(summary.sentence(), anchor=False)
     for column, finding in zip(st.columns(PICTURED), summary.findings, strict=False):
         with column, st.container(border=True, height="stretch", gap="xsmall"):
-            st.markdown(heading_of(finding))
-            pictures(finding, scan, slicing)
-            st.caption(finding.sentence(literal))
-            link_to(finding)
-    rest, rows = summary.findings[PICTURED:], st.container(gap="xsmall")
-    for finding in rest[page_of(len(rest), ROWS_PER_PAGE, "findings")]:
-        name, evidence, more = rows.columns([5, 6, 2], vertical_alignment="center")
-        name.markdown(heading_of(finding))
-        evidence.caption(finding.line(literal))
-        with more:
-            link_to(finding)
+            st.markdown(f"{heading_of(finding, summary)}  \n{words.cost_sentence(finding.cost)}")
+            finding_evidence.show_preview(summary.listed, scan, finding)
+            link("findings", "See the evidence, and judge it", id=finding.id)
+    rows_of(summary.findings[PICTURED:], summary, "findings")
+    if summary.findings:
+        st.caption(words.UNUSUAL_MEANING)
+    if summary.minor:
+        with st.expander(f"{wording.counted(len(summary.minor), 'minor finding')}, which need no verdict"):
+            rows_of(summary.minor, summary, "minor")
 
 
 def details(summary: ScanSummary | SlicingSummary) -> None:
@@ -153,6 +146,7 @@ with heading:
     downloads()
 if scan and scan.summary.skipped:
     problem(scan.summary.skipped, "Part of the scan was skipped")
+st.markdown(f"#### {summary.opening(literal)}", anchors=False)
 figures(result.summary, summary)
-findings(summary, scan, slicing)
+findings(summary, scan)
 details(result.summary)

@@ -1,12 +1,15 @@
 """Release: may these weights ship, and the files that say so."""
 
+from pathlib import Path
+
 import streamlit as st
 
+from bystander.files import file_digest
 from bystander.presentation.junit import as_junit
-from bystander.presentation.wording import pair_name
+from bystander.presentation.release_wording import history_table
 from bystander.release.results import FAIL, INCONCLUSIVE, PASS
-from bystander.views.releases import Release, releases
-from bystander_app.session import current_audit
+from bystander.views.releases import Release, check_table, releases
+from bystander_app.session import changes_since, current_audit
 from bystander_app.widgets.downloads import downloads, weights_button
 from bystander_app.widgets.jobs import live_progress, start_button, warn_if_judged_since, warn_if_stale
 from bystander_app.widgets.judgement import show_judgement
@@ -14,7 +17,6 @@ from bystander_app.widgets.places import link, model_choice
 from bystander_app.widgets.text import literal
 
 ANSWERS = {PASS: "passes the gate", FAIL: "fails the gate", INCONCLUSIVE: "is not yet shown to be safe"}
-UNJUDGED_LINKED = 5
 
 audit = current_audit()
 
@@ -29,9 +31,27 @@ def show(release: Release) -> None:
     warn_if_judged_since(release.source)
     when = release.source.summary.created[:16].replace("T", " ")
     show_judgement(release.judgement, f"The gate, on {when} UTC", expanded=True)
-    for check in [each for each in release.judgement.patterns if each.verdict is None][:UNJUDGED_LINKED]:
-        name = pair_name(check.main, check.spurious, literal)
-        link("patterns", f"Judge {name}", main=check.main, spurious=check.spurious)
+    if any(each.verdict is None for each in release.judgement.patterns):
+        link("findings", "Judge the findings")
+
+
+def release_of(options: dict | None, known: list[Release]) -> Release | None:
+    """Of the weights that are chosen, by their content."""
+    if options is None:
+        return None
+    if number := options.get("repair"):
+        digest = next((each.summary.repaired_digest for each in audit.repairs() if each.id == number), None)
+        return next((each for each in known if digest and each.digest == digest), None)
+    if path := options.get("weights"):
+        status = Path(path).stat()
+        digest = hashed(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return next((each for each in known if each.file_digest == digest), None)
+    return next((each for each in known if each.is_of_the_audited_model), None)
+
+
+@st.cache_data(show_spinner=False, max_entries=64)
+def hashed(path: str, *stamps: int) -> str:
+    return file_digest(Path(path))
 
 
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -41,12 +61,14 @@ row, options = model_choice("Hold these weights to your verdicts", {"The audited
 with row:
     start_button("Run the check", "check", disabled=options is None, **options or {})
 live_progress("check")
-if release := next(iter(releases(audit)), None):
-    if (number := (options or {}).get("repair")) and number != (release.repair and release.repair.id):
-        st.info(f"The latest result, below, is not of repair {number}. Run the check to see that one's.")
+known = releases(audit)
+if release := release_of(options, known):
     show(release)
 else:
     st.markdown(
-        "**Not checked yet.** The gate passes a model that has lost no accuracy, no longer leans on what you labelled "
-        "spurious, and has no strong pattern that nobody has judged."
+        "**Not checked yet.** The gate passes these weights if they no longer lean on what you labelled spurious, have "
+        "lost no accuracy where that is no clue, and have no major finding that nobody has judged."
     )
+if len(known) > bool(release):
+    st.subheader("All the weights that were checked", anchor=False)
+    st.dataframe(history_table(check_table(audit, changes_since)), hide_index=True, alt="The gate's word on each")

@@ -2,9 +2,14 @@
 
 import streamlit as st
 
-from bystander.presentation.release_wording import judgement_lines, photos_sentence
+from bystander.presentation.release_wording import (
+    headline_reason,
+    leaning_sentence,
+    merged_lines,
+    photos_sentence,
+)
 from bystander.presentation.wording import in_words
-from bystander.release.results import FAIL, INCONCLUSIVE, PASS, SEVERITY, Judgement
+from bystander.release.results import FAIL, INCONCLUSIVE, PASS, Judgement
 from bystander_app.widgets.text import bold, literal
 
 RESULT_BADGES = {
@@ -16,11 +21,13 @@ LINES_SHOWN = 40
 
 
 def show_judgement(judgement: Judgement, title: str, expanded: bool = False) -> None:
-    # The worst first, so that no failure is among the lines that are cut.
-    lines = sorted(judgement_lines(judgement), key=lambda line: -SEVERITY.index(line.result))
+    lines = merged_lines(judgement)
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**{title}** {RESULT_BADGES[judgement.result]}")
-        st.text(in_words(judgement.reason))
+        if leaning := leaning_sentence(judgement, bold):
+            st.markdown(leaning)
+        if reason := headline_reason(judgement) if expanded else in_words(judgement.reason):
+            st.text(reason)
         with st.expander("Every check, and what to try next", expanded, type="compact"):
             for line in lines[:LINES_SHOWN]:
                 with st.container(gap=None):

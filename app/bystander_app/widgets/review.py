@@ -50,6 +50,8 @@ class Review:
     parameters: Mapping[str, str]
     # Takes the item, verdict, note and author.
     record: Callable[[Item, str | None, str | None, str], object]
+    # Where an item is not its topic's names.
+    topic_of: Callable[[Item], Topic] | None = None
 
     @property
     def _place(self) -> _Place:
@@ -89,7 +91,8 @@ class Review:
         if not (author := own_name()):
             return ask_name("Start reviewing")
         after_verdict = next(filter(unjudged, _onward(listed, item)), item)
-        topic, key, review = Topic(self.name, item), f"{self.name}:{item!r}", current_audit().review
+        topic = self.topic_of(item) if self.topic_of else Topic(self.name, item)
+        key, review = f"{self.name}:{item!r}", current_audit().review
         own = next(
             (each.verdict for each in review.standing_as_scanned().get(topic, []) if each.author == author), None
         )

@@ -332,7 +332,7 @@ class Audit:
 
     def checks(self) -> pd.DataFrame:
         """The gate's latest word on each set of weights that it has checked, the newest first."""
-        return check_table(self)
+        return check_table(self, self.results.changes)
 
     def clean(self, *, dry_run: bool = False) -> pd.DataFrame:
         """Free what can be rebuilt. A row for each `part` of the folder: its `bytes`, and those that are `freed`."""

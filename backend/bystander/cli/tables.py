@@ -15,7 +15,7 @@ from bystander.data.synsets import shown_name
 from bystander.loading.results import Note
 from bystander.patterns.results import TESTED
 from bystander.presentation import release_wording, wording
-from bystander.release.results import PASS, Judgement
+from bystander.release.results import Judgement
 from bystander.repair.results import RepairSummary
 
 PIPED_WIDTH = 160
@@ -90,12 +90,10 @@ def show_patterns(audit: Audit, top: int, as_json: bool) -> None:
 def print_judgement(judgement: Judgement) -> None:
     if leaning := release_wording.leaning_sentence(judgement):
         say(leaning)
-    lines = release_wording.merged_lines(judgement)
-    for line in lines:
+    for line in release_wording.merged_lines(judgement):
         say(f"{line.result.upper():<13}{line.name}: {line.text}")
-    # Any other reason is one of the lines above.
-    reason = f" {wording.in_words(judgement.reason)}" if judgement.result == PASS or not lines else ""
-    say(f"Result: {judgement.result}.{reason} {release_wording.photos_sentence(judgement)}")
+    words = release_wording.headline_reason(judgement), release_wording.photos_sentence(judgement)
+    say(" ".join([f"Result: {judgement.result}.", *filter(None, words)]))
 
 
 def print_repair(repair: RepairSummary) -> None:

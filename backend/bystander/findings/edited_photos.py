@@ -1,7 +1,7 @@
 """What an edit says that a cause costs. This shows the reason, but an edit is only a stand-in for the real thing."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -60,9 +60,7 @@ class EditedPhotos:
         """
         if self.drop is None or not (self.probe.only_raises or strength < 1):
             return self.flips
-        drop = (replace(self.drop, high=self.drop.most_size) if self.probe.only_raises else self.drop.size).times(
-            1 / strength
-        )
+        drop = (self.drop if self.probe.only_raises else self.drop.size).times(1 / strength)
         by_scores = (accuracy_lost(margins, each) for each in astuple(drop))
         return Estimate(*map(max, astuple(self.flips), by_scores))
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
+from typing import TypeGuard
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from bystander.verdicts import PairDetails
 MAX_PHOTOS = 1000
 # No repair trains on the blur, so it tells one that has only learnt to read the grey.
 FILLS = (GREY_FILL, BLURRED)
+# Where an estimate says which photos have a cause, up to this share of a class may seem unusual only by its mistakes.
+MISTAKEN_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +65,27 @@ class Measurement:
                 strengths[edit.test.probe] = min(abs(edit.drop.value) / gap.shift, 1.0) if edit.drop else 0.0
         return strengths
 
+    def can_deny(self, gap: Gap | None) -> TypeGuard[Gap]:
+        """Whether these unusual photos are surely such, so that finding no gap in them means that there is none."""
+        if gap is None or gap.unusual_photos < MIN_UNUSUAL:
+            return False
+        return self.is_stated or gap.unusual_photos >= MISTAKEN_SHARE * (gap.unusual_photos + gap.usual_photos)
+
     def overruling(self, edit: EditedPhotos) -> Gap | None:
         """The real photos, where they rule out what the edit says, or are enough to need no stand-in."""
         gap = self.real.beside(edit.side)
-        is_enough = gap and self.is_stated and gap.unusual_photos >= MIN_IMAGES
-        return gap if gap and (is_enough or gap.cost.high < self.cost_of(edit).low) else None
+        # Photos that an estimate has put in the wrong group hide a part of a gap that is there.
+        if not self.can_deny(gap) or (not self.is_stated and self.real.p_value_of_all <= SURE):
+            return None
+        is_enough = self.is_stated and gap.unusual_photos >= MIN_IMAGES
+        return gap if is_enough or gap.cost.high < self.cost_of(edit).low else None
 
-    def is_doubted(self, edit: EditedPhotos, limit: float) -> bool:
-        """An edit that adds something may bring the class in with it, so the real photos must not speak against it."""
-        gap = self.real.beside(edit.side)
-        return bool(gap and (gap.cost.high < limit or (edit.probe.only_raises and gap.cost.value < limit)))
+    def is_denied(self, edit: EditedPhotos, limit: float) -> bool:
+        """Whether the real photos speak against it. An edit that adds a cause may bring the class in with it."""
+        beside = self.real.beside(edit.side)
+        if self.can_deny(beside) and (beside.cost.value if edit.probe.only_raises else beside.cost.high) < limit:
+            return True
+        return edit.probe.only_raises and self.can_deny(self.real.gap) and self.real.p_value_of_all > SURE
 
     @cached_property
     def cost(self) -> Cost | None:
@@ -81,19 +95,13 @@ class Measurement:
             edit = edit or max(self.edits, key=lambda each: self.cost_of(each).high, default=None)
         if edit is None:
             return self._as_cost(gap) if gap else None
-        overruling, by_edit = self.overruling(edit), self.cost_of(edit)
-        if (
-            gap
-            and self.real.p_value_of_all <= SURE
-            and gap.cost.value >= (overruling.cost if overruling else by_edit).value
-        ):
+        by_edit = self.cost_of(edit)
+        if gap and (self.overruling(edit) or (self.real.p_value_of_all <= SURE and gap.cost.value >= by_edit.value)):
             return self._as_cost(gap)
-        if overruling:
-            return self._as_cost(overruling)
         usual = self.real.usual_accuracy(edit.side)
         lost = Estimate(*np.clip(astuple(by_edit), usual.value - 1, usual.value).tolist())
         unusual = Estimate(usual.value - lost.value, usual.value - lost.high, usual.value - lost.low)
-        return self._as_cost(self.real.beside(edit.side) or gap, (usual, unusual, lost))
+        return self._as_cost(gap if self.real.is_softmax else self.real.gaps.get(edit.side), (usual, unusual, lost))
 
     def _as_cost(self, gap: Gap | None, edited: tuple[Estimate, Estimate, Estimate] | None = None) -> Cost:
         figures = edited or (gap and (gap.usual, gap.unusual, gap.cost))

@@ -11,6 +11,7 @@ from bystander.causes.gap import Responses
 from bystander.findings.candidates import Candidate
 from bystander.findings.measurement import Measurement, Meter
 from bystander.findings.real_photos import SURE
+from bystander.findings.targets import SIGN_OF, Prevalence
 from bystander.verdicts import Topic
 
 # From this correlation on, two causes come in the same photos, and only the photos where they part tell them apart.
@@ -37,46 +38,64 @@ class Merger:
         """The major ones first, and the costliest of those. A cause that was judged as a finding keeps leading it."""
         findings: list[Merged] = []
         majors: dict[str, list[Merged]] = {}
-
-        def turn(candidate: Candidate) -> tuple[bool, bool, float]:
-            # Real photos go first, since an edit may carry another cause in with it.
-            real = replace(candidate.measurement, edits=[])
-            is_real = self._is_major(candidate, real) or (
-                real.real.p_value_of_all <= self.level and self._is_major(candidate, candidate.measurement)
-            )
-            least = self._least(candidate, real if is_real else candidate.measurement)
-            return candidate.target.topic in judged, is_real, least
-
-        for candidate in sorted(candidates, key=turn, reverse=True):
+        ranks = {candidate: self._rank(candidate) for candidate in candidates}
+        for candidate in sorted(candidates, key=lambda each: (each.target.topic in judged, ranks[each]), reverse=True):
             leaders = majors.setdefault(candidate.target.main if self.meter.model.task == "multilabel" else "", [])
             held = self._with_held_fixed(candidate, leaders) if leaders else candidate.measurement
-            if (
-                held.edits
-                or held.real.p_value_of_all <= self.level
-                or candidate.target.topic in judged
-                or (candidate.slices and not leaders)
-            ):
-                findings.append(found := Merged(candidate, self._is_major(candidate, held)))
-                leaders += [found] if found.major else []
-            elif candidate.slices and held.real.p_value <= SURE:
+            nearest = max(leaders, key=lambda each: _relation(each.lead, candidate), default=None)
+            if self._is_major(candidate, held) and (not leaders or self._is_direct(held)):
+                findings.append(found := Merged(candidate, True))
+                leaders.append(found)
+            elif candidate.target.topic in judged:
                 findings.append(Merged(candidate, False))
-            elif leaders and self._is_shown(candidate):
-                max(leaders, key=lambda each: _relation(each.lead, candidate)).others.append(candidate)
-        return sorted(findings, key=lambda each: (not each.major, -self._least(each.lead, each.lead.measurement)))
-
-    def _is_shown(self, candidate: Candidate) -> bool:
-        return bool(
-            candidate.measurement.edits or candidate.slices or candidate.measurement.real.p_value_of_all <= self.level
+            elif not self._is_worth_a_line(candidate):
+                continue
+            elif nearest and not _adds_something(held, _relation(nearest.lead, candidate) >= RELATED):
+                nearest.others.append(candidate)
+            else:
+                findings.append(Merged(candidate, False))
+        return sorted(
+            findings,
+            key=lambda each: (each.major, each.major and ranks[each.lead][0], ranks[each.lead][1]),
+            reverse=True,
         )
 
+    def _is_worth_a_line(self, candidate: Candidate) -> bool:
+        """A user's column that goes with a class is, though it may have no unusual photo to be measured on."""
+        measured = candidate.measurement
+        return bool(candidate.slices or measured.edits or measured.is_stated or self._is_real(measured))
+
+    def _rank(self, candidate: Candidate) -> tuple[bool, float]:
+        measured = candidate.measurement
+        is_direct = self._is_major(candidate, measured) and self._is_direct(measured)
+        # An edit that adds a cause may carry another in with it, so where real photos show it they rank it.
+        is_added = all(edit.probe.only_raises for edit in measured.edits)
+        least = self._least(candidate, replace(measured, edits=[]) if is_direct and is_added else measured)
+        # Only the photos that it is in can lose by its going.
+        target = candidate.target
+        shares = Prevalence.of(target.model, target.cause).inside[target.model.outputs.classes.index(target.main)]
+        at_stake = shares if target.usual == SIGN_OF and shares else 1
+        return is_direct, least * (float(at_stake) if least > 0 else 1)
+
+    def _is_real(self, measured: Measurement) -> bool:
+        return measured.real.p_value_of_all <= self.level
+
+    def _is_direct(self, measured: Measurement) -> bool:
+        """Whether real photos show it, or an edit that changes nothing but the cause."""
+        return self._is_real(measured) or not all(edit.probe.only_raises for edit in measured.edits)
+
     def _is_major(self, candidate: Candidate, measured: Measurement) -> bool:
-        """Its cost is over the limit and is not noise. With no edit to show the reason, it must surely be over."""
-        cost, edit = measured.cost, measured.surest_edit
-        if cost is None or cost.gap.value <= self.limit:
+        """Its cost is over the limit, and is not noise. Real photos differ in other ways, so must be surely over."""
+        real = replace(measured, edits=[])
+        is_sure = real.real.p_value_of_all <= (SURE if measured.edits else self.level)
+        return (is_sure and self._least(candidate, real) > self.limit) or self._by_edit(measured)
+
+    def _by_edit(self, measured: Measurement) -> bool:
+        edit = measured.surest_edit
+        if edit is None or measured.overruling(edit) or measured.is_denied(edit, self.limit):
             return False
-        if edit is None:
-            return measured.real.p_value_of_all <= self.level and self._least(candidate, measured) > self.limit
-        return cost.gap.low > 0 and (cost.from_real_photos or not measured.is_doubted(edit, self.limit))
+        cost = measured.cost_of(edit)
+        return bool(measured.cost and min(cost.value, measured.cost.gap.value) > self.limit and cost.low > 0)
 
     def _least(self, candidate: Candidate, measured: Measurement) -> float:
         """The least that it may cost."""
@@ -107,6 +126,11 @@ class Merger:
                 again = self.meter.edit(edit.test, selection, most=edit.evidence.images)
                 edits += [each for each in again if each.is_significant]
         return replace(measured, real=real, edits=edits)
+
+
+def _adds_something(held: Measurement, is_related: bool) -> bool:
+    """A little is always left of one that comes in the same photos, since neither is told exactly."""
+    return bool(held.edits) or (held.real.p_value <= SURE and not is_related)
 
 
 def _relation(first: Candidate, second: Candidate) -> float:

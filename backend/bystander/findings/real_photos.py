@@ -50,7 +50,7 @@ class RealPhotos:
     usual: tuple[bool | None, bool | None]
     # The unseen photos that the figures are from.
     photos: np.ndarray
-    # Under a softmax a threshold only moves mistakes from one side to the other, so the two are pooled.
+    # Under a softmax a threshold only moves mistakes from one side to the other, so only their mean is held.
     is_softmax: bool
 
     @classmethod
@@ -84,10 +84,9 @@ class RealPhotos:
 
     @cached_property
     def counted_sides(self) -> list[int]:
-        """Both under a softmax, and otherwise the worse."""
-        if self.is_softmax or not self.gaps:
-            return list(self.gaps)
-        return [max(self.gaps, key=lambda at: (self.gaps[at].unusual_photos >= MIN_UNUSUAL, self.gaps[at].cost.low))]
+        """Those that are pooled. One side of a multi-label class may have a thousand photos, and the other one."""
+        enough = [side for side, gap in self.gaps.items() if gap.unusual_photos >= MIN_UNUSUAL]
+        return enough if enough and not self.is_softmax else list(self.gaps)
 
     def gap_at(self, level: float) -> Gap | None:
         gaps = self.gaps if level == LEVEL else self.gaps_at(level)
@@ -124,7 +123,7 @@ class RealPhotos:
         if not self.counted_sides:
             return 1.0
         odd, plain = np.logical_or.reduce([self.kinds(side) for side in self.counted_sides]) & chosen
-        return min(lower_score_test(said, odd, plain) * (1 if self.is_softmax else len(self.gaps)), 1.0)
+        return lower_score_test(said, odd, plain)
 
     def usual_rows(self, side: int) -> np.ndarray:
         """The side's usual unseen photos, or the nearest thing to those that it has."""

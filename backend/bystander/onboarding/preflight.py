@@ -18,6 +18,7 @@ from bystander.loading.data import LoadedData
 from bystander.loading.model import LoadedModel
 from bystander.loading.results import Note
 from bystander.onboarding.results import DataCounts
+from bystander.onboarding.telling_columns import telling_columns
 from bystander.statistics import MIN_IMAGES
 
 CHECKED_PHOTOS = 5000
@@ -49,7 +50,7 @@ def count_data(dataset: Dataset, data: LoadedData) -> DataCounts:
 
 
 def _data_choices(dataset: Dataset, data: LoadedData) -> list[str]:
-    said = list(dataset.choices)
+    said = [*dataset.choices, *telling_columns(dataset.samples, dataset.classes)]
     if unknown := sum(len(sample.unknown) for sample in dataset.samples):
         said.append(f"Labels that are unknown, and count neither as yes nor as no: {unknown:,}.")
     if white := data.frames.geometry.white_level:

@@ -27,7 +27,7 @@ def heading(finding: Finding, quote: Quote = str) -> str:
     }.get(finding.cause.usual, f"Wrongly sees {classes} in photos like this: {name}")
 
 
-def opening(accuracy: Accuracy, first: Finding | None, quote: Quote = str) -> str:
+def opening(accuracy: Accuracy, first: Finding | None, quote: Quote = str, is_final: bool = True) -> str:
     """What the model scores on the user's photos, and what it would score where the costliest cause is no clue."""
     (value,) = headline_measure(accuracy)[1]
     photos = counted(accuracy.images, "unseen photo" if accuracy.on_unseen else "photo")
@@ -35,7 +35,7 @@ def opening(accuracy: Accuracy, first: Finding | None, quote: Quote = str) -> st
     is_softmax = accuracy.top_1 is not None
     scores = f"is right on {percent(value)} of" if is_softmax else f"has a mean AP of {percent(value)} on"
     if first is None or first.cost is None:
-        return f"Your model {scores} your {photos}, and no major finding lowers that."
+        return f"Your model {scores} your {photos}{', and no major finding lowers that' * is_final}."
     name, classes, unusual = quote(words_for(first.name)), class_words(first, quote), percent(first.cost.unusual.value)
     where = f"where {name} does not go with {classes} as it does in training"
     if is_softmax and None not in first.cause.usual:
@@ -46,6 +46,13 @@ def opening(accuracy: Accuracy, first: Finding | None, quote: Quote = str) -> st
 
 def unusual_range(cost: Cost) -> str:
     return f"{percent(cost.unusual.value)} ({percent(cost.unusual.low)} to {percent(cost.unusual.high)})"
+
+
+def why_minor(finding: Finding, limit: float) -> str:
+    """For one whose figures alone would not say."""
+    if finding.major or finding.cost is None or finding.cost.gap.value <= limit:
+        return ""
+    return "It is minor, since real photos do not surely bear that out, or a costlier finding explains most of it."
 
 
 def cost_sentence(cost: Cost | None) -> str:

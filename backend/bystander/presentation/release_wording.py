@@ -19,7 +19,7 @@ from bystander.presentation.wording import (
     points,
     probe_name,
 )
-from bystander.release.results import INCONCLUSIVE, SEVERITY, Judgement, PatternCheck, Ruling
+from bystander.release.results import INCONCLUSIVE, PASS, SEVERITY, Judgement, PatternCheck, Ruling
 from bystander.repair.results import MixCost, RepairedPattern
 from bystander.statistics import difference
 
@@ -63,6 +63,11 @@ def merged_lines(judgement: Judgement) -> list[Line]:
         merged.append(Line(first.result, names, first.reason, "" if first.advice in given else first.advice))
         given.add(first.advice)
     return merged
+
+
+def headline_reason(judgement: Judgement) -> str:
+    """Beside the lines. The reason for any word but a pass is one of those."""
+    return in_words(judgement.reason) if judgement.result == PASS or not judgement_lines(judgement) else ""
 
 
 def leaning_sentence(judgement: Judgement, quote: Quote = str) -> str:

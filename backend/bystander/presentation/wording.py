@@ -353,7 +353,7 @@ def comparison_tables(summary: ComparisonSummary) -> tuple[pd.DataFrame, pd.Data
 
 def comparison_sentence(summary: ComparisonSummary) -> str:
     name, (old, new) = headline_measure(summary.accuracy, summary.other_accuracy)
-    sentence = f"{name} goes from {points(old)} to {points(new)}."
+    sentence = f"On the photos as they come, {name[0].lower()}{name[1:]} goes from {points(old)} to {points(new)}."
     if summary.check:
         return f"{sentence} A pattern is tried on all photos only where too few are unseen."
     photos = "unseen photos only" if summary.unseen_only else "all photos"

@@ -7,7 +7,7 @@ import numpy as np
 
 from bystander.causes.gap import MIN_UNUSUAL, Gap, gap_between
 from bystander.edits.fills import BLURRED
-from bystander.findings.edited_photos import EditedPhotos
+from bystander.findings.edited_photos import EditedPhotos, accuracy_lost
 from bystander.findings.measurement import Measurement
 from bystander.findings.real_photos import SURE, RealPhotos
 from bystander.findings.targets import Target
@@ -70,7 +70,9 @@ def rule_on(measured: Measurement, earlier: Earlier, limit: float) -> Ruling:
         return Ruling(result=FAIL, reason=f"{_real_words(gap)} The limit is {_points(limit)}.", advice=REPAIR_ADVICE)
     if fault := next(_faults_of_edits(measured, earlier, limit), None):
         return fault
-    if gap and real.most < limit:
+    # Few unusual photos of an estimated cause may all be its mistakes, unless they showed the audited model's fault.
+    is_believed = measured.can_deny(gap) or earlier.strengths or not any(_convicting(measured, limit))
+    if gap and real.most < limit and is_believed:
         return Ruling(result=PASS, reason=f"{_real_words(gap)} The gap is at most {_points(real.most)}.")
     by_edits = _cleared_by_edits(measured, earlier, limit)
     if gap is None:
@@ -78,15 +80,19 @@ def rule_on(measured: Measurement, earlier: Earlier, limit: float) -> Ruling:
         return by_edits or Ruling(result=INCONCLUSIVE, reason=reason, advice=MORE_UNUSUAL, photos_needed=_enough(limit))
     if by_edits and by_edits.result == PASS and gap.cost.value < limit:
         return Ruling(result=PASS, reason=f"{_real_words(gap)} {by_edits.reason}")
-    if by_edits and by_edits.result != PASS and gap.unusual_photos < MIN_UNUSUAL:
+    if by_edits and by_edits.result != PASS and (gap.unusual_photos < MIN_UNUSUAL or real.most < limit):
         return by_edits
+    way = " the other way" if real.most > gap.cost.high and gap.cost.value < 0 else ""
     is_whole = len(real.gaps) == len(real.measured_sides)
-    doubt = f"The gap may be {_points(real.most)}" if is_whole else "Some classes have no unusual photo"
+    doubt = f"The gap may be {_points(real.most)}{way}" if is_whole else "Some classes have no unusual photo"
     return Ruling(
         result=INCONCLUSIVE,
         reason=f"{_real_words(gap)} {doubt}, and the limit is {_points(limit)}.",
         advice=MORE_UNUSUAL,
-        photos_needed=max(photos_to_settle(gap.cost, limit, gap.unusual_photos), _enough(limit)),
+        photos_needed=max(
+            photos_to_settle(gap.cost if None in real.usual else gap.cost.size, limit, gap.unusual_photos),
+            _enough(limit),
+        ),
     )
 
 
@@ -109,12 +115,19 @@ def _class_that_is_hurt(real: RealPhotos, names: Sequence[str | None], main: str
     return None
 
 
+def _convicting(measured: Measurement, limit: float) -> Iterator[EditedPhotos]:
+    shown = (edit for edit in measured.edits if edit.is_significant and not measured.is_denied(edit, limit))
+    return (edit for edit in shown if held_against(measured.cost_of(edit), limit) == FAIL)
+
+
 def _faults_of_edits(measured: Measurement, earlier: Earlier, limit: float) -> Iterator[Ruling]:
-    for edit in measured.edits:
-        cost = measured.cost_of(edit)
-        if held_against(cost, limit) == FAIL and edit.is_significant and not measured.is_doubted(edit, limit):
-            reason = f"{_how(edit)}, the model loses {_points(cost.value)} of accuracy more than under the control."
-            yield Ruling(result=FAIL, reason=f"{reason} The limit is {_points(limit)}.", advice=REPAIR_ADVICE)
+    for edit in _convicting(measured, limit):
+        # An edit that adds a cause convicts only where the real photos, however few, agree.
+        if not (edit.probe.only_raises and (beside := measured.real.beside(edit.side)) and beside.cost.value < limit):
+            lost = f"the model loses {_points(measured.cost_of(edit).value)} of accuracy more than under the control"
+            yield Ruling(
+                result=FAIL, reason=f"{_how(edit)}, {lost}. The limit is {_points(limit)}.", advice=REPAIR_ADVICE
+            )
     for edit in measured.edits:
         if _rise_of_control(edit, earlier).low > limit:
             reason = f"{_how(edit)}, the control itself flips {edit.evidence.control_rate:.0%} of answers."
@@ -148,6 +161,10 @@ def _cleared_by_edits(measured: Measurement, earlier: Earlier, limit: float) -> 
         cost, rise = measured.cost_of(edit, strength), _rise_of_control(edit, earlier)
         # A control that flips more earns no credit.
         most = cost.high + (rise.value if rise.low > 0 else 0)
+        # A repair can overshoot, and take the cause as a sign against the class.
+        most = max(
+            most, accuracy_lost(measured.margins, -edit.drop.value) if edit.drop and edit.probe.only_raises else 0
+        )
         if not edit.probe.one_way and (evidence.flip_low or 0) - (evidence.equal_area_flip_rate or 0) > limit:
             reason = f"{_how(edit)}, {evidence.flip_rate:.0%} of answers flip, and a control has too little room."
             return Ruling(result=INCONCLUSIVE, reason=reason, advice=MORE_ROOM)

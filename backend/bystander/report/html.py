@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,15 +18,16 @@ from bystander.data.geometry import Frame
 from bystander.data.synsets import words_for
 from bystander.errors import BystanderError
 from bystander.files import first_bytes, write_new
+from bystander.findings.results import Finding
 from bystander.patterns.results import TESTED
-from bystander.presentation import release_wording, wording
+from bystander.presentation import finding_wording, release_wording, wording
 from bystander.presentation.evidence_wording import Bars, bars_of, view_answer, view_name
 from bystander.records import now
 from bystander.statistics import MIN_IMAGES
 from bystander.store.results import Damaged
 from bystander.verdicts import SLICE, Topic, Verdict
-from bystander.views.pictures import case_pictures
-from bystander.views.releases import checked_name
+from bystander.views.pictures import case_pictures, finding_case
+from bystander.views.releases import checked_name, judgement_of
 from bystander.views.results import ResultView, Scan
 from bystander.views.slicing import Slicing
 from bystander.views.summary import AuditSummary
@@ -36,13 +38,13 @@ if TYPE_CHECKING:
 MARK = b'<meta name="generator" content="Bystander">'
 # These keep the file under 10 MB, however large the audit.
 PICTURED_PATTERNS, PICTURED_SLICES, MAX_ROWS, MAX_REPAIRS, MAX_NOTE = 30, 15, 500, 3, 1000
-PICTURE_SIDE, PICTURES_PER_SLICE = 192, 6
+PICTURE_SIDE, PICTURES_PER_SLICE, PICTURED_FINDINGS = 192, 6, 10
 
 Standing = Mapping[Topic, list[Verdict]]
 
 
 @dataclass(frozen=True)
-class _Finding:
+class _Evidence:
     row: Mapping[Hashable, object]
     # Each as its source and its caption.
     pictures: list[tuple[str, str]]
@@ -53,7 +55,7 @@ class _Finding:
 @dataclass(frozen=True)
 class _Section:
     sentence: str
-    findings: list[_Finding]
+    findings: list[_Evidence]
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,14 @@ def render_report(audit: "Audit") -> str:
         name=audit.path.name,
         made=f"{now()[:16].replace('T', ' ')} UTC, by Bystander {version('bystander')}",
         summary=result.summary,
-        standing=AuditSummary(audit, scan, slicing),
+        standing=(summary := AuditSummary(audit, scan, slicing)),
+        words=finding_wording,
+        findings=[
+            (each, _finding_pictures(summary, scan, each) if at < PICTURED_FINDINGS else [])
+            for at, each in enumerate(summary.findings[:MAX_ROWS])
+        ],
+        gate_on=partial(judgement_of, audit),
+        history=release_wording.history_table(audit.checks()),
         outdated=audit.pages.outdated_sentence,
         damaged=audit.results.damaged_repairs(),
         stale={name: changes for name, view in views.items() if view and (changes := _changes(audit, view))},
@@ -129,6 +138,22 @@ def _pictures(scan: Scan, cases: pd.DataFrame) -> list[tuple[str, str]]:
     ]
 
 
+def _finding_pictures(summary: AuditSummary, scan: Scan | None, finding: Finding) -> list[tuple[str, str]]:
+    """Real unusual photos, and then an edited one."""
+    assert summary.listed
+    case, frames = finding_case(scan, finding) or ({}, {})
+    real = [
+        (
+            _embedded(summary.listed.source.picture(each.photo)),
+            "\n".join(finding_wording.example_caption(finding, each)),
+        )
+        for each in finding.examples[: PICTURES_PER_SLICE - len(frames)]
+    ]
+    return real + [
+        (_embedded(frame), f"{view_name(view, case)}\n{view_answer(view, case)[0]}") for view, frame in frames.items()
+    ]
+
+
 def _patterns(scan: Scan, standing: Standing) -> _PatternSection:
     pairs = scan.pairs
     judged = pd.Series([Topic.pair(*pair) in standing for pair in zip(pairs["main"], pairs["spurious"], strict=True)])
@@ -140,9 +165,9 @@ def _patterns(scan: Scan, standing: Standing) -> _PatternSection:
         verdicts = standing.get(Topic.pair(row["main"], row["spurious"]), [])
         if place < PICTURED_PATTERNS and row["status"] == TESTED:
             cases = scan.ranked_cases(row)
-            findings.append(_Finding(row, _pictures(scan, cases.head(2)), verdicts, bars_of(row, cases)))
+            findings.append(_Evidence(row, _pictures(scan, cases.head(2)), verdicts, bars_of(row, cases)))
         else:
-            findings.append(_Finding(row, [], verdicts))
+            findings.append(_Evidence(row, [], verdicts))
     untested = pairs[pairs["status"] != TESTED]
     too_few = f"not tested: too few usable images; {MIN_IMAGES} are needed"
     causes = Counter(untested["status"].where(untested["images"] >= MIN_IMAGES, too_few))
@@ -161,7 +186,7 @@ def _slices(audit: "Audit", slicing: Slicing, standing: Standing) -> _Section:
     slices = audit.review.with_slice_verdicts(slicing.slices())
     found = slices[slices["confirmed"].eq(True) | slices["verdict"].notna()].head(MAX_ROWS)
     findings = [
-        _Finding(
+        _Evidence(
             row=row,
             pictures=[
                 (_embedded(slicing.picture(photo)), "")

@@ -8,6 +8,7 @@ import pandas as pd
 from bystander.data.geometry import Frame
 from bystander.edits.edit import Edit, Paste
 from bystander.edits.overlay import outlined
+from bystander.findings.results import Finding
 from bystander.views.results import Scan
 
 
@@ -27,3 +28,12 @@ def case_pictures(
             frames[view] = outlined(scan.picture(case["photo"], text), marks)
         pictured.append((case, frames))
     return pictured
+
+
+def finding_case(scan: Scan | None, finding: Finding) -> tuple[dict[Any, Any], dict[str, Frame]] | None:
+    """The clearest photo before and after the finding's edit, where the scan has one."""
+    if scan is None or finding.edit is None:
+        return None
+    rows = scan.rows_of(*finding.edit[:2])
+    cases = (scan.ranked_cases(row).head(1) for row in rows[rows["probe"] == finding.edit[2]].to_dict("records"))
+    return next((each for own in cases for each in case_pictures(scan, own, ("original", "edited", "control"))), None)

@@ -1,5 +1,6 @@
 """The gate's words on every set of weights, which are told apart by their hash and never by a file's name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from bystander.models.results import headline_measure
 from bystander.release.results import Judgement
-from bystander.views.results import Check, Repair
+from bystander.views.results import Check, Repair, ResultView
 
 if TYPE_CHECKING:
     from bystander.audit.audit import Audit
@@ -22,6 +23,10 @@ class Release:
     source: Check | Repair
     # Where the weights are a repair's.
     repair: Repair | None
+
+    @property
+    def is_of_the_audited_model(self) -> bool:
+        return isinstance(self.source, Check) and self.source.summary.name is None
 
     @property
     def digest(self) -> str | None:
@@ -62,14 +67,14 @@ def checked_name(check: Check) -> str:
     return check.summary.name or "The audited model"
 
 
-def check_table(audit: "Audit") -> pd.DataFrame:
+def check_table(audit: "Audit", changes_of: Callable[[ResultView], list[str]]) -> pd.DataFrame:
     rows = []
     for release in releases(audit):
         costs = [each.cost for each in release.judgement.patterns if each.verdict and each.cost]
         accuracy = (
             headline_measure(release.source.summary.accuracy)[1][0] if isinstance(release.source, Check) else None
         )
-        is_outdated = bool(audit.pages.outdated_sentence(release.source) or audit.results.changes(release.source))
+        is_outdated = bool(audit.pages.outdated_sentence(release.source) or changes_of(release.source))
         rows.append(
             (
                 release.name,

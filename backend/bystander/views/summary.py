@@ -1,17 +1,14 @@
 """Where an audit stands: its findings of every kind, its release, and the next step. Overview and report open so."""
 
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import chain, zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from bystander.causes.cause import OBJECT_KIND
-from bystander.patterns.probes import PROBES
+from bystander.findings.results import Finding
 from bystander.presentation import wording
-from bystander.presentation.evidence_wording import short_sentence
+from bystander.presentation.finding_wording import opening
 from bystander.release.results import PASS
 from bystander.store.runs import CANCELLED, FAILED, Run
-from bystander.verdicts import PAIR, SLICE, SPURIOUS, VALID, Topic
+from bystander.verdicts import SPURIOUS, VALID, Verdict
 from bystander.views.pair_listing import SIGNIFICANT
 from bystander.views.releases import releases
 from bystander.views.results import Scan
@@ -19,30 +16,6 @@ from bystander.views.slicing import Slicing
 
 if TYPE_CHECKING:
     from bystander.audit.audit import Audit
-
-
-@dataclass(frozen=True)
-class Finding:
-    # An object, a background, a region, a look or a slice.
-    kind: str
-    topic: Topic
-    row: Mapping[Any, Any]
-    verdict: str | None
-
-    def heading(self, quote: wording.Quote = str) -> str:
-        if self.topic.kind == PAIR:
-            return wording.direction_phrase(self.row, quote)
-        return f"{wording.slice_heading(self.row, quote)}: {quote(self.row['caption'])}"
-
-    def sentence(self, quote: wording.Quote = str) -> str:
-        return (short_sentence if self.topic.kind == PAIR else wording.slice_sentence)(self.row, quote)
-
-    def line(self, quote: wording.Quote = str) -> str:
-        """For a row of a list."""
-        if self.topic.kind == PAIR:
-            return self.sentence(quote)
-        here, usually = wording.percent(self.row["accuracy"]), wording.percent(self.row["usual_accuracy"])
-        return f"The model is right on {here} of such photos, and usually on {usually}."
 
 
 @dataclass(frozen=True)
@@ -54,33 +27,43 @@ class Step:
 class AuditSummary:
     def __init__(self, audit: "Audit", scan: Scan | None, slicing: Slicing | None) -> None:
         self._audit, self._scan, self._slicing = audit, scan, slicing
-        standing = audit.review.standing_as_scanned()
-        by_kind: dict[str, list[Finding]] = {}
-        for kind, topic, row in chain(_patterns(scan), _slices(slicing, standing)):
-            verdict = standing[topic][0].verdict if topic in standing else None
-            by_kind.setdefault(kind, []).append(Finding(kind, topic, row, verdict))
-        # The kinds take turns, since their figures cannot be ranked against each other.
-        self.findings = [each for turn in zip_longest(*by_kind.values()) for each in turn if each]
+        self.listed, self._standing = audit.results.findings(scan), audit.review.standing_as_scanned()
+        every = self.listed.findings if self.listed else []
+        # Those that ask for a verdict, or have one. The rest are folded away.
+        self.findings = [each for each in every if each.major or self.verdict_on(each)]
+        self.minor = [each for each in every if not (each.major or self.verdict_on(each))]
         self.release = next(iter(releases(audit)), None)
         self._is_partial = bool(scan and scan.summary.early)
 
+    def verdicts_on(self, finding: Finding) -> list[Verdict]:
+        return finding.verdicts(self._standing)
+
+    def verdict_on(self, finding: Finding) -> str | None:
+        return next((each.verdict for each in self.verdicts_on(finding)), None)
+
+    def opening(self, quote: wording.Quote = str) -> str:
+        if self.listed is None:
+            return ""
+        first = self.listed.first_fault(self._standing)
+        return opening(self.listed.source.summary.accuracy, first, quote, is_final=not self._is_partial)
+
     def counts(self) -> str:
-        """What was not run says so, and never shows as zero."""
-        runs, parts = self._audit.jobs.recent(), []
-        for result, kind, noun, jobs in (
-            (self._scan, PAIR, "pattern", ("scan", "demo")),
-            (self._slicing, SLICE, "slice", ("slice",)),
-        ):
-            found = wording.counted(sum(each.topic.kind == kind for each in self.findings), noun)
-            found += " so far" if kind == PAIR and self._is_partial else ""
-            parts.append(found if result else f"{noun}s: {not_run_words(runs, *jobs)}")
-        return "; ".join(parts)
+        """Of the evidence. What was not run says so, and never shows as zero."""
+        runs, scan, slicing = self._audit.jobs.recent(), self._scan, self._slicing
+        patterns, slices = f"patterns: {not_run_words(runs, 'scan', 'demo')}", f"slices: {not_run_words(runs, 'slice')}"
+        if scan:
+            patterns = wording.counted(len(scan.listing.groups[SIGNIFICANT]), "pattern") + " so far" * self._is_partial
+        if slicing:
+            slices = wording.counted(len({each.caption for each in slicing.summary.slices if each.confirmed}), "slice")
+        return f"{patterns}; {slices}"
 
     def judged(self) -> dict[str | None, int]:
-        return {word: sum(each.verdict == word for each in self.findings) for word in (SPURIOUS, VALID, None)}
+        return {word: sum(self.verdict_on(each) == word for each in self.findings) for word in (SPURIOUS, VALID, None)}
 
     def sentence(self) -> str:
-        others = max(len(self._audit.pages.labelled()) - self.judged()[SPURIOUS], 0)
+        held = {names for each in self.findings for names in (*each.own, *each.covers)}
+        spurious = {views[0].topic for topic, views in self._standing.items() if topic.names in held}
+        others = sum(each.topic not in spurious for each in self._audit.pages.labelled())
         return self._about_findings() + (f" Labelled spurious beyond those: {others:,}." if others else "")
 
     def _about_findings(self) -> str:
@@ -93,13 +76,10 @@ class AuditSummary:
         return f"{wording.counted(len(self.findings), 'finding')}: {', '.join(parts)}."
 
     def next_step(self) -> Step:
-        waiting = [each.topic.kind for each in self.findings if each.verdict is None]
-        if PAIR in waiting:
-            return Step(f"Review {wording.counted(waiting.count(PAIR), 'pattern')}", "patterns")
+        if waiting := self.judged()[None]:
+            return Step(f"Review {wording.counted(waiting, 'finding')}", "findings")
         if self._audit.pages.needs_repair():
             return Step("Repair what you labelled spurious", "mitigate")
-        if waiting:
-            return Step(f"Review {wording.counted(len(waiting), 'slice')}", "slices")
         if self._is_partial:
             return Step("See the unfinished scan", "patterns")
         if self._scan is None:
@@ -121,19 +101,3 @@ def not_run_words(runs: list[Run], *kinds: str) -> str:
     if run and run.active:
         return "under way"
     return {FAILED: "the job failed", CANCELLED: "the job was cancelled"}.get(run.state if run else "", "not run")
-
-
-def _patterns(scan: Scan | None) -> list[tuple[str, Topic, Mapping]]:
-    rows = scan.listing.groups[SIGNIFICANT].to_dict("records") if scan else []
-    kinds = {name: probe.cause_kinds[0] for name, probe in PROBES.items()}
-    return [(kinds.get(row["probe"], OBJECT_KIND), Topic.pair(row["main"], row["spurious"]), row) for row in rows]
-
-
-def _slices(slicing: Slicing | None, judged: Collection[Topic]) -> list[tuple[str, Topic, Mapping]]:
-    """One thing that hurts several classes is one finding, until its other classes are judged too."""
-    if slicing is None:
-        return []
-    confirmed = slicing.slices().query("confirmed == True")
-    is_judged = confirmed["id"].isin([topic.names[0] for topic in judged if topic.kind == SLICE])
-    rows = confirmed[~confirmed["caption"].duplicated() | is_judged].to_dict("records")
-    return [(SLICE, Topic(SLICE, (row["id"],)), row) for row in rows]
