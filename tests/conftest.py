@@ -86,3 +86,18 @@ def cli(monkeypatch, capsys):
         return stopped.value.code, *capsys.readouterr()
 
     return invoke
+
+
+@pytest.fixture(scope="module")
+def stand_in_models():
+    """For DINOv2, CLIP's naming and the detector."""
+    from bystander.inference import patches
+    from bystander.masks import makers
+    from bystander.regions import describing
+    from stand_ins import ColourDescriber, ColourDetector, ColourPatches
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(patches, "PatchModel", ColourPatches)
+        patch.setattr(describing, "Describer", ColourDescriber)
+        patch.setattr(makers, "Detector", ColourDetector)
+        yield

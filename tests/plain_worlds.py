@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from PIL import Image
 from torch import nn
@@ -21,6 +22,19 @@ def figure(pixels, at):
 
 def blue_cast(pixels, at):
     pixels[..., 2] = np.minimum(pixels[..., 2].astype(int) + 45, 255)
+
+
+def hat(pixels, at):
+    pixels[10:21, 24:40] = YELLOW
+
+
+def stripes(pixels, at):
+    pixels[1::2] = np.minimum(pixels[1::2].astype(int) + 30, 255)
+
+
+def sticker_and_figure(pixels, at):
+    sticker(pixels, at)
+    figure(pixels, at)
 
 
 def write_photos(folder, plants, counts, seed=0):
@@ -52,10 +66,10 @@ def plain_audit(folder, factory, plants, counts=None):
 class Reader(nn.Module):
     """Its features are the subject, the sticker, the cast, seams, grey and stripes. Each speaks for kind0."""
 
-    def __init__(self, subject=1.0, sticker=0.0, cast=0.0, seams=0.0, grey=0.0, stripes=0.0, frail=False):
+    def __init__(self, subject=1.0, sticker=0.0, cast=0.0, seams=0.0, grey=0.0, stripes=0.0, frail=False, hazy=False):
         super().__init__()
         weights = 2 * torch.tensor([subject, sticker, cast, seams, grey, stripes])
-        self.frail, self.head = frail, nn.Linear(6, 2)
+        self.frail, self.hazy, self.head = frail, hazy, nn.Linear(6, 2)
         self.head.load_state_dict({"weight": torch.stack([weights, -weights]), "bias": torch.zeros(2)})
 
     def forward(self, images):
@@ -65,6 +79,9 @@ class Reader(nn.Module):
         middle, edge = images[:, :, 28:36, 28:36].mean((2, 3)), images[:, :, 16:48, :12].mean((2, 3))
         cast = (edge[:, 2] - edge[:, 0]) * 6
         subject = (middle[:, 0] - middle[:, 1]).sign()
+        if self.hazy:
+            # It misreads the subject of the darkest sixth of the photos, as an honest model misreads some.
+            subject = subject * (images[:, 1, 30:34, :6].mean((1, 2)) - 58 / 255).sign()
         if self.frail:
             # The cast only makes it less sure, of either class.
             subject = subject * (1 - 0.8 * cast.clamp(0, 1))
@@ -104,3 +121,36 @@ def by_seams_and_grey():
 
 def by_stripes():
     return Reader(stripes=3)
+
+
+def hazy_by_sticker():
+    return Reader(0.4, sticker=2, hazy=True)
+
+
+def by_sticker_and_cast():
+    return Reader(0.4, sticker=2, cast=1)
+
+
+def checkpoint(path, **weights):
+    torch.save(Reader(**weights).state_dict(), path)
+    return path
+
+
+def table_audit(folder, factory, counts, share=0.95, **columns):
+    """As a table, with no regions or looks. The column `source` is `a` where a photo has the sticker."""
+    from worlds import change_settings
+
+    plain_audit(folder, factory, {sticker: (share, 1 - share)}, counts)
+    rows = [
+        {"image": path.relative_to(folder).as_posix(), "label": path.parent.name, "split": path.parent.parent.name}
+        | {"source": "a" if has_sticker(path) else "b"}
+        for path in sorted(folder.glob("data/*/*/*.png"))
+    ]
+    pd.DataFrame(rows).assign(**columns).to_csv(folder / "labels.csv", index=False)
+    change_settings(folder, "data", format="csv", path="labels.csv")
+    change_settings(folder, "scan", regions=False, looks=False)
+    return folder
+
+
+def has_sticker(path):
+    return bool((np.asarray(Image.open(path)) == YELLOW).all(-1).any())

@@ -12,26 +12,18 @@ import bystander_app
 import plain_worlds
 from bystander import BystanderError
 from bystander.inference import patches
-from bystander.masks import makers
 from bystander.models.downloads import downloading
-from bystander.regions import describing
 from bystander.slices import embedding
 from bystander.verdicts import Topic
 from dashboard import Tab
 from plain_worlds import blue_cast, figure, plain_audit, sticker, write_photos
-from stand_ins import ColourDescriber, ColourDetector, ColourPatches
+from stand_ins import ColourDescriber
 from worlds import change_settings, make_audit, pair
 
 PLANTED = {sticker: (0.9, 0.1), figure: (0.4, 0.4)}
 
 
-@pytest.fixture(autouse=True, scope="module")
-def stand_ins():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(patches, "PatchModel", ColourPatches)
-        patch.setattr(describing, "Describer", ColourDescriber)
-        patch.setattr(makers, "Detector", ColourDetector)
-        yield
+pytestmark = pytest.mark.usefixtures("stand_in_models")
 
 
 @pytest.fixture(scope="module")

@@ -57,9 +57,8 @@ def show_list(shown: list[Item], item: Item) -> None:
 def show_finding(finding: Finding, shown: list[Item]) -> None:
     assert summary.listed
     st.header(words.heading(finding, literal), anchor=False)
-    st.markdown(
-        f"**{words.cost_sentence(finding.cost)}** {words.basis_sentence(finding.cost)} {words.why_minor(finding, audit.config.check.limit)}"
-    )
+    more = words.basis_sentence(finding.cost), words.why_minor(finding, audit.config.check.limit)
+    st.markdown(f"**{words.cost_sentence(finding.cost)}** {' '.join(more)}")
     buttons = st.container(gap=None)
     show_verdicts(summary.verdicts_on(finding))
     finding_evidence.show_evidence(summary.listed, scan, finding)

@@ -96,12 +96,12 @@ def details(summary: ScanSummary | SlicingSummary) -> None:
             st.text(f"Run on: {summary.device}, in {summary.precision}")
             if data.splits_were_made:
                 st.text("The data had no splits, so Bystander drew them.")
-            for names, words in (
+            for names, about in (
                 (model.unmatched_outputs, "Outputs with no class"),
                 (model.unmatched_classes, "Not predicted"),
             ):
                 if names:
-                    st.text(f"{words}: {listing(map(words_for, names), 12)}")
+                    st.text(f"{about}: {listing(map(words_for, names), 12)}")
             for note in data.notes:
                 st.text(wording.note_sentence(note))
         share = {"ap": "AP", "recall": "Recall", "false_alarm_rate": "False alarms"}

@@ -17,6 +17,8 @@ def downloads() -> None:
     audit = current_audit()
     scan, slicing, repairs = audit.latest_scan(), audit.results.slicing(), audit.repairs()
     tables: dict[str, Callable[[], pd.DataFrame]] = {}
+    if listed := audit.results.findings():
+        tables["findings"] = lambda: listed.table(audit.review.standing_as_scanned()).drop(columns="photos")
     if scan:
         tables["patterns"] = lambda: audit.review.with_pair_verdicts(scan.pairs)
     if slicing:

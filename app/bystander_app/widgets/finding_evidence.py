@@ -64,9 +64,8 @@ def _typical(listed: FindingList, scan: Scan | None, finding: Finding) -> None:
     masks = current_audit().pages.masks_in(scan, finding.name, finding.typical) if scan else {}
     with st.container(gap="xxsmall"):
         what = "is the bright part of" if masks else "is what is common to"
-        st.markdown(
-            f"{bold_name(finding.name)} {what} these photos of {words.class_words(finding, bold)}. {words.shares_sentence(finding, literal)}"
-        )
+        about = f"{bold_name(finding.name)} {what} these photos of {words.class_words(finding, bold)}."
+        st.markdown(f"{about} {words.shares_sentence(finding, literal)}")
         for column, digest in zip(st.columns(ACROSS, gap="xsmall"), finding.typical, strict=False):
             with column:
                 frame = listed.source.picture(digest)

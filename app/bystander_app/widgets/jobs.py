@@ -102,4 +102,4 @@ def warn_if_stale(result: ResultView, kind: str, label: str | None = None, **opt
 def warn_if_judged_since(result: Repair | Comparison | Check) -> None:
     with st.container():
         if sentence := current_audit().pages.outdated_sentence(result):
-            st.warning(literal(sentence), title="Other verdicts now", icon=":material/history:")
+            st.warning(literal(sentence), title="Out of date", icon=":material/history:")

@@ -38,7 +38,7 @@ def list_findings(
     """`photos` are the unseen ones to measure on, `patterns` a scan's, and `judged` the findings with a verdict."""
     meter.model.progress("Listing the findings", 0, 0)
     kept = {(each.cause.kind, each.spurious): each.cause for each in judged if each.cause.detector}
-    found = (cause for source in SOURCES for cause in source(search))
+    found = (cause for source in SOURCES.values() for cause in source(search))
     causes = [*(cause for cause in found if (cause.kind, cause.name) not in kept), *kept.values()]
     edits = significant_edits(patterns)
     causes = with_directions_named(search, meter, photos, causes, edits)

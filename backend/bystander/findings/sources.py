@@ -88,4 +88,6 @@ def _values(names: Sequence[str | None], kind: str, places: np.ndarray) -> Itera
 
 Source: TypeAlias = Callable[[Search], Iterable[Cause]]
 # The cheapest first, since a verdict's cause is looked for in this order.
-SOURCES: list[Source] = [editable, columns, guessed_parts, facets, directions]
+SOURCES: dict[str, Source] = {
+    source.__name__: source for source in (editable, columns, guessed_parts, facets, directions)
+}

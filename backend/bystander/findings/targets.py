@@ -1,7 +1,7 @@
 """A cause, the classes that it touches, and so which photos are usual: from a verdict, or for a new finding."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -76,7 +76,9 @@ class Target:
 
     @cached_property
     def in_classes(self) -> np.ndarray:
-        return self.model.labels[:, [self.model.outputs.classes.index(name) for name in self.classes]].any(axis=1)
+        return reduce(
+            np.logical_or, (self.model.labels[:, self.model.outputs.classes.index(name)] for name in self.classes)
+        )
 
     def side(self, number: int) -> np.ndarray:
         """0 for the photos of its classes, and 1 for the others."""
@@ -86,7 +88,7 @@ class Target:
     def unusual(self) -> np.ndarray:
         """False on a side that is not measured."""
         sides = (self.side(at) & (self.present != has) for at, has in enumerate(self.usual) if has is not None)
-        return np.array(list(sides)).any(axis=0, keepdims=True)[0]
+        return reduce(np.logical_or, sides)
 
     @property
     def cause_kind(self) -> str | None:
@@ -208,7 +210,7 @@ def _cause_named(search: Search, typed: str, kept: SavedCause | None) -> Cause |
         return Cause.of_odds(name, COLUMN_KIND, flags - 0.5)
     if name:
         return Cause(name, COLUMN_KIND, data.has_label(name), data.knows_label(name) & ~data.has_label(name))
-    others = (cause for source in SOURCES for cause in source(replace(search, clip=kept.clip))) if kept else ()
+    others = (cause for source in SOURCES.values() for cause in source(replace(search, clip=kept.clip))) if kept else ()
     wanted = kept and (kept.kind, kept.key or typed)
     return next((cause for cause in others if (cause.kind, cause.key or cause.name) == wanted), None)
 

@@ -27,7 +27,7 @@ def telling_columns(samples: Sequence[Sample], classes: Sequence[str]) -> Iterat
         inside, outside = hits / sizes.clip(1), counts[2] / counts[3].clip(1)
         gaps = np.where(share_contrast(*counts) >= MIN_CONTRAST, inside - outside, 0)
         if gaps.max(initial=0) >= MIN_GAP:
-            best = np.unravel_index(gaps.argmax(), gaps.shape)
+            best = divmod(int(gaps.argmax()), gaps.shape[1])
             yield (
                 f"The column {column} predicts the class in train: {inside[best]:.0%} of the photos of "
                 f"{words_for(classes[best[0]])} have {names[best[1]]}, and {outside[best]:.0%} of the others. "
