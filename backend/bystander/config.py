@@ -35,6 +35,14 @@ def resolve_path(folder: Path, typed: str | Path) -> Path:
     return Path(os.path.normpath(folder / os.path.expanduser(str(typed).replace("\\", "/"))))  # noqa: PTH111
 
 
+def anchored(source: str) -> str:
+    """A typed path, alone or in a source, must still lead there from the audit's folder."""
+    prefix, colon, name = source.partition(":") if ":" in source else ("", "", source)
+    place, separator, function = name.rpartition(":") if prefix.lower() == "python" else (name, "", "")
+    path = Path(place).expanduser()
+    return f"{prefix}{colon}{path.absolute() if place and path.exists() else place}{separator}{function}"
+
+
 def _from_audit_folder(path: Path, info: ValidationInfo) -> Path:
     return resolve_path(info.context["folder"], path) if info.context else path
 
@@ -135,6 +143,8 @@ class DataConfig(TableOptions):
 class ModelConfig(_Table):
     source: str
     weights: AuditPath | None = None
+    # The pretrained weights that it was fine-tuned from: a source, or a file. Only a repair reads them.
+    base: str | None = None
     # Where in the file the weights are: a key, a prefix, or both with a dot between.
     weights_key: str | None = None
     classes: list[str] | AuditPath | None = None

@@ -12,6 +12,10 @@ T = TypeVar("T")
 Progress: TypeAlias = Callable[[str, int, int], None]
 
 
+class Notice(str):
+    """A stage that is a sentence for the user to keep."""
+
+
 def silent(stage: str, done: int, total: int) -> None:
     """The Progress that reports nowhere."""
 

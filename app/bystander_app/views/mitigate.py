@@ -6,6 +6,7 @@ from bystander.audit import Repair
 from bystander.presentation.release_wording import card_sentence
 from bystander.presentation.spreadsheets import as_csv
 from bystander.presentation.wording import counted, pair_name
+from bystander.views.releases import judgement_of
 from bystander_app.session import current_audit
 from bystander_app.widgets.choices import one_of
 from bystander_app.widgets.downloads import weights_button
@@ -21,7 +22,7 @@ audit = current_audit()
 
 
 def name_of(repair: Repair) -> str:
-    gate = f", gate: {repair.summary.check.result}" if repair.summary.check else ""
+    gate = f", gate: {judgement.result}" if (judgement := judgement_of(audit, repair)) else ""
     return f"Repair {repair.id}, {repair.summary.created[5:16].replace('T', ' ')}{gate}"
 
 
@@ -61,18 +62,18 @@ def show_repair(repair: Repair) -> None:
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Mitigate", anchor=False)
-live_progress("plan", "ask", "mitigate")
-labelled, repairs = len(audit.pages.labelled()), {str(repair.id): repair for repair in audit.repairs()}
+live_progress("ask", "mitigate")
+labelled, repairs = audit.pages.labelled(), {str(repair.id): repair for repair in audit.repairs()}
 is_due = audit.pages.needs_repair()
 above, result, below = st.container(), st.container(), st.container()
 with above if is_due or not repairs else below:
     if labelled:
-        label = f"{'To repair:' if is_due else 'Repair again:'} {counted(labelled, 'finding')} labelled spurious"
+        label = f"{'To repair:' if is_due else 'Repair again:'} {counted(len(labelled), 'finding')} labelled spurious"
         with st.expander(label, expanded=is_due):
             show_plans(labelled)
     else:
-        st.markdown("Nothing is labelled spurious. A repair covers every pattern and slice that you label so.")
-        link("patterns", "Review the patterns", "compare")
+        st.markdown("Nothing is labelled spurious. A repair covers every finding that you label so.")
+        link("findings", "Review the findings", "compare")
     for number in audit.results.damaged_repairs():
         st.warning(f"Repair {number} is damaged, and is left out.", icon=":material/broken_image:")
 if repairs:

@@ -95,7 +95,7 @@ def class_map(points: pd.DataFrame) -> go.Figure:
     return figure.update_layout(height=420, margin={"t": 10, "b": 0}, legend={"orientation": "h"}, dragmode="pan")
 
 
-def trade_off(candidates: pd.DataFrame, chosen: str, budget: float, is_softmax: bool) -> go.Figure:
+def trade_off(candidates: pd.DataFrame, chosen: str, budget: float | None, is_softmax: bool) -> go.Figure:
     is_chosen = candidates["strategy"] == chosen
     points = go.Scatter(
         x=100 * candidates["cost"],
@@ -110,9 +110,9 @@ def trade_off(candidates: pd.DataFrame, chosen: str, budget: float, is_softmax: 
         marker={"size": (11 + 7 * is_chosen).tolist(), "color": is_chosen.map({True: "#6366f1", False: "#94a3b8"})},
         cliponaxis=False,
     )
-    figure = go.Figure(points).add_vline(
-        100 * budget, line={"dash": "dot", "color": "#f59e0b"}, annotation_text="budget"
-    )
+    figure = go.Figure(points)
+    if budget is not None:
+        figure.add_vline(100 * budget, line={"dash": "dot", "color": "#f59e0b"}, annotation_text="budget")
     figure.update_xaxes(title=f"Points of ordinary {'accuracy' if is_softmax else 'AP'} lost on the training mix")
     figure.update_yaxes(title=f"Points of balanced {'accuracy' if is_softmax else 'AP'} gained")
     return figure.update_layout(height=340, margin={"t": 20, "b": 0})

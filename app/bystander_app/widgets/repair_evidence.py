@@ -1,13 +1,12 @@
 """What a repair did to one pattern."""
 
-from typing import Any
-
 import pandas as pd
 import streamlit as st
 
 from bystander.audit import Repair
 from bystander.data.synsets import words_for
-from bystander.presentation.release_wording import GATE_SHIFT, Change, change_of, cost_sentence, reliance_table
+from bystander.presentation.finding_wording import basis_sentence, unusual_range
+from bystander.presentation.release_wording import Change, change_of, change_sentence, cost_sentence, reliance_table
 from bystander.presentation.wording import (
     MEASURE_NAMES,
     SHIFT_MEANING,
@@ -30,6 +29,9 @@ from bystander.repair.results import (
     PatternScores,
     RepairedPattern,
 )
+from bystander.repair.rungs import RUNGS
+from bystander.views.releases import judgement_of
+from bystander_app.session import current_audit
 from bystander_app.widgets.charts import PLOT_CONFIG, repair_curve, trade_off
 from bystander_app.widgets.choices import one_of, tabs
 from bystander_app.widgets.jobs import start_button
@@ -47,7 +49,7 @@ CONCLUSION_COLOURS = {
     LEFT_AS_IT_IS: "red",
 }
 PHOTOS_PER_PAGE = 6
-USUAL_STRATEGIES = ["reweight", "balance", "adjust", "pair", "spire", "spire-r"]
+USUAL_STRATEGIES = [*RUNGS, "head", "reweight", "balance", "adjust", "pair", "spire", "spire-r"]
 # The measure, its curve, whether more is better, and what it means.
 HEADLINES = (
     ("balanced_ap", "balanced_precision", True, "Finding {main} when {spurious} is no clue."),
@@ -63,9 +65,10 @@ def conclusion_badge(pattern: PatternScores) -> str:
 
 def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
     check = repair.summary.check_of(pattern)
-    change = change_of(check, bold)
+    change, judgement = change_of(check, bold), judgement_of(current_audit(), repair)
+    headline = change_sentence(repair.summary, pattern, bold) or pair_name(pattern.main, pattern.spurious, literal)
     with st.container(gap="xsmall"):
-        st.subheader(change.sentence if change else pair_name(pattern.main, pattern.spurious, literal), anchor=False)
+        st.subheader(headline, anchor=False)
         st.markdown(f"{conclusion_badge(pattern)} {literal(in_words(pattern.reason))}")
     changed, cost, gate = st.columns([3, 3, 5])
     with changed.container(border=True, height="stretch", gap="xsmall"):
@@ -73,8 +76,8 @@ def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
     with cost.container(border=True, height="stretch", gap="xsmall"):
         _what_it_cost(pattern)
     with gate:
-        if repair.summary.check:
-            show_judgement(repair.summary.check, "The gate, on the repaired weights")
+        if judgement:
+            show_judgement(judgement, "The gate, on the repaired weights")
         else:
             st.markdown("This repair was made before there was a gate.")
             link("release", "Check it")
@@ -87,20 +90,16 @@ def show_pattern(repair: Repair, pattern: RepairedPattern) -> None:
 
 def _what_changed(pattern: RepairedPattern, change: Change | None, photos_needed: int | None) -> None:
     before, after = pattern.before.worst_accuracy, pattern.after.worst_accuracy
-    hidden = next(
-        (each for each in pattern.counterfactuals if (each.source, each.target) == ("both", "just_main")), None
-    )
     needed = f" The gate needs about {photos_needed:,}." if photos_needed else ""
-    if change:
+    if (then := pattern.cost_before) and (now := pattern.cost_after):
+        st.metric("Accuracy on unusual photos", f"{percent(then.unusual.value)} → {percent(now.unusual.value)}")
+        st.caption(f"Your model, then the repair: {unusual_range(now)}. {basis_sentence(now)}")
+    elif change:
         st.metric(f"What changed: {change.measure.lower()}", f"{percent(change.before)} → {percent(change.after)}")
         st.caption("Your model, then the repair, on unseen photos. Lower is better.")
     elif before is not None and after is not None:
         st.metric("What changed: accuracy in the worst group", f"{percent(before)} → {percent(after)}")
         st.caption("Your model, then the repair, on unseen photos. Higher is better.")
-    elif hidden and hidden.edited["before"] < hidden.original["before"]:
-        figures = " → ".join(percent(hidden.edited[model]) for model in ("before", "after"))
-        st.metric(f"What changed: seen with {bold_name(pattern.spurious)} hidden", figures)
-        st.caption(f"A hint, from only {counted(hidden.photos, 'unseen photo')}.{needed}")
     else:
         st.metric("What changed", "Not measured")
         st.caption(f"Too few photos of this pattern are unseen.{needed}")
@@ -109,7 +108,8 @@ def _what_changed(pattern: RepairedPattern, change: Change | None, photos_needed
 def _what_it_cost(pattern: RepairedPattern) -> None:
     if cost := pattern.training_mix:
         st.metric(f"What it cost: {cost.measure}", f"{points(cost.before)} → {points(cost.after)}")
-        st.caption(f"On photos mixed as in training. The budget is a loss of {100 * pattern.budget:g}.")
+        budget = "" if pattern.budget is None else f" The budget is a loss of {100 * pattern.budget:g}."
+        st.caption(f"On your own photos, mixed as in training, where the shortcut pays.{budget}")
     else:
         st.metric("What it cost", "Not measured")
 
@@ -152,13 +152,13 @@ def _on_edited_photos(pattern: RepairedPattern) -> None:
 def _figures(repair: Repair, pattern: RepairedPattern) -> None:
     if (check := repair.summary.check_of(pattern)) and check.measured:
         st.table(reliance_table(check, literal), hide_index=True, border="horizontal")
-        st.caption(f"Your model → the repair. {SHIFT_MEANING} {GATE_SHIFT}")
+        st.caption(f"Your model → the repair. {SHIFT_MEANING}")
     if pattern.verified:
         _headlines(pattern, repair.summary.model.task == "multiclass")
     st.table(repair_table(pattern), hide_index=True, border="horizontal")
     st.caption(
         f"In points, on {sum(pattern.test_counts.values()):,} unseen, unedited photos. *Before* is your model. "
-        "*Control* is the same retraining with no mitigation."
+        "*Control* has a last layer that is refitted with no mitigation."
     )
     if elsewhere := pattern.elsewhere:
         st.markdown(f"**On the second test set** {conclusion_badge(elsewhere)}")
@@ -174,7 +174,7 @@ def _candidates(repair: Repair, pattern: RepairedPattern) -> None:
         figure = trade_off(table, pattern.strategy, pattern.budget, is_softmax)
         chart.plotly_chart(figure, config=PLOT_CONFIG, alt="What each strategy gains and costs")
         against = "your model" if repair.summary.check else "plain retraining"
-        chart.caption(f"Against {against}, on the choosing photos. Up and to the left is better.")
+        chart.caption(f"Against {against}, on photos that no fit had seen. Up and to the left is better.")
     else:
         chart.info("Some split has too few unseen photos to tell the strategies apart.")
     figures = {
@@ -184,17 +184,20 @@ def _candidates(repair: Repair, pattern: RepairedPattern) -> None:
     with picker:
         name = st.selectbox(
             "Use another",
-            list(dict.fromkeys([*figures, *USUAL_STRATEGIES])),
+            [name for name in dict.fromkeys([*figures, *USUAL_STRATEGIES]) if name not in ("leave", pattern.strategy)],
+            None,
             format_func=lambda name: strategy_phrase(name).capitalize(),
         )
+        if name is None:
+            return
         same = repair.summary.options
-        settings = settings_sentence(same.budget, same.last_block, same.all_layers, same.also_score)
+        settings = settings_sentence(name, same.budget, same.also_score)
         st.caption(f"That is `{name}`{figures.get(name, '')}. {settings}")
         named = repair.summary.options.strategy
         kept = named if isinstance(named, dict) else {each.main: named for each in repair.patterns}
-        strategy = name if is_softmax else kept | {pattern.main: name}
-        options: dict[str, Any] = dict(repair.summary.options) | {"strategy": strategy, "picked": True}
-        start_button("Repair with it", "mitigate", False, **options)
+        strategy = name if is_softmax or name.partition("+")[0] in RUNGS else kept | {pattern.main: name}
+        options = same.model_dump(include={"budget", "base", "also_score"})
+        start_button("Repair with it", "mitigate", False, strategy=strategy, **options)
 
 
 def _classes(repair: Repair, _: RepairedPattern) -> None:

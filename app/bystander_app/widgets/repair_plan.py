@@ -4,29 +4,32 @@ from typing import TypedDict
 
 import streamlit as st
 
-from bystander.presentation.wording import move_phrase, pair_name, split_names
-from bystander.repair.plans import PlanFacts
-from bystander.repair.results import PlannedRepair
+from bystander.audit import Verdict
+from bystander.presentation.wording import pair_name, strategy_phrase
+from bystander.repair.rungs import HEAD, RUNGS
 from bystander_app.session import audit_name, current_audit, workspace
 from bystander_app.widgets.concept import correctable_gallery
 from bystander_app.widgets.jobs import start_button
-from bystander_app.widgets.photos import page_of, photo
+from bystander_app.widgets.photos import page_of
 from bystander_app.widgets.places import checked_path, path_choice
-from bystander_app.widgets.text import bold, bold_name, literal
+from bystander_app.widgets.text import bold, literal
 
-SAMPLES_ACROSS, PLANS_PER_PAGE = 8, 4
+PER_PAGE = 4
+STRATEGIES = {"auto": "The best that time allows"} | {
+    name: strategy_phrase(name).capitalize() for name in (HEAD, *RUNGS)
+}
 
 
 class _Settings(TypedDict):
+    strategy: str
     budget: float | None
-    last_block: bool
-    all_layers: bool
     also_score: str | None
 
 
-def show_plans(count: int) -> None:
+def show_plans(labelled: list[Verdict]) -> None:
     st.markdown(
-        "The fullest repair within the budget is chosen, and then held to the gate. Your own files are never changed."
+        "Bystander tries a new last layer, then the backbone moved back to its pretrained weights, then more layers. "
+        "It keeps the one that should do best where the cause is no clue, and checks it. Your files are never changed."
     )
     row = st.container(horizontal=True, vertical_alignment="center")
     buttons = row.container(horizontal=True, width="content")
@@ -37,40 +40,20 @@ def show_plans(count: int) -> None:
     options["also_score"] = elsewhere and checked_path(elsewhere, workspace().allowed)
     with buttons:
         start_button("Start the repair", "mitigate", disabled=bool(elsewhere and not options["also_score"]), **options)
-        if not current_audit().pages.plan_preview():
-            start_button("Preview the splits and edits", "plan", primary=False)
     listed = st.container(gap="xxsmall")
-    part = page_of(count, PLANS_PER_PAGE, "plans")
+    part = page_of(len(labelled), PER_PAGE, "plans")
     with listed:
-        for each in current_audit().pages.plans(part):
-            st.markdown(pair_name(each.main, each.spurious, bold))
-            if each.plan:
-                _show_plan(each, each.plan)
-            if each.slice:
-                _check_attribute(each.slice)
+        for verdict in labelled[part]:
+            st.markdown(pair_name(*verdict.main_and_spurious, bold))
+            if verdict.slice_id:
+                _check_attribute(verdict.slice_id)
 
 
-def settings_sentence(budget: float | None, last_block: bool, all_layers: bool, also_score: str | None) -> str:
+def settings_sentence(strategy: str, budget: float | None, also_score: str | None) -> str:
     """So that no setting works unseen."""
-    depth = "all layers" if all_layers else "the last block" if last_block else "the last layer"
-    within = "the usual budget" if budget is None else f"a budget of {100 * budget:g}"
-    return (
-        f"It retrains {depth}, within {within}{f', and is scored on {literal(also_score)} too' if also_score else ''}."
-    )
-
-
-def _show_plan(each: PlannedRepair, plan: PlanFacts) -> None:
-    names = split_names(each.main, each.spurious, literal)
-    counts = " · ".join(f"{name} {plan.counts[split]:,.0f}" for split, name in names.items())
-    paired = f"The repair teaches the model to score a photo the same with {bold_name(each.spurious)} and without."
-    method = paired if each.has_masks else "It has no masks, so the repair works by weighing photos."
-    st.caption(f"Training photos: {counts}. {method}")
-    if each.samples and (preview := current_audit().pages.plan_preview()):
-        grid = st.grid(SAMPLES_ACROSS, min_column_width=80, gap="xsmall")
-        for sample in each.samples:
-            with grid.container(gap="xxsmall"):
-                photo(preview.picture(sample.photo, sample.edit), "A sample edit")
-                st.caption(move_phrase(each.main, each.spurious, sample, literal))
+    how = "It picks its own strategy" if strategy == "auto" else f"It works by {strategy_phrase(strategy)}"
+    within = "with no budget" if budget is None else f"within a budget of {100 * budget:g}"
+    return f"{how}, {within}{f', and is scored on {literal(also_score)} too' if also_score else ''}."
 
 
 def _check_attribute(slice_id: str) -> None:
@@ -89,22 +72,14 @@ def _settings() -> _Settings:
             None,
             0.5,
             key=f"budget:{audit_name()}",
-            placeholder="1 of AP, or 5 of softmax accuracy",
-            help="The ordinary performance that may be lost against your model, on the training mix.",
+            placeholder="None",
+            help="The most accuracy, or AP, to lose on your own photos, with what the shortcut was worth.",
         )
-        depth = st.radio(
-            "Retrain",
-            ["The last layer", "The last block", "All layers"],
-            key=f"depth:{audit_name()}",
-            help="More than the last layer is much slower, and every class may change.",
+        strategy = st.radio(
+            "Strategy", list(STRATEGIES), format_func=STRATEGIES.__getitem__, key=f"rung:{audit_name()}"
         )
         sets = workspace().suggestions((".json", ".csv", ".yaml"), folders=True) if workspace().roots else []
         also_score = path_choice(
             "A second test set", sets, "Optional: data from elsewhere", f"also_score:{audit_name()}"
         )
-    return {
-        "budget": budget and budget / 100,
-        "last_block": depth == "The last block",
-        "all_layers": depth == "All layers",
-        "also_score": also_score,
-    }
+    return {"strategy": strategy, "budget": budget and budget / 100, "also_score": also_score}

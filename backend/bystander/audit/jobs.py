@@ -7,7 +7,7 @@ from bystander.edits.looks import OwnLook
 from bystander.jobs import status
 from bystander.jobs.progress_file import share_done
 from bystander.jobs.running import HandedOver, run_here
-from bystander.jobs.table import job_of
+from bystander.jobs.table import JOBS, job_of
 from bystander.progress import Progress
 from bystander.store.folder import AuditFolder
 from bystander.store.runs import FAILED, Run
@@ -38,7 +38,8 @@ class Jobs:
 
     @staticmethod
     def title(kind: str) -> str:
-        return job_of(kind).title
+        """An earlier release may have recorded a kind that is gone."""
+        return JOBS[kind].title if kind in JOBS else kind.capitalize()
 
     def recent(self) -> list[Run]:
         """The newest first."""

@@ -13,13 +13,12 @@ from bystander.data.names import listing
 from bystander.files import read_text
 from bystander.presentation.wording import pair_name
 from bystander.release.results import Judgement
-from bystander.repair.results import PlannedRepair
 from bystander.store.folder import AuditFolder
 from bystander.store.recovery import damaged_copies
 from bystander.store.runs import RUNNING
 from bystander.verdicts import SPURIOUS, Topic, Verdict, deciding_words
 from bystander.views.masks import MadeObject
-from bystander.views.results import Check, Comparison, PlanPreview, Repair, Scan
+from bystander.views.results import Check, Comparison, Repair, Scan
 from bystander.views.slicing import Concept
 from bystander.views.stored import StoredResults
 
@@ -78,26 +77,6 @@ class Pages:
 
     def labelled(self) -> list[Verdict]:
         return self._folder.verdicts.labelled_spurious()
-
-    def plans(self, part: slice = slice(None)) -> list[PlannedRepair]:
-        """What SPIRE would add for this part of the labelled patterns."""
-        if preview := self.plan_preview():
-            return preview.summary.plans[part]
-        scan, plans = self._results.scan(), []
-        for verdict in self.labelled()[part]:
-            main, spurious = verdict.main_and_spurious
-            plan = scan.plan_of(main, spurious) if scan and not verdict.slice_id else None
-            plans.append(
-                PlannedRepair(
-                    main=main, spurious=spurious, slice=verdict.slice_id, plan=plan, has_masks=bool(plan), samples=[]
-                )
-            )
-        return plans
-
-    def plan_preview(self) -> PlanPreview | None:
-        """The result of a `plan` job, if it is of what is labelled now."""
-        preview = self._results.plan_preview()
-        return preview if preview and preview.summary.labelled == self._labelled() else None
 
     def needs_repair(self) -> bool:
         """Whether something is labelled spurious, and the latest repair is not of exactly that."""

@@ -11,7 +11,7 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Device, Overwrite, name_pairs
+from bystander.cli.options import AsJson, AuditPath, Base, Device, Overwrite, name_pairs
 from bystander.errors import BystanderError
 
 CLASSES_SHOWN = 30
@@ -27,6 +27,7 @@ def _write_settings(
     data: Annotated[Path | None, typer.Option(help="COCO, VOC, YOLO, Labelme, class folders or a table.")] = None,
     model: Annotated[str | None, typer.Option(help="timm:, torchvision:, hf:, clip:, onnx: or python:.")] = None,
     weights: Annotated[Path | None, typer.Option(help="Your checkpoint.")] = None,
+    base: Base = None,
     classes: Annotated[
         str | None, typer.Option(help="A text or JSON file, or a,b,c, in the order of the outputs.")
     ] = None,
@@ -61,7 +62,7 @@ def _write_settings(
         "classes": _classes(classes),
         "class_map": dict(name_pairs(mapped, "--map", "OUTPUT=CLASS")),
     }
-    settings |= {"task": task, "size": size, "resize": resize}
+    settings |= {"base": base, "task": task, "size": size, "resize": resize}
     settings |= {"weights_key": weights_key, "scaling": scaling, "channels": channels}
     if model is None and any(settings.values()):
         raise BystanderError("Those options describe a model. Name it with --model, as in --model timm:resnet18.")

@@ -19,3 +19,8 @@ def name_pairs(typed: list[str] | None, option: str, form: str) -> list[tuple[st
     if unpaired := [each for each in typed or () if "=" not in each]:
         raise BystanderError(f"Write {option} as {form}, not {unpaired[0]!r}.")
     return [(left.strip(), right.strip()) for left, _, right in (each.partition("=") for each in typed or ())]
+
+
+Base = Annotated[
+    str | None, typer.Option(help="The pretrained weights that your model was fine-tuned from: a source or a file.")
+]

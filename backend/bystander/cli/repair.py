@@ -7,18 +7,21 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Device, Overwrite
+from bystander.cli.options import AsJson, AuditPath, Base, Device, Overwrite
 
 if TYPE_CHECKING:
-    from bystander.audit import Repair
+    from bystander.audit import Audit, Repair
 
 
 def mitigate(
     audit: AuditPath,
-    strategy: Annotated[str, typer.Option(help="auto, or a recipe such as pair:0.01+adjust:0.8.")] = "auto",
+    strategy: Annotated[
+        str, typer.Option(help="auto; head, rewind, half-rewind, last-block or all-layers; or a recipe.")
+    ] = "auto",
     budget: Annotated[
-        float | None, typer.Option(min=0, max=1, help="The AP or accuracy that may be lost against your model.")
+        float | None, typer.Option(min=0, max=1, help="The most accuracy, or AP, to lose on your photos as they come.")
     ] = None,
+    base: Base = None,
     fill: Annotated[str, typer.Option(help="How SPIRE's edits remove an object: grey or inpaint.")] = "grey",
     last_block: Annotated[bool, typer.Option("--last-block", help="Retrain the last block too.")] = False,
     all_layers: Annotated[bool, typer.Option("--all-layers", help="Retrain the whole model. Slow.")] = False,
@@ -34,6 +37,7 @@ def mitigate(
         opened.mitigate(
             strategy,
             budget=budget,
+            base=base,
             fill=fill,
             last_block=last_block,
             all_layers=all_layers,
@@ -86,21 +90,22 @@ def export(
         out = opened.export(out, repair=repair, overwrite=force)
     if written := None if augmented else opened.results.repair(repair):
         lines += filter(None, [f"It is from repair {written.id}.", opened.pages.outdated_sentence(written)])
-        lines += [] if photo_weights else _about(written, out)
+        lines += [] if photo_weights else _about(opened, written, out)
     if as_json:
         return terminal.print_json({"path": str(out)} | ({"repair": written.id} if written else {}))
     terminal.say("\n".join([f"Wrote {out}.", *lines]))
 
 
-def _about(repair: "Repair", out: Path) -> list[str]:
+def _about(audit: "Audit", repair: "Repair", out: Path) -> list[str]:
     from bystander.models.card import card_path
     from bystander.presentation.release_wording import card_sentence, conclusion_sentence
     from bystander.presentation.wording import in_words
+    from bystander.views.releases import judgement_of
 
     lines = []
     if card := repair.card:
         lines.append(f"{card_sentence(card)} The classes and the rest are in {card_path(out)}.")
     lines += [conclusion_sentence(each) for each in repair.patterns]
-    if check := repair.summary.check:
+    if check := judgement_of(audit, repair):
         lines.append(f"The gate: {check.result}. {in_words(check.reason)}")
     return lines

@@ -100,18 +100,11 @@ def print_repair(repair: RepairSummary) -> None:
     assert repair.check
     for pattern in repair.patterns:
         check = repair.check_of(pattern)
-        say(release_wording.conclusion_sentence(pattern))
-        sentences = (
-            release_wording.change_sentence(check),
-            release_wording.cost_sentence(pattern.training_mix, pattern.budget),
-        )
+        sentences = release_wording.change_sentence(repair, pattern), release_wording.conclusion_sentence(pattern)
         say("\n".join([*filter(None, sentences), wording.strategy_sentence(pattern)]))
         if check:
             print_frame(release_wording.reliance_table(check), text_columns=2)
         print_frame(wording.repair_table(pattern))
-        if pattern.counterfactuals and not (check and check.measured):
-            say("Accuracy on unseen photos, as they are and once edited:")
-            print_frame(wording.counterfactual_table(pattern), text_columns=2)
         if elsewhere := pattern.elsewhere:
             say(f"On the second test set: {elsewhere.conclusion}. {wording.in_words(elsewhere.reason)}")
             print_frame(wording.repair_table(elsewhere))

@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from bystander.eta import running_meter
-from bystander.progress import Progress, step_sentence
+from bystander.progress import Notice, Progress, step_sentence
 
 CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -51,6 +51,8 @@ def progress_bar() -> Iterator[Progress]:
 
         def report(stage: str, done: int, total: int) -> None:
             nonlocal last_stage
+            if isinstance(stage, Notice):
+                return console.print(printable(stage), markup=False, highlight=False)
             if stage != last_stage and not console.is_terminal:
                 print(f"{printable(stage)}...", file=sys.stderr, flush=True)
             meter, last_stage = running_meter(), stage

@@ -9,7 +9,7 @@ from bystander.onboarding.options import TrainOptions
 from bystander.patterns.options import ScanOptions
 from bystander.records import Options
 from bystander.release.options import CheckOptions, CompareOptions
-from bystander.repair.options import AugmentOptions, MitigateOptions, PlanOptions
+from bystander.repair.options import AugmentOptions, MitigateOptions
 from bystander.slices.options import AskOptions, DescribeOptions, SliceOptions
 
 
@@ -35,7 +35,6 @@ JOBS = {
     "palette": Job("Grouping colours", PaletteOptions, "bystander.masks.jobs:palette"),
     "paint": Job("Colour masks", PaintOptions, "bystander.masks.jobs:paint"),
     "refine": Job("Outlining boxes", RefineOptions, "bystander.masks.jobs:refine"),
-    "plan": Job("Repair preview", PlanOptions, "bystander.repair.jobs:plan"),
     "mitigate": Job("Repair", MitigateOptions, "bystander.repair.jobs:mitigate"),
     "augment": Job("Edited photos", AugmentOptions, "bystander.repair.jobs:augment"),
     "compare": Job("Comparison", CompareOptions, "bystander.release.jobs:compare"),

@@ -75,7 +75,9 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         if path.suffix.lower() in TORCH_SUFFIXES:
-            torch.save(self.whole or self.tensors, path)
+            # Given a name, torch writes it into the file, and two exports of the same weights would differ.
+            with path.open("wb") as file:
+                torch.save(self.whole or self.tensors, file)
         else:
             # Copies, since safetensors refuses shared or strided memory.
             copies = {key: tensor.contiguous().clone() for key, tensor in tensors_in(self.tensors).items()}

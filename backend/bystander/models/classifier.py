@@ -85,6 +85,11 @@ class Head:
     weight: np.ndarray
     bias: np.ndarray | None
 
+    @classmethod
+    def of(cls, module: nn.Module, name: str) -> "Head":
+        layer = {key: tensor.numpy().copy() for key, tensor in module.get_submodule(name).state_dict().items()}
+        return cls(name, layer["weight"], layer.get("bias"))
+
     def logits(self, features: np.ndarray) -> np.ndarray:
         products = features @ self.weight.T
         return products if self.bias is None else products + self.bias

@@ -55,11 +55,13 @@ class TrainingSet:
     twins: Twins | None = None
     # Of each row of `targets`, where that is not its own place.
     numbers: np.ndarray | None = None
+    # Like `targets`. They are added to the logits in training alone.
+    offsets: np.ndarray | None = None
 
-    def part(self, chosen: np.ndarray, twins: np.ndarray | None = None) -> "TrainingSet":
-        weights = None if self.weights is None else self.weights[chosen]
-        kept = self.twins.part(twins) if self.twins and twins is not None and twins.any() else None
-        return TrainingSet(self.input_of, self.targets[chosen], weights, kept, self.numbers_of(np.flatnonzero(chosen)))
+    def part(self, chosen: np.ndarray) -> "TrainingSet":
+        weights, offsets = (None if own is None else own[chosen] for own in (self.weights, self.offsets))
+        numbers = self.numbers_of(np.flatnonzero(chosen))
+        return TrainingSet(self.input_of, self.targets[chosen], weights, self.twins, numbers, offsets)
 
     def numbers_of(self, rows: np.ndarray) -> np.ndarray:
         return rows if self.numbers is None else self.numbers[rows]
@@ -103,7 +105,8 @@ class FineTuner:
             own = twins and twins.part(np.arange(len(twins.first)) % len(parts) == number)
             numbers = [examples.numbers_of(part), *((own.first, own.second) if own else ())]
             logits = self._logits(list(pool.map(examples.input_of, np.concatenate(numbers).tolist())))
-            loss = self._loss(logits[: len(part)], self._tensor(examples.targets[part])) * (len(part) / len(rows))
+            adjusted = logits[: len(part)] + (0 if examples.offsets is None else self._tensor(examples.offsets[part]))
+            loss = self._loss(adjusted, self._tensor(examples.targets[part])) * (len(part) / len(rows))
             if own and len(own.first):
                 first, second = logits[len(part) :].chunk(2)
                 loss = loss + self._twins_loss(first, second, own)
@@ -119,21 +122,6 @@ class FineTuner:
             except torch.OutOfMemoryError as error:
                 self._at_once = halved(self._at_once, self._device, error, MIN_AT_ONCE)
 
-    def logits(self, examples: TrainingSet, stage: str, progress: Progress) -> np.ndarray:
-        return (
-            self._all_logits(examples, examples.numbers_of(np.arange(len(examples.targets))), stage, progress)
-            .cpu()
-            .numpy()
-        )
-
-    def mean_loss(self, examples: TrainingSet, stage: str, progress: Progress) -> float:
-        """What training lowers, twins and all."""
-        loss = self._loss(self._tensor(self.logits(examples, stage, progress)), self._tensor(examples.targets))
-        if twins := examples.twins:
-            first, second = (self._all_logits(examples, side, stage, progress) for side in (twins.first, twins.second))
-            loss += self._twins_loss(first, second, twins)
-        return loss.item()
-
     @torch.no_grad()
     def activations(self, frames: Sequence[Frame]) -> np.ndarray:
         """What goes into the last block, in half the bytes."""
@@ -147,7 +135,8 @@ class FineTuner:
         return self._within_memory(lambda: np.concatenate([of_part(part) for part in _batches(places, self._at_once)]))
 
     @torch.no_grad()
-    def _all_logits(self, examples: TrainingSet, numbers: np.ndarray, stage: str, progress: Progress) -> torch.Tensor:
+    def logits(self, examples: TrainingSet, stage: str, progress: Progress) -> np.ndarray:
+        numbers = examples.numbers_of(np.arange(len(examples.targets)))
         self.module.eval()
 
         def in_parts() -> torch.Tensor:
@@ -155,7 +144,7 @@ class FineTuner:
                 parts = tracked(_batches(numbers, self._at_once), stage, progress)
                 return torch.cat([self._logits(list(pool.map(examples.input_of, part.tolist()))) for part in parts])
 
-        return self._within_memory(in_parts)
+        return self._within_memory(in_parts).cpu().numpy()
 
     def _drawn(self, twins: Twins) -> Twins:
         """A batch whose loss is that of all, on average."""
@@ -178,9 +167,7 @@ class FineTuner:
     def snapshot(self) -> Classifier:
         module = copy.deepcopy(self.module).cpu().eval().requires_grad_(False)
         module.zero_grad()
-        layer = module.get_submodule(self._head).state_dict()
-        head = Head(self._head, layer["weight"].numpy().copy(), layer["bias"].numpy().copy())
-        return replace(self._classifier, module=module, head=head)
+        return replace(self._classifier, module=module, head=Head.of(module, self._head))
 
     def _logits(self, inputs: Sequence[np.ndarray]) -> torch.Tensor:
         """The head's own outputs, since the module may go on to squash them."""
@@ -209,11 +196,11 @@ class FineTuner:
         )
 
 
-def with_head(classifier: Classifier, weight: np.ndarray, bias: np.ndarray) -> Classifier:
+def with_head(classifier: Classifier, weight: np.ndarray, bias: np.ndarray | None) -> Classifier:
     assert classifier.head
     module, head = copy.deepcopy(classifier.module), Head(classifier.head.name, weight, bias)
-    layer = nn.Linear(weight.shape[1], len(weight)).requires_grad_(False)
-    layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+    layer = nn.Linear(weight.shape[1], len(weight), bias is not None).requires_grad_(False)
+    layer.load_state_dict({"weight": torch.tensor(weight)} | ({} if bias is None else {"bias": torch.tensor(bias)}))
     module.set_submodule(head.name, layer)
     return replace(classifier, module=module, head=head)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from bystander.errors import BystanderError
 from bystander.models.classifier import Classifier
 from bystander.models.head import probe_batch, scores_of
 
@@ -30,7 +29,7 @@ class LastBlock:
             return module(self.stand_in.to(activations.device))
 
 
-def find_last_block(classifier: Classifier) -> LastBlock:
+def find_last_block(classifier: Classifier) -> LastBlock | None:
     """The last numbered module that all of the answer passes through. One of several layers, where there is such."""
     assert classifier.head
     module, batch = copy.deepcopy(classifier.module), probe_batch(classifier.preprocessing)
@@ -42,7 +41,7 @@ def find_last_block(classifier: Classifier) -> LastBlock:
         block = LastBlock(name, batch[:1])
         if _weight_count(module.get_submodule(name)) and _gives_the_same(module, head, block, batch):
             return block
-    raise BystanderError("No last block of this model can be run by itself. Use --all-layers.")
+    return None
 
 
 def _numbered_in_order_of_call(module: nn.Module, batch: torch.Tensor) -> list[str]:

@@ -102,6 +102,7 @@ def choose_penalty(
     groups: np.ndarray,
     error: Callable[[np.ndarray, np.ndarray, Task], float] = log_loss,
     progress: Progress = silent,
+    offsets: np.ndarray | None = None,
 ) -> float:
     """By cross-validation, weakening the penalty until that hurts."""
     units, unit_of = np.unique(groups, return_inverse=True)
@@ -112,11 +113,12 @@ def choose_penalty(
     if len(folds) < 2:
         return best
     fits: list[LinearFit | None] = [None] * len(folds)
-    logits = np.zeros(targets.shape)
+    logits, added = np.zeros(targets.shape), np.zeros(targets.shape) if offsets is None else offsets
     for penalty in tracked(penalties, "Choosing the penalty", progress):
         for number, held in enumerate(folds):
-            fit = fits[number] = fit_linear(features[~held], targets[~held], task, penalty, start=fits[number])
-            logits[held] = fit.logits(features[held])
+            own = None if offsets is None else offsets[~held]
+            fit = fits[number] = fit_linear(features[~held], targets[~held], task, penalty, None, fits[number], own)
+            logits[held] = fit.logits(features[held]) + added[held]
         if (found := error(logits, targets, task)) > least_error:
             break
         least_error, best = found, penalty

@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from bystander.config import FILE_NAME, keep_copy, parse_config
+from bystander.config import FILE_NAME, anchored, keep_copy, parse_config
 from bystander.data.formats.recognise import recognise
 from bystander.errors import BystanderError
 from bystander.files import read_text, write_text
@@ -35,7 +35,7 @@ def create_audit(
     tables = {"data": found | given}
     if model:
         stated = {key: value for key, value in model.items() if value is not None and value != {}}
-        tables["model"] = stated | {"source": _anchored(stated["source"])}
+        tables["model"] = stated | {key: anchored(stated[key]) for key in ("source", "base") if key in stated}
     tables = {name: {key: _written(value, folder) for key, value in table.items()} for name, table in tables.items()}
     parse_config(tables, folder)
     text, settings = tomlkit.dumps(tables), folder / FILE_NAME
@@ -57,14 +57,6 @@ def _says_already(settings: Path, tables: Mapping[str, object]) -> bool:
         return all(tomllib.loads(read_text(settings)).get(name) == table for name, table in tables.items())
     except tomllib.TOMLDecodeError:
         return False
-
-
-def _anchored(source: str) -> str:
-    """A source's path must still lead there from the audit's folder."""
-    prefix, colon, name = source.partition(":")
-    place, separator, function = name.rpartition(":") if prefix.lower() == "python" else (name, "", "")
-    path = Path(place).expanduser()
-    return f"{prefix}{colon}{path.absolute() if place and path.exists() else place}{separator}{function}"
 
 
 def _written(value: Any, folder: Path) -> Any:

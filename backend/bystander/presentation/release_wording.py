@@ -20,10 +20,8 @@ from bystander.presentation.wording import (
     probe_name,
 )
 from bystander.release.results import INCONCLUSIVE, PASS, SEVERITY, Judgement, PatternCheck, Ruling
-from bystander.repair.results import MixCost, RepairedPattern
+from bystander.repair.results import MixCost, RepairedPattern, RepairSummary
 from bystander.statistics import difference
-
-GATE_SHIFT = "The gate takes the separation from its own unseen photos, so its shift may differ from the scan's."
 
 
 @dataclass(frozen=True)
@@ -109,12 +107,33 @@ def photos_sentence(judgement: Judgement) -> str:
     return "No photo is unseen, so a labelled pattern can fail and cannot pass."
 
 
-def cost_sentence(cost: MixCost | None, budget: float) -> str:
+def cost_sentence(cost: MixCost | None, budget: float | None) -> str:
     if cost is None:
         return ""
     low, high = (points(-edge, "+") for edge in reversed(cost.interval))
     change = f"from {points(cost.before)} to {points(cost.after)} ({low} to {high})"
-    return f"On the training mix, {cost.measure} goes {change}. The budget is {100 * budget:g} in 100."
+    allowed = "" if budget is None else f" The budget is {100 * budget:g} points."
+    return f"On photos mixed as in training, {cost.measure} goes {change}.{allowed}"
+
+
+def repair_headline(pattern: RepairedPattern, quote: Quote = str) -> str:
+    """What the repair gained, and what it cost on the user's own mix of photos. Empty up to format 2."""
+    before, after, mix = pattern.cost_before, pattern.cost_after, pattern.training_mix
+    if before is None or after is None:
+        return ""
+    basis = "" if before.from_real_photos and after.from_real_photos else ", going by edited photos"
+    sentence = f"Unusual photos {percent(before.unusual.value)} to {percent(after.unusual.value)}{basis}."
+    if mix is None:
+        return sentence
+    if mix.measure != "accuracy":
+        return f"{sentence} {mix.measure} on your own photos {percent(mix.before)} to {percent(mix.after)}."
+    sentence += f" Your own photos {percent(mix.before)} to {percent(mix.after)}"
+    share = before.unusual_photos / max(before.unusual_photos + before.usual_photos, 1) * before.from_real_photos
+    worth = round(100 * min((0.5 - share) * (before.gap.value - after.gap.value), mix.lost))
+    if worth <= 0:
+        return f"{sentence}."
+    part = "all" if worth >= round(100 * mix.lost) else f"about {counted(worth, 'point')}"
+    return f"{sentence}, and {part} of that fall is what the shortcut, {quote(words_for(pattern.spurious))}, was worth."
 
 
 @dataclass(frozen=True)
@@ -128,7 +147,7 @@ class Change:
 
 
 def change_of(check: PatternCheck | None, quote: Quote = str) -> Change | None:
-    """By the probe that showed the most of the audited model. For each model the worse fill counts."""
+    """For a repair of format 2, which has no costs. By the probe that showed the most of the audited model."""
     if check is None or not check.audited:
         return None
     probe = max(check.audited, key=lambda each: abs(each.shift.value)).probe
@@ -146,8 +165,9 @@ def change_of(check: PatternCheck | None, quote: Quote = str) -> Change | None:
     return Change("Shift", before, after, sentence)
 
 
-def change_sentence(check: PatternCheck | None, quote: Quote = str) -> str:
-    return change.sentence if (change := change_of(check, quote)) else ""
+def change_sentence(repair: RepairSummary, pattern: RepairedPattern, quote: Quote = str) -> str:
+    change = change_of(repair.check_of(pattern), quote)
+    return repair_headline(pattern, quote) or (change.sentence if change else "")
 
 
 def conclusion_sentence(pattern: RepairedPattern) -> str:

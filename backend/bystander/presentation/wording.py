@@ -20,6 +20,7 @@ from bystander.release.results import ComparisonSummary
 from bystander.repair.plans import MoveFacts, PlanFacts
 from bystander.repair.recipes import parts_of
 from bystander.repair.results import MODELS, PatternScores, RepairedPattern
+from bystander.repair.rungs import RUNGS
 from bystander.statistics import MIN_IMAGES
 
 # Marks up a name that came from the user's files.
@@ -32,7 +33,9 @@ SHIFT_MEANING = (
 )
 # From this excess of flips over the control's, flips tell a pattern's story. Below it, the score does.
 CLEAR_EXCESS = 0.1
-STRATEGY_WORDS = {
+STRATEGY_WORDS = {name: rung.words for name, rung in RUNGS.items()} | {
+    "head": "refitting the last layer",
+    "erase": "erasing what is left of the cause",
     "leave": "no change",
     "retrain": "plain retraining",
     "pair": "scoring photos and their edits alike",
@@ -40,7 +43,7 @@ STRATEGY_WORDS = {
     "spire-r": "training on edited features",
     "reweight": "weighing rare photos more",
     "balance": "weighing all groups equally",
-    "adjust": "discounting the clue",
+    "adjust": "logit adjustment",
     "val": "using the val photos too",
     "val-only": "using the val photos alone",
 }
@@ -237,9 +240,10 @@ def slice_column_table(groups: pd.DataFrame) -> pd.DataFrame:
 
 
 def strategy_phrase(name: str) -> str:
-    return " and ".join(
+    parts = [
         STRATEGY_WORDS[word] + (f" at strength {strength}" if strength else "") for word, strength in parts_of(name)
-    )
+    ]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def move_phrase(main: str, spurious: str, facts: MoveFacts, quote: Quote = str) -> str:
@@ -261,7 +265,7 @@ def plan_sentence(main: str, spurious: str, plan: PlanFacts, quote: Quote = str)
 
 
 def strategy_sentence(pattern: RepairedPattern, quote: Quote = str) -> str:
-    sentence = f"Strategy: {strategy_phrase(pattern.strategy)}. {pattern.why}"
+    sentence = f"Strategy: {strategy_phrase(pattern.strategy)} ({pattern.strategy}). {pattern.why}"
     for name in {each.strategy for each in pattern.candidates}:
         named = rf"(would buy|fuller one,) {re.escape(name)}(?=[,.](?!\d))"
         sentence = re.sub(named, rf"\1 {strategy_phrase(name)} ({name})", sentence)

@@ -1,13 +1,13 @@
 """Making the edited photos that a plan asks for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bystander.causes.cause import BACKGROUND_KIND
 from bystander.edits.choosing import Change, LeftOut, choose_edit
-from bystander.edits.edit import Edit, Paste, Picture
+from bystander.edits.edit import Edit, Picture
 from bystander.edits.fills import GREY_FILL
 from bystander.edits.photo_set import BACKGROUND, PhotoSet
 from bystander.files import seed_of
@@ -38,15 +38,13 @@ def sources_of(target: Target, move: Move, chosen: np.ndarray) -> np.ndarray:
     return four_splits(target.has_main, target.present)[move.source] & chosen & target.known
 
 
-def training_edits(
-    model: LoadedModel, target: Target, fill: str, most: int | None = None
-) -> dict[Move, dict[int, Picture]]:
+def training_edits(model: LoadedModel, target: Target, fill: str) -> dict[Move, dict[int, Picture]]:
     if not target.has_masks:
         return {}
     train = model.exposure.fitting
     plan, augmenter = plan_of(target, train), Augmenter.of(model, target, train, fill)
     return {
-        move: augmenter.pictures(move, sources_of(target, move, train), most or edits_for(plan.added(move)))
+        move: augmenter.pictures(move, sources_of(target, move, train), edits_for(plan.added(move)))
         for move in plan.probabilities
     }
 
@@ -60,12 +58,9 @@ class Augmenter:
     lending: np.ndarray
     is_background: bool = False
     fill: str = GREY_FILL
-    blended: bool = False
 
     @classmethod
-    def of(
-        cls, model: LoadedModel, target: Target, lending: np.ndarray, fill: str, blended: bool = False
-    ) -> "Augmenter":
+    def of(cls, model: LoadedModel, target: Target, lending: np.ndarray, fill: str) -> "Augmenter":
         if target.cause_kind == BACKGROUND_KIND:
             lending = lending & model.data.clean_donors(target.main)
         return cls(
@@ -75,7 +70,6 @@ class Augmenter:
             lending,
             target.cause_kind == BACKGROUND_KIND,
             fill,
-            blended,
         )
 
     def pictures(self, move: Move, sources: np.ndarray, most: int) -> dict[int, Picture]:
@@ -102,9 +96,7 @@ class Augmenter:
 
     def _edit(self, move: Move, index: int) -> Edit | None:
         edit = choose_edit(self.photo_set.layout(index), self._change(move, index))
-        if isinstance(edit, LeftOut):
-            return None
-        return replace(edit, blended=self.blended) if isinstance(edit, Paste) else edit
+        return None if isinstance(edit, LeftOut) else edit
 
     def _change(self, move: Move, index: int) -> Change:
         changed, other = (self.main, self.spurious) if move.changes_main else (self.spurious, self.main)

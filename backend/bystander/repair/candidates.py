@@ -1,109 +1,96 @@
-"""What a recipe would cost and buy, against the user's model, on photos that had no part in fitting it."""
+"""What a recipe would score on the balanced mix, from photos that had no part in fitting it."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from bystander.causes.gap import MIN_UNUSUAL
+from bystander.findings.edited_photos import accuracy_lost
+from bystander.findings.real_photos import RealPhotos
 from bystander.patterns.effects import separation
-from bystander.repair.fitting import MIN_CHOOSING, Fitter, draws_of, spread
-from bystander.repair.metrics import MIN_SPLIT_IMAGES, MainAnswers, accuracies, measures
-from bystander.repair.recipes import Recipe
-
-LEAVING = Recipe(leaves=True)
-# Where the model errs this much less on train than on unseen photos, train says nothing of what a repair costs.
-MEMORISED = 0.5
+from bystander.repair.fitting import Fitter
+from bystander.repair.metrics import ordinary_measure
+from bystander.repair.recipes import Recipe, Strategy
+from bystander.statistics import Estimate, average, rate, share_of
 
 
 @dataclass(frozen=True)
 class Candidate:
-    recipe: Recipe
-    # Ordinary AP or accuracy lost on the training mix, and its standard error.
-    cost: float
-    cost_error: float
-    # The same on the choosing photos alone; NaN where they are too few.
-    unseen_cost: float
-    unseen_cost_error: float
-    # Of the balanced measure on the choosing photos: as it is, then its bootstrap draws. NaN where a split is small.
-    gains: np.ndarray
-    # The most that any class's recall falls, among photos like the choosing ones. A row's false alarms count so too.
-    harm: float
-    # Of the pattern that is left the strongest, as shares of the separation: the mean shift, and the typical change.
-    shift: float | None
-    change: float | None
+    """Its figures are a softmax's accuracy, or a multi-label class's AP."""
+
+    strategy: Strategy
+    # On the balanced mix: where each class counts the same, and where each counts for its photos, as in the gate.
+    balanced: Estimate
+    balanced_by_photos: float
+    # On the training mix.
+    ordinary: float
+    # Of the cause that is left the strongest, as shares of the separation: the shift, and the typical change in score.
+    shift: float
+    change: float
 
 
-def assess(fitter: Fitter, recipe: Recipe) -> Candidate:
-    problem, photos = fitter.problem, fitter.photos
-    own, logits = fitter.held_out_logits(LEAVING), fitter.held_out_logits(recipe)
-
-    def ordinary(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return fitter.ordinary(own[chosen[photos.judged]], chosen), fitter.ordinary(
-            logits[chosen[photos.judged]], chosen
-        )
-
-    own_on_train, on_train = ordinary(photos.train)
-    costs, unseen_costs = own_on_train - on_train, np.full(len(on_train), np.nan)
-    gains = unseen_costs
-    if photos.choosing.sum() >= MIN_CHOOSING and np.ptp(problem.classes[photos.choosing]) > 0:
-        own_unseen, unseen = ordinary(photos.choosing)
-        unseen_costs = own_unseen - unseen
-        is_memorised = 1 - own_on_train[0] < MEMORISED * (1 - own_unseen[0] - spread(own_unseen))
-        share = 1 if is_memorised else photos.choosing.sum() / photos.judged.sum()
-        costs = share * unseen_costs + (1 - share) * costs
-        gains = _balanced(fitter, logits) - _balanced(fitter, own)
-    left = [
-        _reliance(fitter, recipe, logits, number) for number, pattern in enumerate(problem.patterns) if pattern.pairs
-    ]
-    shift, change = (max(values) for values in zip(*left, strict=True)) if left else (None, None)
+def assess(fitter: Fitter, recipe: Recipe, strategy: Strategy) -> Candidate:
+    """`recipe` is the part of the strategy that the head is fitted by."""
+    problem, judged, unseen = fitter.problem, fitter.photos.judged, fitter.unseen
+    logits, classes = fitter.held_out_logits(recipe), problem.classes[judged]
+    said, figures = problem.responses(logits, judged), []
+    for number, pattern in enumerate(problem.patterns):
+        inside = classes == pattern.main if pattern.in_classes is None else pattern.in_classes[judged]
+        is_softmax, scores = problem.task == "multiclass", problem.scores(logits, judged, pattern.main)
+        real = RealPhotos(said, np.where(inside, 0, 1), pattern.present[judged], pattern.usual, unseen, is_softmax)
+        drop = change = abs(real.gap.shift) if real.gap else 0.0
+        if pattern.pairs:
+            changes = fitter.held_out_changes(recipe, number)
+            drop, change = np.abs(np.diff(pattern.pairs.means @ changes)).max(), np.sqrt(np.mean(changes**2))
+        by_edits, share = float(drop) if pattern.pairs else 0.0, float(inside[unseen].mean())
+        if is_softmax:
+            sides = [_balanced_accuracy(real, side, by_edits) for side in (0, 1)]
+            balanced, by_photos = _mixed(sides, pattern.class_share or share), _mixed(sides, share).value
+        else:
+            by_photos = _balanced_ap(real, scores, by_edits)
+            balanced = share_of(by_photos, max(inside[unseen].sum(), 1))
+        scale = separation(scores[unseen], classes[unseen] == pattern.main, problem.threshold) or 1.0
+        figures.append((*astuple(balanced), by_photos, drop / scale, change / scale))
+    *balanced_figures, by_photos, _, _ = np.mean(figures, axis=0).tolist()
+    measured = judged.copy()
+    measured[judged] = unseen
+    mix = problem.mix_weights(measured, fitter.photos.train)[None]
+    ordinary = ordinary_measure(problem.task, logits[unseen, 0], classes[unseen] == 1, said.right[unseen], mix)[0]
     return Candidate(
-        recipe,
-        float(costs[0]),
-        spread(costs),
-        float(unseen_costs[0]),
-        spread(unseen_costs),
-        gains,
-        _harm(fitter, own, logits),
-        shift,
-        change,
+        strategy, Estimate(*balanced_figures), by_photos, float(ordinary), *np.max(figures, 0)[-2:].tolist()
     )
 
 
-def _balanced(fitter: Fitter, logits: np.ndarray) -> np.ndarray:
-    problem, choosing = fitter.problem, fitter.photos.choosing
-    logits, weights, balanced = logits[choosing[fitter.photos.judged]], draws_of(problem.groups[choosing]), []
-    predictions = problem.predictions(logits, choosing)
-    for pattern in (each for each in problem.patterns if min(problem.counts(each, choosing)) >= MIN_SPLIT_IMAGES):
-        answers = MainAnswers(
-            problem.scores(logits, choosing, pattern.main),
-            predictions == pattern.main,
-            problem.correct(predictions, choosing),
-        )
-        arguments = answers, problem.classes[choosing] == pattern.main, pattern.present[choosing], weights
-        if problem.task == "multilabel":
-            balanced.append(measures(*arguments)["balanced_ap"])
-        else:
-            found = accuracies(*arguments)
-            balanced.append((found["balanced_accuracy"] + found["worst_accuracy"]) / 2)
-    return np.mean(balanced, axis=0) if balanced else np.full(len(weights), np.nan)
+def _balanced_accuracy(real: RealPhotos, side: int, edits_drop: float) -> Estimate:
+    """Edits count only where real unusual photos are too few."""
+    rows = real.usual_rows(side)
+    if not rows.any():
+        return Estimate(1.0, 1.0, 1.0)
+    usual = rate(real.said.right[rows], real.said.groups[rows])
+    if real.usual[side] is None:
+        return usual
+    gap = real.gaps.get(side) or real.gap
+    costs = [gap.cost.value] if gap else []
+    if edits_drop and not (real.gap and real.gap.unusual_photos >= MIN_UNUSUAL):
+        assert real.said.margins is not None
+        costs.append(accuracy_lost([real.said.margins[rows]], edits_drop))
+    count = real.gaps[side].unusual_photos if side in real.gaps else 1
+    return average([usual, share_of(float(np.clip(usual.value - max(costs, default=0), 0, 1)), count)])
 
 
-def _harm(fitter: Fitter, own: np.ndarray, logits: np.ndarray) -> float:
-    problem, photos = fitter.problem, fitter.photos
-    like = photos.choosing if photos.choosing.sum() >= MIN_CHOOSING else photos.train
-    weights, classes = problem.mix_weights(photos.judged, like), problem.classes[photos.judged]
-    before, after = (problem.predictions(each, photos.judged) for each in (own, logits))
-    harms = [0.0]
-    for number in range(problem.class_count):
-        more_claims, has = (after == number).astype(float) - (before == number), classes == number
-        # A class with a handful of photos must lose more than one of them.
-        harms.append(-(weights * more_claims)[has].sum() / max(weights[has].sum(), 1e-9) - 1 / max(has.sum(), 1))
-    return float(max(harms))
+def _mixed(sides: list[Estimate], share: float) -> Estimate:
+    return average([sides[0].times(2 * share), sides[1].times(2 - 2 * share)])
 
 
-def _reliance(fitter: Fitter, recipe: Recipe, logits: np.ndarray, number: int) -> tuple[float, float]:
-    problem, judged, pattern = fitter.problem, fitter.photos.judged, fitter.problem.patterns[number]
-    assert pattern.pairs
-    scores = problem.scores(logits, judged, pattern.main)
-    scale = separation(scores, problem.classes[judged] == pattern.main, problem.threshold) or 1.0
-    changes = fitter.held_out_changes(recipe, number) / scale
-    return float(np.abs(np.diff(pattern.pairs.means @ changes)).max()), float(np.sqrt(np.mean(changes**2)))
+def _balanced_ap(real: RealPhotos, scores: np.ndarray, edits_drop: float) -> float:
+    """Where the class has too few unusual photos, its usual ones stand in for them, with the edits' drop in score."""
+    parts = []
+    for side in (0, 1):
+        own = real.photos & (real.sides == side)
+        odd, plain = (flags & real.photos for flags in real.kinds(side))
+        halves = [scores[own], scores[own] - edits_drop * (side == 0)]
+        if min(odd.sum(), plain.sum()) >= 2 * MIN_UNUSUAL:
+            halves = [scores[plain], scores[odd]]
+        parts += [(each, np.full(len(each), side == 0), np.full(len(each), own.sum()) / len(each)) for each in halves]
+    mixed, has_main, weights = map(np.concatenate, zip(*parts, strict=True))
+    return float(ordinary_measure("multilabel", mixed, has_main, has_main, weights[None])[0])

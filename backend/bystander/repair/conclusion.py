@@ -1,11 +1,14 @@
 """A repair's one word on a pattern. It is read off the gate's judgement, and is against the user's model."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
+from bystander.causes.gap import MIN_UNUSUAL
 from bystander.config import Task
 from bystander.release.results import FAIL, PASS, Judgement, PatternCheck
-from bystander.repair.choosing import Choice
+from bystander.repair.choosing import is_over
 from bystander.repair.metrics import MIN_SPLIT_IMAGES
+from bystander.repair.recipes import LEAVE
 from bystander.repair.results import (
     IMPROVED,
     LEFT_AS_IT_IS,
@@ -14,9 +17,10 @@ from bystander.repair.results import (
     PARTLY_REPAIRED,
     UNCLEAR,
     UNVERIFIED,
+    ChoiceFacts,
     PatternScores,
 )
-from bystander.statistics import Estimate
+from bystander.statistics import Estimate, difference
 
 LOWER_IS_BETTER = ("recall_gap", "hallucination_gap")
 BALANCED_METRICS = {
@@ -27,43 +31,41 @@ SPLIT_WORDS = ("with both", "with the class alone", "with the object alone", "wi
 
 
 def conclude(
-    scores: PatternScores,
-    task: Task,
-    choice: Choice,
-    budget: float,
-    check: PatternCheck,
-    judgement: Judgement,
-    known: Collection[tuple[str, str]],
+    scores: PatternScores, task: Task, choice: ChoiceFacts, limit: float, gate: "GateOnRepair | None" = None
 ) -> PatternScores:
-    """With their conclusion. `known` are the pairs that the audited model leant on already."""
-    conclusion, reason = _conclusion(scores, task, choice, budget, check, judgement, known)
+    """With their conclusion. A second test set has no `gate`, and goes by its own photos alone."""
+    conclusion, reason = _conclusion(scores, task, choice, limit, gate)
     return scores.model_copy(update={"conclusion": conclusion, "reason": reason})
 
 
+@dataclass(frozen=True)
+class GateOnRepair:
+    check: PatternCheck
+    judgement: Judgement
+    # The pairs that the audited model leant on already.
+    known: Collection[tuple[str, str]]
+
+
 def _conclusion(
-    scores: PatternScores,
-    task: Task,
-    choice: Choice,
-    budget: float,
-    check: PatternCheck,
-    judgement: Judgement,
-    known: Collection[tuple[str, str]],
+    scores: PatternScores, task: Task, choice: ChoiceFacts, limit: float, gate: GateOnRepair | None
 ) -> tuple[str, str]:
-    if choice.recipe.leaves:
-        return OVER_BUDGET if choice.is_over_budget else LEFT_AS_IT_IS, "Your model was left as it is."
-    if (cost := scores.training_mix) and cost.lost > budget + 1e-9:
+    if choice.strategy == LEAVE:
+        return OVER_BUDGET if choice.none_fits else LEFT_AS_IT_IS, "Your model was left as it is."
+    if (cost := scores.training_mix) and choice.budget is not None and is_over(cost.lost, choice.budget):
         low, high = (f"{100 * edge:.1f}" for edge in cost.interval)
         lost = f"{100 * cost.lost:.1f} points of {cost.measure} ({low} to {high})"
-        return OVER_BUDGET, f"On unseen photos it costs {lost}, and the budget is {100 * budget:g}."
-    if harm := next((each for each in judgement.whole_model if each.result == FAIL), None):
+        return OVER_BUDGET, f"On unseen photos it costs {lost}, and the budget is {100 * choice.budget:g}."
+    if harm := next((each for each in (gate.judgement.whole_model if gate else ()) if each.result == FAIL), None):
         return LEFT_AS_IT_IS, f"The repair does harm. {harm.reason} Keep your model."
     if not sum(scores.test_counts.values()):
         return (
             UNVERIFIED,
             "No photos are known to be unseen by the model. Add a val or test split, and set `trained_on`.",
         )
-    balanced = _gains(scores, task)
-    gains = [check.shift_removed, *balanced] if check.shift_removed else balanced
+    gains, before, after = _gains(scores, task), scores.cost_before, scores.cost_after
+    if before and after and min(before.unusual_photos, after.unusual_photos) >= MIN_UNUSUAL:
+        gains.append(difference(after.unusual, before.unusual))
+    gains += [gate.check.shift_removed] if gate and gate.check.shift_removed else []
     if not gains or cost is None:
         counts = zip(scores.test_counts.values(), SPLIT_WORDS, strict=True)
         few = ", ".join(f"{count} {words}" for count, words in counts if count < MIN_SPLIT_IMAGES)
@@ -75,22 +77,19 @@ def _conclusion(
         return UNCLEAR, "The repair is within noise of your model."
     if is_worse:
         return MIXED, "The repair clearly helps on one measure and hurts on another."
-    conclusion, reason = _as_the_gate_has_it(check, judgement, known)
-    if cost.lost_on_train is not None and cost.lost_on_train > budget:
-        doubt = (
-            f"Which photos show it is an estimate, so its cost may be anything from {100 * cost.lost:.1f} to "
-            f"{100 * cost.lost_on_train:.1f} points, and the budget is {100 * budget:g}."
+    if gate and gate.check.result == FAIL:
+        return PARTLY_REPAIRED, f"It leans less than your model, and still too much. {gate.check.reason}"
+    if after and after.gap.value >= limit and not (gate and gate.check.result == PASS):
+        return (
+            PARTLY_REPAIRED,
+            f"It leans less than your model, and still loses about {100 * after.gap.value:.0f} points.",
         )
-        return (UNVERIFIED, f"It leans less. {doubt}") if conclusion == IMPROVED else (conclusion, f"{reason} {doubt}")
-    return conclusion, reason
+    return _as_the_gate_has_it(gate) if gate else (IMPROVED, "It does clearly better than your model on these photos.")
 
 
-def _as_the_gate_has_it(
-    check: PatternCheck, judgement: Judgement, known: Collection[tuple[str, str]]
-) -> tuple[str, str]:
-    """For a repair that is clearly better than the user's model, within its budget."""
-    if check.result == FAIL or max(abs(check.shift or 0), check.excess or 0) >= judgement.limit:
-        return PARTLY_REPAIRED, f"It leans less than your model, and still too much. {check.reason}"
+def _as_the_gate_has_it(gate: GateOnRepair) -> tuple[str, str]:
+    """For a repair that is clearly better than the user's model."""
+    check, judgement, known = gate.check, gate.judgement, gate.known
     for other in judgement.patterns:
         if (
             other.result == FAIL
@@ -102,17 +101,17 @@ def _as_the_gate_has_it(
     if doubt := next((each for each in judgement.whole_model if each.result != PASS), None):
         return UNVERIFIED, f"It leans less than your model, and may do harm. {doubt.reason}"
     if check.result == PASS:
-        return IMPROVED, "It clearly leans less than your model, within the budget, and the gate passes this pattern."
+        return IMPROVED, "It clearly leans less than your model, and the gate passes this pattern."
     if check.excess is None:
         return UNVERIFIED, f"It does better on unedited photos, but the gate cannot test it. {check.reason}"
-    return IMPROVED, "It clearly leans less than your model, within the budget. The gate needs more photos to pass it."
+    return IMPROVED, "It clearly leans less than your model. The gate needs more photos to pass it."
 
 
 def _gains(scores: PatternScores, task: Task) -> list[Estimate]:
     """Of each balanced metric that was measured, signed so that more is better."""
     gains = []
     for metric in BALANCED_METRICS[task]:
-        if difference := scores.after_minus_before[metric]:
-            value, (low, high) = difference.value, difference.interval
+        if change := scores.after_minus_before[metric]:
+            value, (low, high) = change.value, change.interval
             gains.append(Estimate(-value, -high, -low) if metric in LOWER_IS_BETTER else Estimate(value, low, high))
     return gains

@@ -1,7 +1,7 @@
 """The parts of a head that are repaired apart: each multi-label class's row, or the rows of a softmax together."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from bystander.models.answers import is_top_right
 from bystander.models.classifier import Head
 from bystander.models.linear import LinearFit
 from bystander.repair.augmenting import training_edits
-from bystander.repair.fitting import Fitter, Photos
+from bystander.repair.fitting import Fitter, Photos, Start
 from bystander.repair.pairing import PicturePair, as_arrays, picture_pairs
 from bystander.repair.plans import Move
 from bystander.repair.problem import Edited, Pattern, Problem, Rest
@@ -27,31 +27,65 @@ MAX_WHOLE, MIN_PHOTOS_EACH = 20, 5
 
 
 @dataclass(frozen=True)
+class Backbone:
+    """A network whose last layer is to be refitted."""
+
+    model: LoadedModel
+    # None where that is unknown.
+    has_seen_train: bool | None
+    # False where its head was made for other features.
+    keeps_head: bool = True
+    # Those that led to it.
+    rungs: tuple[str, ...] = ()
+    # By each part's first Main, where its layers were trained together with its head.
+    trained_by: Mapping[str, Recipe] = field(default_factory=dict)
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return self.model.features.of(self.model.data.originals(), "Running the model", self.model.progress)
+
+    def of_head(self, recipe: Recipe) -> Recipe:
+        """What is left for the head to do."""
+        return Recipe(erases=recipe.erases) if self.trained_by else recipe
+
+
+@dataclass(frozen=True)
 class HeadPart:
+    # Of the user's model, whatever the backbone.
     meter: Meter
     targets: list[Target]
-    # Of all the photos.
-    features: np.ndarray
+    backbone: Backbone
     # None for `auto`.
     recipe: Recipe | None = None
     # Of SPIRE's edits.
     fill: str = "grey"
-    # Whether what `auto` would try is measured too.
-    with_rivals: bool = False
+    # The same part on the user's backbone, whose edited pictures it shares.
+    first: "HeadPart | None" = None
+
+    def on(self, backbone: Backbone) -> "HeadPart":
+        return replace(self, backbone=backbone, first=self)
 
     @property
     def model(self) -> LoadedModel:
         return self.meter.model
 
     @cached_property
-    def is_whole_softmax(self) -> bool:
+    def can_refit_all(self) -> bool:
+        """Whether this one part can be all of the head."""
         outputs, labels = self.model.outputs, self.model.labels
-        is_plain = len(outputs.classes) == outputs.output_count <= MAX_WHOLE and labels.sum(axis=1).max() == 1
-        return bool(
-            self.model.task == "multiclass"
-            and is_plain
-            and labels[self.photos.train].sum(axis=0).min() >= MIN_PHOTOS_EACH
-        )
+        is_plain = len(outputs.classes) == outputs.output_count and labels.sum(axis=1).max() == 1
+        has_photos = labels[self.photos.train].sum(axis=0).min() >= MIN_PHOTOS_EACH
+        return bool(is_plain and has_photos and (self.model.task == "multiclass" or outputs.output_count == 1))
+
+    @property
+    def is_whole_softmax(self) -> bool:
+        is_narrow = self.model.outputs.output_count <= MAX_WHOLE
+        return self.model.task == "multiclass" and self.can_refit_all and (is_narrow or bool(self.backbone.rungs))
+
+    @property
+    def picture_count(self) -> int:
+        paired = {picture for pairs in self.pairs for pair in pairs for picture in (pair.first, pair.second)}
+        return len(self.model.data.photos) + sum(picture.edit is not None for picture in paired)
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -97,25 +131,29 @@ class HeadPart:
 
     @cached_property
     def edits(self) -> list[dict[Move, dict[int, Picture]]]:
+        if self.first:
+            return self.first.edits
         is_wanted = self.recipe and self.recipe.edits
         return [training_edits(self.model, target, self.fill) if is_wanted else {} for target in self.distinct]
 
     @cached_property
     def pairs(self) -> list[list[PicturePair]]:
-        is_wanted = self.with_rivals or self.recipe is None or self.recipe.pairing != 0
-        return [
-            picture_pairs(self.meter, target, self.model.held_out.fitting) if is_wanted else []
-            for target in self.distinct
-        ]
+        if self.first:
+            return self.first.pairs
+        is_wanted, train = self.recipe is None or self.recipe.pairing != 0, self.model.held_out.fitting
+        return [picture_pairs(self.meter, each, train, not self.recipe) if is_wanted else [] for each in self.distinct]
 
     @cached_property
     def fitter(self) -> Fitter:
         if self.recipe:
             self._require_means(self.recipe)
-        return Fitter(self._problem(), self._rows_of_head(self.rows), self.photos)
+        backbone, has_bias = self.backbone, repairable_head(self.model).bias is not None
+        fits_features = True if backbone.trained_by else None if backbone.keeps_head else False
+        start = Start(self._rows_of_head(self.rows), backbone.has_seen_train, fits_features, has_bias)
+        return Fitter(self._problem(), start, self.photos)
 
     def _problem(self) -> Problem:
-        model, names = self.model, list(self.classes)
+        model, names, features = self.model, list(self.classes), self.backbone.model.features
         labels = np.column_stack([model.labels[:, model.outputs.classes.index(name)] for name in names])
         rest = None if model.task == "multilabel" else self._rest()
         classes = np.where(labels.any(axis=1), labels.argmax(axis=1), len(names) if rest else 0)
@@ -129,35 +167,38 @@ class HeadPart:
         patterns = []
         for target, edits, pairs in zip(self.distinct, self.edits, self.pairs, strict=True):
             edited = {
-                move: Edited(
-                    np.array(list(made)), model.features.of(list(made.values()), "Editing photos", model.progress)
-                )
+                move: Edited(np.array(list(made)), features.of(list(made.values()), "Editing photos", model.progress))
                 for move, made in edits.items()
                 if made
             }
-            arrays = as_arrays(model, target, pairs, self.rows)
-            patterns.append(
-                Pattern(names.index(target.main), target.present, target.label_can_change and not rest, edited, arrays)
-            )
-        threshold = model.outputs.thresholds[self.classes[0]]
+            arrays, main = as_arrays(model, features, target, pairs, self.rows), names.index(target.main)
+            sides = target.usual, target.in_classes, len(target.classes) / max(len(model.outputs.classes), 2)
+            patterns.append(Pattern(main, target.present, target.label_can_change and not rest, edited, arrays, *sides))
         return Problem(
-            model.task, self.features, classes, len(names) + bool(rest), patterns, model.data.groups, threshold, rest
+            model.task,
+            self.backbone.features,
+            classes,
+            len(names) + bool(rest),
+            patterns,
+            model.data.groups,
+            model.outputs.thresholds[self.classes[0]],
+            rest,
+            model.outputs.output_count == 1,
         )
 
     def _rest(self) -> Rest | None:
         model, outputs = self.model, self.model.outputs
         if not (fixed := [output for output in range(outputs.output_count) if output not in self.rows]):
             return None
-        logits = self.meter.logits.copy()
+        logits = self.backbone.model.logits(self.backbone.features).copy()
         logits[:, self.rows] = -np.inf
         with np.errstate(invalid="ignore"):
             detected = outputs.answers(logits).detected
         return Rest(self._rows_of_head(fixed), is_top_right(model.labels, detected))
 
     def _rows_of_head(self, rows: list[int]) -> LinearFit:
-        head = repairable_head(self.model)
-        assert head.bias is not None
-        return LinearFit(head.weight[rows], head.bias[rows])
+        head = repairable_head(self.backbone.model)
+        return LinearFit(head.weight[rows], np.zeros(len(rows), np.float32) if head.bias is None else head.bias[rows])
 
     def _require_means(self, recipe: Recipe) -> None:
         spurious = self.targets[0].spurious
@@ -177,9 +218,9 @@ class HeadPart:
 
 def repairable_head(model: LoadedModel) -> Head:
     head = model.classifier.head
-    if head is None or head.bias is None:
+    if head is None:
         raise BystanderError(
-            "A repair retrains the model's final linear layer and its bias, and this model does not end in one. "
+            "A repair retrains the model's final linear layer, and this model does not end in one. "
             "Where it has one that was not found, name it as `head` in audit.toml."
         )
     if not model.exposure.fitting.any():
@@ -192,12 +233,11 @@ def head_parts(
     targets: list[Target],
     recipes: Mapping[str, Recipe] | None = None,
     fill: str = "grey",
-    with_rivals: bool = False,
+    has_seen_train: bool | None = None,
 ) -> list[HeadPart]:
     """`recipes` has one for each Main that is not left to `auto`."""
     repairable_head(model)
-    meter, recipes = Meter(model), recipes or {}
-    features = model.features.of(model.data.originals(), "Running the model", model.progress)
+    meter, recipes, backbone = Meter(model), recipes or {}, Backbone(model, has_seen_train)
     by_part: dict[str, list[Target]] = {}
     for target in targets:
         by_part.setdefault(target.main if model.task == "multilabel" else "", []).append(target)
@@ -206,5 +246,5 @@ def head_parts(
         named = {recipes[target.main] for target in together if target.main in recipes}
         if len(named) > 1:
             raise BystanderError("The classes of a softmax are repaired together. Give them one strategy.")
-        parts.append(HeadPart(meter, together, features, next(iter(named), None), fill, with_rivals))
+        parts.append(HeadPart(meter, together, backbone, next(iter(named), None), fill))
     return parts

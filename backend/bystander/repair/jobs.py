@@ -1,4 +1,4 @@
-"""The repair, its preview and the export of its edited photos, as jobs."""
+"""The repair and the export of its edited photos, as jobs."""
 
 import shutil
 from collections.abc import Sequence
@@ -25,39 +25,34 @@ from bystander.loading.provenance import record_model
 from bystander.models.card import METADATA_KEY, Card, card_path
 from bystander.models.checkpoint import SAFETENSORS, TORCH_SUFFIXES, Checkpoint
 from bystander.models.classifier import Classifier
+from bystander.models.pretrained import find_pretrained
 from bystander.patterns.results import ScanSummary
 from bystander.release.jobs import judge_model
 from bystander.release.results import Judgement
-from bystander.repair.augmenting import plan_of, splits_of, training_edits
-from bystander.repair.choosing import BUDGETS
-from bystander.repair.conclusion import conclude
+from bystander.repair.augmenting import plan_of, splits_of
+from bystander.repair.conclusion import GateOnRepair, conclude
 from bystander.repair.edited_photos import write_edited_photos
-from bystander.repair.head_parts import head_parts, repairable_head
-from bystander.repair.measuring import RepairScorer
+from bystander.repair.head_parts import repairable_head
+from bystander.repair.ladder import Ladder
 from bystander.repair.mitigating import (
-    ChosenRepair,
     as_stored,
     card_of,
-    choose_repair,
+    choice_facts,
+    climbed,
     photo_weights,
-    recipes_by_main,
-    repaired_classifiers,
 )
-from bystander.repair.options import AugmentOptions, MitigateOptions, PlanOptions
+from bystander.repair.options import AugmentOptions, MitigateOptions
 from bystander.repair.problem import mix_weights
 from bystander.repair.results import (
     PatternScores,
-    PlannedRepair,
-    PlanSummary,
     RepairedPattern,
     RepairSettings,
     RepairSummary,
-    SampleEdit,
     TargetFacts,
 )
+from bystander.repair.rungs.rung import classifier_of
+from bystander.repair.scorer import RepairScorer
 from bystander.verdicts import Topic, Verdict
-
-SAMPLES_PER_MOVE = 2
 
 
 def mitigate(context: JobContext, options: MitigateOptions) -> None:
@@ -66,15 +61,12 @@ def mitigate(context: JobContext, options: MitigateOptions) -> None:
     other_data = DataConfig(**recognise(Path(options.also_score))) if options.also_score else None
     model = load_model(context)
     repairable_head(model)
-    targets, budget = (
-        _targets(context, model, labelled),
-        BUDGETS[model.task] if stated_budget is None else stated_budget,
-    )
-    parts = head_parts(model, targets, recipes_by_main(targets, options.strategy), options.fill, options.picked)
-    with portion(0.2):
-        repairs = [choose_repair(part, options, budget, limits.recall_drop) for part in in_portions(parts)]
-    with portion(0.7 if options.all_layers or options.last_block else 0):
-        classifiers = repaired_classifiers(model, repairs, options)
+    targets = _targets(context, model, labelled)
+    pretrained = find_pretrained(model.classifier, model.config, context.folder.path, options.base)
+    with portion(0.5):
+        ladder = climbed(model, targets, options, pretrained, stated_budget)
+    repairs = [each.best for each in ladder.trials]
+    classifiers = {"before": model.classifier, "control": classifier_of(repairs, True), "after": classifier_of(repairs)}
     checkpoint, classifiers["after"] = as_stored(model, classifiers["after"])
     scorer = RepairScorer(model, classifiers)
     elsewhere = _scored_elsewhere(context, model, other_data, classifiers, labelled, targets) if other_data else None
@@ -84,7 +76,7 @@ def mitigate(context: JobContext, options: MitigateOptions) -> None:
         repaired = with_weights(model, weights)
         with portion(0.85):
             judgement = judge_model(context, repaired, model, limits)
-        patterns, changed = _scored(scorer, repairs, budget, judgement, _known_pairs(context), elsewhere)
+        patterns, changed = _scored(scorer, ladder, judgement, _known_pairs(context), elsewhere)
         result.write_table("answers", changed)
         result.write_table("weights", photo_weights(model, repairs))
         summary = RepairSummary(
@@ -124,40 +116,28 @@ def _known_pairs(context: JobContext) -> set[tuple[str, str]]:
 
 def _scored(
     scorer: RepairScorer,
-    repairs: Sequence[ChosenRepair],
-    budget: float,
+    ladder: Ladder,
     judgement: Judgement,
     known: set[tuple[str, str]],
     elsewhere: dict[Topic, PatternScores] | None,
 ) -> tuple[list[RepairedPattern], pd.DataFrame]:
     """With the photos that were fixed or broken."""
     patterns, changed = [], []
-    for repair, target in in_portions([(each, target) for each in repairs for target in each.part.targets]):
-        part, model = repair.part, repair.part.model
-        check = judgement.of_pattern(target.main, target.spurious, target.slice_id)
+    for trials, target in in_portions([(each, target) for each in ladder.trials for target in each.best.part.targets]):
+        part, choice = trials.best.part, choice_facts(trials, ladder.sentences)
+        model, check = part.model, judgement.of_pattern(target.main, target.spurious, target.slice_id)
         assert check
-        concluded = partial(
-            conclude,
-            task=model.task,
-            choice=repair.choice,
-            budget=budget,
-            check=check,
-            judgement=judgement,
-            known=known,
-        )
+        concluded = partial(conclude, task=model.task, choice=choice, limit=judgement.limit)
         photos = model.exposure.judging & target.known & ~target.defining & part.has_an_answer
         scores, photos_changed = scorer.score(
             target, photos, part.fitter.problem.mix_weights(photos, part.photos.train)
         )
-        if target.is_estimate and scores.training_mix:
-            cost = scores.training_mix.model_copy(update={"lost_on_train": scorer.lost_on(target, part.photos.train)})
-            scores = scores.model_copy(update={"training_mix": cost})
+        scores = scores.model_copy(update={"cost_before": check.audited_cost, "cost_after": check.cost})
         pattern = RepairedPattern(
             **dict(_facts(target)),
-            **dict(repair.facts(budget)),
-            **dict(concluded(scores)),
+            **dict(choice),
+            **dict(concluded(scores, gate=GateOnRepair(check, judgement, known))),
             plan=plan_of(target, model.exposure.fitting).facts(),
-            counterfactuals=scorer.counterfactuals(target, photos),
         )
         if elsewhere is not None:
             there = elsewhere.get(target.topic)
@@ -177,25 +157,6 @@ def _facts(target: Target) -> TargetFacts:
     )
 
 
-def plan(context: JobContext, options: PlanOptions) -> None:
-    """What a repair would add to training, with a few of its edits to look at."""
-    labelled, plans = _labelled_spurious(context), []
-    model = load_model(context)
-    for target in _targets(context, model, labelled):
-        samples = [
-            SampleEdit(**move._asdict(), photo=picture.photo, edit=picture.edit.to_text())
-            for move, made in training_edits(model, target, options.fill, SAMPLES_PER_MOVE).items()
-            for picture in made.values()
-            if picture.edit
-        ]
-        plans.append(
-            PlannedRepair(**dict(_facts(target)), plan=plan_of(target, model.exposure.fitting).facts(), samples=samples)
-        )
-    with context.folder.plans.publishing() as result:
-        names = [verdict.topic.names for verdict in labelled]
-        result.write_summary(PlanSummary(**dict(record_model(result, context, model)), labelled=names, plans=plans))
-
-
 def augment(context: JobContext, options: AugmentOptions) -> int:
     folder, labelled = Path(options.out), _labelled_spurious(context)
     if folder.exists():
@@ -208,7 +169,7 @@ def augment(context: JobContext, options: AugmentOptions) -> int:
 def _labelled_spurious(context: JobContext) -> list[Verdict]:
     labelled = context.folder.verdicts.labelled_spurious()
     if not labelled:
-        raise BystanderError("Nothing is labelled spurious yet. Label a pattern or a slice with `bystander label`.")
+        raise BystanderError("Nothing is labelled spurious yet. Label a finding with `bystander label --finding`.")
     return labelled
 
 
@@ -241,5 +202,7 @@ def _scored_elsewhere(
     for target in there:
         photos, home = is_new & target.known & ~target.defining, at_home[target.topic]
         mix = mix_weights(splits_of(target)[photos], splits_of(home)[model.exposure.fitting & home.known])
-        scores[target.topic] = scorer.score(target, photos, mix)[0].model_copy(update={"curves": {}})
+        scores[target.topic] = scorer.score(target, photos, mix)[0].model_copy(
+            update={"curves": {}} | scorer.costs(target, photos)
+        )
     return scores

@@ -1,7 +1,7 @@
 """From the labelled patterns to repaired weights."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,95 +13,88 @@ from bystander.findings.targets import Target
 from bystander.loading.model import LoadedModel
 from bystander.models.card import DIGEST_LENGTH, Card
 from bystander.models.checkpoint import Checkpoint, read_checkpoint
-from bystander.models.classifier import Classifier
-from bystander.models.fine_tuning import with_head
-from bystander.repair.choosing import Choice, Chooser
-from bystander.repair.head_parts import HeadPart, repairable_head
-from bystander.repair.layers import DEEP_PAIRING, on_pixels, retrain_deeper
+from bystander.models.classifier import Classifier, Head
+from bystander.models.pretrained import Pretrained
+from bystander.repair.choosing import TIE
+from bystander.repair.head_parts import head_parts
+from bystander.repair.ladder import Ladder, Trials
 from bystander.repair.options import MitigateOptions
-from bystander.repair.recipes import AUTO, EQUAL, INDEPENDENT, Recipe
+from bystander.repair.recipes import EQUAL, INDEPENDENT, Recipe, parse_strategy
 from bystander.repair.results import CandidateFacts, ChoiceFacts
 from bystander.repair.retraining import examples_of
+from bystander.repair.rungs import ALL_LAYERS, LAST_BLOCK
+from bystander.repair.rungs.rung import Attempt
 
 
-@dataclass(frozen=True)
-class ChosenRepair:
-    part: HeadPart
-    choice: Choice
-    # What the head is fitted by. It is the choice's recipe, but where more layers follow.
-    head_recipe: Recipe
+def climbed(
+    model: LoadedModel,
+    targets: list[Target],
+    options: MitigateOptions,
+    pretrained: Pretrained | str,
+    budget: float | None,
+) -> Ladder:
+    strategies = _strategies_by_main(targets, options.strategy)
+    named = {rungs for rungs, _ in strategies.values() if rungs is not None}
+    if len(named) > 1:
+        raise BystanderError("The layers before the last serve every class. Give all classes the same rungs.")
+    rungs, recipes = next(iter(named), None), {main: recipe for main, (_, recipe) in strategies.items() if recipe}
+    if options.last_block or options.all_layers:
+        rungs = tuple(dict.fromkeys([*(rungs or ()), LAST_BLOCK if options.last_block else ALL_LAYERS]))
+    leaves = [target.main in recipes and recipes[target.main].leaves for target in targets]
+    if rungs and any(leaves) and not all(leaves):
+        raise BystanderError("More layers than the last serve every class, so none can be left as it is. Drop `leave`.")
+    was_fine_tuned = True if isinstance(pretrained, Pretrained) and pretrained.was_fine_tuned else None
+    ladder = Ladder(head_parts(model, targets, recipes, options.fill, was_fine_tuned), pretrained, budget)
+    ladder.climb(() if all(leaves) else rungs)
+    return ladder
 
-    def facts(self, budget: float) -> ChoiceFacts:
-        candidates = [
-            CandidateFacts(
-                strategy=each.recipe.name, gain=_measured(each.gains[0]), cost=_measured(each.cost), shift=each.shift
-            )
-            for each in self.choice.candidates
-        ]
-        return ChoiceFacts(
-            strategy=self.choice.recipe.name,
-            why=self.choice.reason,
-            candidates=candidates,
-            budget=budget,
-            unknown_photos=int((~self.part.usable).sum()),
-            held_near_own=self.part.fitter.prior.own is not None,
-        )
 
-
-def recipes_by_main(targets: Sequence[Target], strategy: str | Mapping[str, str]) -> dict[str, Recipe]:
-    """From one strategy for all or one for each Main. Those that are left to `auto` have none."""
-    mains, recipes = NameIndex(target.main for target in targets), {}
+def _strategies_by_main(
+    targets: Sequence[Target], strategy: str | Mapping[str, str]
+) -> dict[str, tuple[tuple[str, ...] | None, Recipe | None]]:
+    """From one strategy for all, or one for each Main."""
+    mains, strategies = NameIndex(target.main for target in targets), {}
     typed_names = {target.main: strategy for target in targets} if isinstance(strategy, str) else strategy
     for typed, name in typed_names.items():
         if (main := mains.match(typed)) is None:
             raise BystanderError(
                 f"`strategy` names {typed!r}, which has no spurious pattern. {mains.suggestion(typed)}"
             )
-        if name != AUTO:
-            recipes[main] = Recipe.parse(name)
-    return recipes
+        strategies[main] = parse_strategy(name)
+    return strategies
 
 
-def choose_repair(part: HeadPart, options: MitigateOptions, budget: float, recall_drop: float) -> ChosenRepair:
-    chooser = Chooser(part.fitter, budget, recall_drop, part.model.progress)
-    choice = chooser.named(part.recipe, part.with_rivals) if part.recipe else chooser.auto()
-    if not (options.all_layers or options.last_block) or (part.recipe and part.recipe.leaves):
-        return ChosenRepair(part, choice, choice.recipe)
-    recipe = choice.recipe
-    if part.recipe is None:
-        # The head's budget says little of what more layers can afford, and the result is held to it afterwards.
-        recipe = Recipe(weighting=INDEPENDENT) if recipe.leaves else recipe
-        recipe = replace(recipe, pairing=max(recipe.pairing or 0, DEEP_PAIRING)) if any(part.pairs) else recipe
-    reason = "You chose it." if part.recipe else "It is the default for more layers than the last."
-    return ChosenRepair(part, Choice(on_pixels(recipe), choice.candidates, reason), choice.recipe)
-
-
-def repaired_classifiers(
-    model: LoadedModel, repairs: Sequence[ChosenRepair], options: MitigateOptions
-) -> dict[str, Classifier]:
-    """The user's, the control and the repair."""
-    control = _with_rows(model, [(each.part, each.choice.recipe.control) for each in repairs])
-    after = _with_rows(model, [(each.part, each.head_recipe) for each in repairs])
-    leaves = [each.choice.recipe.leaves for each in repairs]
-    if (options.all_layers or options.last_block) and not all(leaves):
-        if any(leaves):
-            raise BystanderError(
-                "More layers than the last serve every class, so none can be left as it is. Drop `leave`."
-            )
-        control = retrain_deeper(
-            model, control, [(each.part, each.choice.recipe.control) for each in repairs], options.last_block
+def choice_facts(trials: Trials, sentences: Sequence[str]) -> ChoiceFacts:
+    standard, best = trials.standard, trials.best
+    candidates = {each.candidate.strategy.name: each.candidate for each in trials.attempts}
+    why = "You chose it." if trials.is_named else "It was the surest to do well on the balanced mix."
+    if best.candidate is standard.own:
+        why = "No repair was expected to beat your model on the balanced mix."
+    refused = [
+        each
+        for each in candidates.values()
+        if standard.is_better(each) and not standard.admits(each)
+        if best.candidate is standard.own or each.balanced.value > best.candidate.balanced.value + TIE
+    ]
+    if refused and not trials.is_named:
+        fullest = max(refused, key=standard.gain)
+        why = "No repair fits the budget." if best.candidate is standard.own else why
+        why += (
+            f" A budget of {np.ceil(100 * standard.cost(fullest)) / 100:g} would buy {fullest.strategy.name}, which "
+            f"gains about {100 * standard.gain(fullest):.0f} points on the balanced mix."
         )
-        after = retrain_deeper(model, after, [(each.part, each.choice.recipe) for each in repairs], options.last_block)
-    return {"before": model.classifier, "control": control, "after": after}
-
-
-def _with_rows(model: LoadedModel, recipes: Sequence[tuple[HeadPart, Recipe]]) -> Classifier:
-    head = repairable_head(model)
-    weight, bias = head.weight.copy(), np.array(head.bias)
-    for part, recipe in recipes:
-        fit = part.fitter.fit(recipe)
-        weight[part.rows], bias[part.rows] = fit.weight, fit.bias
-    return with_head(model.classifier, weight, bias)
+    return ChoiceFacts(
+        strategy=best.candidate.strategy.name,
+        why=" ".join([why, *sentences]),
+        candidates=[
+            CandidateFacts(strategy=name, gain=standard.gain(each), cost=standard.cost(each), shift=each.shift)
+            for name, each in candidates.items()
+        ],
+        budget=standard.budget,
+        none_fits=bool(refused) and best.candidate is standard.own,
+        unknown_photos=int((~best.part.usable).sum()),
+        held_near_own=best.part.fitter.prior.own is not None,
+    )
 
 
 def as_stored(model: LoadedModel, repaired: Classifier) -> tuple[Checkpoint, Classifier]:
@@ -114,15 +107,14 @@ def as_stored(model: LoadedModel, repaired: Classifier) -> tuple[Checkpoint, Cla
         raise BystanderError(f"{weights} changed while the repair ran. Run it again.")
     checkpoint.take_changes(model.classifier.module, repaired.module)
     assert repaired.head
-    layer = repaired.module.get_submodule(repaired.head.name).state_dict()
-    return checkpoint, with_head(repaired, layer["weight"].numpy(), layer["bias"].numpy())
+    return checkpoint, replace(repaired, head=Head.of(repaired.module, repaired.head.name))
 
 
-def card_of(model: LoadedModel, repaired: Classifier, repairs: Sequence[ChosenRepair]) -> Card:
-    fitted = [each for each in repairs if not each.choice.recipe.leaves]
+def card_of(model: LoadedModel, repaired: Classifier, repairs: Sequence[Attempt]) -> Card:
+    fitted = [each for each in repairs if not each.candidate.strategy.recipe.leaves]
     used, splits = model.used_by_repair.copy(), set()
     for each in fitted:
-        recipe = each.choice.recipe
+        recipe = each.candidate.strategy.recipe
         used |= model.held_out.choosing | (each.part.photos.val & recipe.with_val)
         splits |= {split for split, is_used in (("train", recipe.with_train), ("val", recipe.with_val)) if is_used}
     preprocessing = repaired.preprocessing
@@ -135,21 +127,19 @@ def card_of(model: LoadedModel, repaired: Classifier, repairs: Sequence[ChosenRe
         mean=list(preprocessing.mean),
         std=list(preprocessing.std),
         fitted_on=sorted(splits),
-        trained_on_edits=any(each.choice.recipe.pairing or each.choice.recipe.edits for each in fitted),
+        trained_on_edits=any(
+            each.candidate.strategy.recipe.pairing or each.candidate.strategy.recipe.edits for each in fitted
+        ),
         used_photos=sorted({digest[:DIGEST_LENGTH] for digest in model.data.digests[used].tolist()}),
     )
 
 
-def photo_weights(model: LoadedModel, repairs: Sequence[ChosenRepair]) -> pd.DataFrame:
+def photo_weights(model: LoadedModel, repairs: Sequence[Attempt]) -> pd.DataFrame:
     """For those who train with their own code: a column of weights for each part of the head."""
     table = pd.DataFrame({"image": [photo.name for photo in model.data.photos]})
     for each in repairs:
-        recipe = Recipe(weighting=EQUAL if each.choice.recipe.weighting == EQUAL else INDEPENDENT)
+        recipe = Recipe(weighting=EQUAL if each.candidate.strategy.recipe.weighting == EQUAL else INDEPENDENT)
         examples = examples_of(each.part.fitter.problem, recipe, each.part.photos.train)
         name = f"weight for {each.part.classes[0]}" if model.task == "multilabel" else "weight"
         table[name] = pd.Series(examples.weights / examples.weights.mean(), examples.sources)
     return table.dropna(thresh=2)
-
-
-def _measured(value: float) -> float | None:
-    return None if np.isnan(value) else float(value)

@@ -4,43 +4,43 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
+from bystander.config import anchored
 from bystander.errors import BystanderError
 from bystander.records import AbsolutePath, Options, Share
-from bystander.repair.recipes import AUTO, Recipe
+from bystander.repair.recipes import AUTO, parse_strategy
 
 TrainingFill = Literal["grey", "inpaint"]
 
 
 def _known_strategy(name: str) -> str:
-    if name.strip().lower() == AUTO:
-        return AUTO
-    Recipe.parse(name)
-    return name
+    return AUTO if parse_strategy(name) == (None, None) else name
 
 
 Strategy = Annotated[str, AfterValidator(_known_strategy)]
 
 
-class PlanOptions(Options):
+class AugmentOptions(Options):
+    out: AbsolutePath
     fill: TrainingFill = "grey"
 
 
-class AugmentOptions(PlanOptions):
-    out: AbsolutePath
-
-
-class MitigateOptions(PlanOptions):
+class MitigateOptions(Options):
     # One for all, or one for each Main.
     strategy: Strategy | dict[str, Strategy] = AUTO
     budget: Share | None = None
+    fill: TrainingFill = "grey"
+    # It stands in for `base` under [model].
+    base: Annotated[str, AfterValidator(anchored)] | None = None
+    # Each is the same as its rung in `strategy`.
     all_layers: bool = False
     last_block: bool = False
     also_score: AbsolutePath | None = None
-    # Whether the user took the strategy from the candidates' figures, which are then measured again to be shown.
-    picked: bool = False
 
     @model_validator(mode="after")
-    def _has_one_depth(self) -> Self:
+    def _all_have_an_effect(self) -> Self:
         if self.all_layers and self.last_block:
             raise BystanderError("Retrain the last block or all layers, not both.")
+        names = [self.strategy] if isinstance(self.strategy, str) else self.strategy.values()
+        if self.fill != "grey" and not any(recipe and recipe.edits for _, recipe in map(parse_strategy, names)):
+            raise BystanderError("`fill` is for SPIRE's edits. Add `--strategy spire`, or leave it out.")
         return self

@@ -14,10 +14,12 @@ from bystander.edits.layout import Layout
 from bystander.files import seed_of
 from bystander.findings.measurement import Meter
 from bystander.findings.targets import Target
+from bystander.inference.features import Features
 from bystander.loading.model import LoadedModel
 from bystander.patterns.probes import PROBES
 from bystander.patterns.results import Outcome
 from bystander.patterns.rounds import run_whole
+from bystander.release.labelled_causes import MIN_STRENGTH
 from bystander.repair.augmenting import Augmenter, sources_of
 from bystander.repair.plans import Counts, Move
 from bystander.repair.problem import Pairs
@@ -40,11 +42,14 @@ class PicturePair:
     is_shift: bool = True
 
 
-def picture_pairs(meter: Meter, target: Target, train: np.ndarray) -> list[PicturePair]:
+def picture_pairs(meter: Meter, target: Target, train: np.ndarray, checked_only: bool = False) -> list[PicturePair]:
+    """With `checked_only`, an edit that gave little of the real photos' drop in score is left out."""
     if target.cause_kind is None:
         return []
     selection = replace(meter.selection, allowed=train, lending=train)
     tests = [test for group in meter.tests_of(target) for test in group if selection.knows(test)]
+    if checked_only and (cost := target.cost_when_judged):
+        tests = [test for test in tests if cost.edit_strengths.get(test.probe, 1) >= MIN_STRENGTH]
     all_trials = [
         replace(selection, fill=fill).trials(test)
         for test in tests
@@ -97,14 +102,18 @@ def _pairs_of(outcome: Outcome) -> list[PicturePair]:
     return pairs
 
 
-def as_arrays(model: LoadedModel, target: Target, pairs: list[PicturePair], rows: list[int]) -> Pairs | None:
-    """`rows` are the outputs that are refitted."""
+def as_arrays(
+    model: LoadedModel, features: Features, target: Target, pairs: list[PicturePair], rows: list[int]
+) -> Pairs | None:
+    """`rows` are the outputs that are refitted, on `features`. `model` is the user's."""
     if not pairs:
         return None
-    first, second = (model.features.of([getattr(pair, side) for pair in pairs]) for side in ("first", "second"))
+    sides = [pair.first for pair in pairs], [pair.second for pair in pairs]
+    first, second = (features.of(side, "Editing photos", model.progress) for side in sides)
     loadings, constants = np.ones((len(pairs), 1), np.float32), np.zeros(len(pairs), np.float32)
     if model.task == "multiclass":
-        loadings, constants = _first_order(model, target, (model.logits(first), model.logits(second)), rows)
+        before, after = (model.logits(model.features.of(side)) for side in sides)
+        loadings, constants = _first_order(model, target, (before, after), rows)
     sources, is_shift = np.array([pair.source for pair in pairs]), np.array([pair.is_shift for pair in pairs])
     return Pairs(sources, first - second, loadings, constants, is_shift, np.array([pair.probe for pair in pairs]))
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logit, logsumexp
 
+from bystander.causes.gap import Responses
 from bystander.config import Task
 from bystander.models.answers import DEFAULT_THRESHOLD, answers_of
 from bystander.models.linear import LinearFit
@@ -75,6 +76,11 @@ class Pattern:
     label_can_change: bool = False
     edits: Mapping[Move, Edited] = field(default_factory=dict)
     pairs: Pairs | None = None
+    # As in `Target`. With None, its classes are Main alone.
+    usual: tuple[bool | None, bool | None] = (True, False)
+    in_classes: np.ndarray | None = None
+    # The share of the model's classes that it has. With None, their share of the photos.
+    class_share: float | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,12 @@ class Problem:
     groups: np.ndarray
     threshold: float = DEFAULT_THRESHOLD
     rest: Rest | None = None
+    # Whether a multi-label row is all of its head.
+    is_only_output: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return self.is_only_output or (self.task == "multiclass" and self.rest is None)
 
     @property
     def present(self) -> np.ndarray:
@@ -135,6 +147,16 @@ class Problem:
     def correct(self, predictions: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         correct = predictions == self.classes[chosen]
         return correct & ((predictions < self.class_count - 1) | self.rest.is_right[chosen]) if self.rest else correct
+
+    def responses(self, logits: np.ndarray, chosen: np.ndarray) -> Responses:
+        classes, right = self.classes[chosen], self.correct(self.predictions(logits, chosen), chosen)
+        if self.task == "multilabel":
+            logits = np.column_stack([np.full(len(logits), logit(self.threshold)), logits])
+        elif self.rest:
+            logits = np.column_stack([logits, self._strongest_of_rest[chosen]])
+        is_own = classes[:, None] == np.arange(logits.shape[1])
+        distances = np.abs(logits[is_own] - logits.max(axis=1, where=~is_own, initial=-np.inf))
+        return Responses(right, self.groups[chosen], np.where(right, distances, -distances), classes)
 
     def scores(self, logits: np.ndarray, chosen: np.ndarray, main: int) -> np.ndarray:
         if self.task == "multilabel":

@@ -1,4 +1,4 @@
-"""The strategies of repair. A recipe combines them, and is named as in `pair:0.01+adjust:0.8+val`."""
+"""The names of repairs: the rungs, and then the recipe that the head is fitted by, as in `rewind+adjust+erase`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bystander.errors import BystanderError
+from bystander.repair.rungs import HEAD, RUNGS
 
 AUTO, LEAVE, RETRAIN = "auto", "leave", "retrain"
 INDEPENDENT, EQUAL = "reweight", "balance"
@@ -16,6 +17,7 @@ PLAIN_PARTS: dict[str, dict[str, object]] = {
     "spire-r": {"shifted": True},
     INDEPENDENT: {"weighting": INDEPENDENT},
     EQUAL: {"weighting": EQUAL},
+    "erase": {"erases": True},
     "val": {"with_val": True},
     "val-only": {"with_val": True, "with_train": False},
     LEAVE: {"leaves": True},
@@ -27,13 +29,15 @@ PLAIN_PARTS: dict[str, dict[str, object]] = {
 class Recipe:
     # The strength of SPIRE's edits: one for all patterns, or one for each.
     edits: tuple[float, ...] = ()
-    # The strength of counterfactual pairing. None leaves it to the budget.
+    # The strength of counterfactual pairing. None leaves it to be chosen.
     pairing: float | None = 0.0
     # SPIRE-R.
     shifted: bool = False
     weighting: str | None = None
     # The strength of logit adjustment.
     adjustment: float = 0.0
+    # Whether what is left of each cause in the scores of unseen photos is then taken out.
+    erases: bool = False
     # The photos that it is fitted on. DFR proper is equal weights on val alone.
     with_train: bool = True
     with_val: bool = False
@@ -69,7 +73,7 @@ class Recipe:
             parts.append(self.weighting)
         if self.adjustment:
             parts.append(f"adjust:{self.adjustment:g}")
-        parts = [part.removesuffix(":1") for part in parts]
+        parts = [part.removesuffix(":1") for part in parts] + ["erase"] * self.erases
         if self.pairing != 0:
             parts.insert(0, "pair" if self.pairing is None else f"pair:{self.pairing:g}")
         parts = parts or [RETRAIN]
@@ -90,6 +94,26 @@ class Recipe:
         if recipe.edits and not recipe.with_train:
             raise BystanderError(f"{name!r} would use no edits, since those are made of training photos. Use `val`.")
         return recipe
+
+
+@dataclass(frozen=True)
+class Strategy:
+    # In the order in which they are climbed. With none, the user's backbone stays as it is.
+    rungs: tuple[str, ...]
+    recipe: Recipe
+
+    @property
+    def name(self) -> str:
+        return "+".join([*self.rungs, self.recipe.name])
+
+
+def parse_strategy(name: str) -> tuple[tuple[str, ...] | None, Recipe | None]:
+    """The rungs and the recipe. None is left to be chosen."""
+    parts = [part.strip() for part in name.lower().split("+")]
+    if parts == [AUTO]:
+        return None, None
+    rest = [part for part in parts if part not in (HEAD, *RUNGS)]
+    return tuple(rung for rung in RUNGS if rung in parts), Recipe.parse("+".join(rest)) if rest else None
 
 
 def parts_of(name: str) -> list[tuple[str, str]]:
@@ -114,6 +138,7 @@ def _fields_of(word: str, typed: str) -> dict[str, Any]:
         return PLAIN_PARTS[word]
     part = f"{word}:{typed}" if typed else word
     raise BystanderError(
-        f"{part!r} is no strategy. Use auto, leave or retrain; or join pair, spire, spire-r, reweight, balance, "
-        f"adjust, val and val-only with +. Only pair, spire and adjust take a strength, from 0 to {MAX_STRENGTH}."
+        f"{part!r} is no strategy. Use auto, leave or retrain; or join with + any of {', '.join([HEAD, *RUNGS])}, "
+        "pair, spire, spire-r, reweight, balance, adjust, erase, val and val-only. "
+        f"Only pair, spire and adjust take a strength, from 0 to {MAX_STRENGTH}."
     )

@@ -1,11 +1,12 @@
-"""What a repair, and the preview of one, give."""
+"""What a repair gives."""
 
 from bystander.loading.results import ModelProvenance
+from bystander.models.results import Cost
 from bystander.records import Record
 from bystander.release.results import Judgement, PatternCheck, StoredWeights
 from bystander.repair.plans import MoveFacts, PlanFacts
 
-# The user's model, the same retraining with no mitigation, and the repair.
+# The user's model, the repair's backbone under a head that is refitted with no mitigation, and the repair.
 MODELS = ("before", "control", "after")
 IMPROVED = "improved"
 PARTLY_REPAIRED = "partly repaired"
@@ -24,22 +25,6 @@ class TargetFacts(Record):
     has_masks: bool
     # For a slice: whether CLIP tells which photos show it.
     is_estimate: bool = True
-
-
-class SampleEdit(MoveFacts):
-    photo: str
-    edit: str
-
-
-class PlannedRepair(TargetFacts):
-    # None until a scan or a preview has counted the photos.
-    plan: PlanFacts | None
-    samples: list[SampleEdit]
-
-
-class PlanSummary(ModelProvenance):
-    labelled: list[tuple[str, ...]]
-    plans: list[PlannedRepair]
 
 
 class Measures(Record):
@@ -70,8 +55,6 @@ class MixCost(Record):
     after: float
     # Of before less after.
     interval: tuple[float, float]
-    # Where Spurious is only estimated, so is the mix, and the cost runs low. That on train itself runs high.
-    lost_on_train: float | None = None
 
     @property
     def lost(self) -> float:
@@ -93,6 +76,9 @@ class PatternScores(Record):
     after_minus_control: dict[str, Difference | None]
     # None where too few photos are unseen, and in format 1.
     training_mix: MixCost | None = None
+    # What the cause costs each model; for the audit's own photos, as the gate measured it. Up to format 2, None.
+    cost_before: Cost | None = None
+    cost_after: Cost | None = None
     conclusion: str = UNVERIFIED
     reason: str = ""
     fixed: int
@@ -122,7 +108,10 @@ class ChoiceFacts(Record):
     strategy: str
     why: str
     candidates: list[CandidateFacts]
-    budget: float
+    # None where the user gave none.
+    budget: float | None
+    # Whether the model was left as it is because of it.
+    none_fits: bool = False
     unknown_photos: int
     # Whether the fit was held near the user's head, and not near zero.
     held_near_own: bool | None = None
@@ -130,7 +119,8 @@ class ChoiceFacts(Record):
 
 class RepairedPattern(TargetFacts, ChoiceFacts, PatternScores):
     plan: PlanFacts
-    counterfactuals: list[Counterfactual]
+    # Up to format 2.
+    counterfactuals: list[Counterfactual] = []
     # On the second test set, where there is one and it has this pair.
     elsewhere: PatternScores | None = None
 
@@ -150,6 +140,7 @@ class RepairSettings(Record):
     strategy: str | dict[str, str]
     budget: float | None
     fill: str
+    base: str | None = None
     all_layers: bool
     last_block: bool = False
     also_score: str | None

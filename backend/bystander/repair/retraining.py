@@ -99,14 +99,14 @@ def retrain(
         penalty,
         examples.weights,
         start,
-        _offsets(problem, recipe, examples),
+        offsets_of(problem, recipe, examples),
         _sum_of([*terms, anchor.loss] if anchor else terms),
         fixed_last=problem.rest is not None,
     )
     return anchor.with_bias(fit) if anchor else fit
 
 
-def _offsets(problem: Problem, recipe: Recipe, examples: Examples) -> np.ndarray:
+def offsets_of(problem: Problem, recipe: Recipe, examples: Examples) -> np.ndarray:
     offsets = np.zeros((len(examples.classes), problem.class_count))
     if recipe.adjustment:
         logits = shortcut_logits(examples.classes, examples.present, examples.weights, problem.class_count)

@@ -25,7 +25,7 @@ def stored_path(path: Path, folder: Path) -> str:
 
 def settings_of(config: Config, folder: Path) -> dict[str, JsonValue]:
     """What audit.toml says, less its comments. Paths count by name, so that a moved audit is unchanged."""
-    stated = config.model_dump(include={"data", "model"}, exclude_defaults=True)
+    stated = config.model_dump(include={"data", "model"}, exclude={"model": {"base"}}, exclude_defaults=True)
     return json.loads(json.dumps(stated, default=lambda path: "/".join(Path(stored_path(path, folder)).parts[-2:])))
 
 

@@ -93,5 +93,4 @@ PLAIN = {
     "palette": Outcome("The colours are grouped.", "objects"),
     "paint": Outcome("The masks are made.", "objects"),
     "refine": Outcome("The boxes are outlined.", "objects"),
-    "plan": Outcome("The preview is ready.", "mitigate"),
 }

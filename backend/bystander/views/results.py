@@ -21,8 +21,7 @@ from bystander.loading.results import ModelProvenance, Provenance
 from bystander.models.card import Card, card_path, read_card_beside
 from bystander.patterns.results import ScanSummary
 from bystander.release.results import CheckSummary, ComparisonSummary
-from bystander.repair.plans import Counts, PlanFacts, plan_for
-from bystander.repair.results import MODELS, PlanSummary, RepairedPattern, RepairSummary
+from bystander.repair.results import MODELS, RepairedPattern, RepairSummary
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import changed_folders, changed_inputs, repointed_inputs, restored_photos, settings_of
 from bystander.store.results import Damaged, Result
@@ -158,14 +157,6 @@ class Scan(ResultView[ScanSummary]):
             control_rates=dict(zip(controlled["probe"], controlled["control_rate"], strict=True)),
         )
 
-    def plan_of(self, main: str, spurious: str) -> PlanFacts | None:
-        """SPIRE's plan, where the scan's counts settle it."""
-        rows, objects = self.rows_of(main, spurious), self.summary.data.objects
-        if rows.empty or self.summary.model.task != "multilabel":
-            return None
-        counts = Counts(*(int(rows[f"train_{split}_images"].iloc[0]) for split in Counts._fields))
-        return plan_for(counts, main in objects and spurious in objects).facts()
-
     def examples(self, main: str, spurious: str) -> list[str]:
         """Some of Main's photos that have a region or a look, by digest."""
         if not self._result.has_table("examples"):
@@ -227,10 +218,6 @@ class Scan(ResultView[ScanSummary]):
 def _covers_the_photo(text: str) -> bool:
     edit = Edit.from_text(text)
     return isinstance(edit, Paste) and edit.blended and edit.pixels.mean() > MOST_COVER
-
-
-class PlanPreview(ResultView[PlanSummary]):
-    summary_type = PlanSummary
 
 
 class Repair(ResultView[RepairSummary]):

@@ -18,7 +18,7 @@ from bystander.store.results import Damaged, Result
 from bystander.views.findings import FindingList, StoredFindings
 from bystander.views.masks import Colours, MadeObject, Masks
 from bystander.views.preflight import Preflight
-from bystander.views.results import Check, Comparison, PlanPreview, Repair, ResultView, Scan
+from bystander.views.results import Check, Comparison, Repair, ResultView, Scan
 from bystander.views.slicing import Concept, Slicing
 
 # A page lists many of these, and they hold no large table.
@@ -100,9 +100,6 @@ class StoredResults:
 
     def made_masks(self) -> dict[str, MadeObject]:
         return {name: MadeObject(self._folder, parts) for name, parts in self._folder.made.current().items()}
-
-    def plan_preview(self) -> PlanPreview | None:
-        return self._view(PlanPreview, self._folder.plans.latest())
 
     def repair(self, number: int | None = None) -> Repair | None:
         """The latest, or an earlier one by its number."""

@@ -40,7 +40,7 @@ def load_classifier(
     checkpoint = read_checkpoint(config.weights) if config.weights else None
     # With no weights of the user's, a head of another size would be a random one.
     outputs = len(listed) if listed and checkpoint else None
-    network = given or _load_network(config, folder, checkpoint is None, outputs, listed or data_classes)
+    network = given or load_network(config, folder, checkpoint is None, outputs, listed or data_classes)
     choices = []
     if checkpoint and config.weights:
         choices = checkpoint.load_into(network.module, config.weights, config.weights_key)
@@ -59,14 +59,14 @@ def load_classifier(
 
 def load_backbone(config: ModelConfig, folder: Path, classes: Sequence[str]) -> Classifier:
     """The source's pretrained layers under a head for `classes` that is yet to be fitted."""
-    backbone = assemble(_load_network(config, folder, True, len(classes), classes), config, classes)
+    backbone = assemble(load_network(config, folder, True, len(classes), classes), config, classes)
     if backbone.head is None or backbone.head.bias is None:
         raise BystanderError(f"{config.source} does not end in a linear layer with a bias. Try another backbone.")
     # The fresh head is random, and must not sway anything that depends on the model's digest.
     return replace(backbone, head=replace(backbone.head, weight=backbone.head.weight * 0, bias=backbone.head.bias * 0))
 
 
-def _load_network(
+def load_network(
     config: ModelConfig, folder: Path, pretrained: bool, outputs: int | None, classes: Sequence[str]
 ) -> Network:
     prefix, _, name = config.source.strip().partition(":")

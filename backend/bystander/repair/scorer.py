@@ -1,4 +1,4 @@
-"""Measuring a repair: on natural photos, on edited ones, and on the other classes."""
+"""SPIRE's measures of a repair on unedited photos, the photos that it changed, and its effect on each class."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,15 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 from bystander.edits.edit import Picture
-from bystander.edits.fills import BLURRED
+from bystander.findings.measurement import Meter
 from bystander.findings.targets import Target
 from bystander.loading.model import LoadedModel
 from bystander.models.answers import is_top_right
 from bystander.models.classifier import Classifier
-from bystander.repair.augmenting import Augmenter, sources_of
-from bystander.repair.metrics import MainAnswers, ordinary_measure
-from bystander.repair.plans import ALL_MOVES, has_main
-from bystander.repair.results import ClassChange, Counterfactual, PatternScores
+from bystander.models.results import Cost
+from bystander.repair.metrics import MainAnswers
+from bystander.repair.results import ClassChange, PatternScores
 from bystander.repair.scoring import score_pattern
-
-PHOTOS_PER_MOVE = 60
 
 
 class RepairScorer:
@@ -29,24 +26,20 @@ class RepairScorer:
         self._audited = audited
         self._models = {name: audited.with_classifier(classifier) for name, classifier in classifiers.items()}
 
-    def logits(self, pictures: Sequence[Picture], exact: bool = True) -> dict[str, np.ndarray]:
+    def logits(self, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
         return {
-            name: model.logits(model.features.of(pictures, "Scoring", model.progress, exact))
+            name: model.logits(model.features.of(pictures, "Scoring", model.progress, exact=True))
             for name, model in self._models.items()
         }
 
-    def _answers(
-        self, target: Target, pictures: Sequence[Picture], rows: np.ndarray, with_main: np.ndarray, exact: bool
-    ) -> dict[str, MainAnswers]:
-        """`rows` are the photos that the pictures were made from."""
+    def _answers(self, target: Target, chosen: np.ndarray) -> dict[str, MainAnswers]:
         model, answers_by_model = self._audited, {}
-        main, labels = model.outputs.classes.index(target.main), model.labels[rows]
-        for name, logits in self.logits(pictures, exact).items():
+        main, labels = model.outputs.classes.index(target.main), model.labels[chosen]
+        for name, logits in self.logits(model.data.originals(chosen)).items():
             answers = model.outputs.answers(logits)
-            correct = answers.detected[:, main] == with_main
+            correct = answers.detected[:, main] == labels[:, main]
             if model.task == "multiclass":
-                # An edit that takes Main away leaves no label to name, and any other answer will do.
-                correct &= is_top_right(labels, answers.detected) | (with_main != labels[:, main])
+                correct &= is_top_right(labels, answers.detected)
             answers_by_model[name] = MainAnswers(answers.score[:, main], answers.detected[:, main], correct)
         return answers_by_model
 
@@ -54,7 +47,7 @@ class RepairScorer:
         """The figures, and the photos that were fixed or broken. `mix` weighs the chosen photos as train's."""
         model, pictures = self._audited, self._audited.data.originals(chosen)
         labels, present = target.has_main[chosen], target.present[chosen]
-        answers = self._answers(target, pictures, np.flatnonzero(chosen), labels, exact=True)
+        answers = self._answers(target, chosen)
         photos = pd.DataFrame(
             {
                 "photo": pd.array([picture.photo for picture in pictures], "str"),
@@ -70,33 +63,10 @@ class RepairScorer:
         scores = score_pattern(answers, labels, present, model.data.groups[chosen], mix, model.task, threshold)
         return scores, changed.assign(main=target.main, spurious=target.spurious)
 
-    def lost_on(self, target: Target, chosen: np.ndarray) -> float:
-        """The ordinary measure that the repair loses on these photos, as they come."""
-        model, labels = self._audited, target.has_main[chosen]
-        answers = self._answers(target, model.data.originals(chosen), np.flatnonzero(chosen), labels, exact=True)
-        before, after = (
-            ordinary_measure(model.task, own.scores, labels, own.correct, np.ones((1, len(labels))))[0]
-            for own in (answers["before"], answers["after"])
-        )
-        return float(before - after)
-
-    def counterfactuals(self, target: Target, chosen: np.ndarray) -> list[Counterfactual]:
-        """Accuracy on each side of each move, with edits of a kind, and donors, that training did not see."""
-        augmenter, counterfactuals = Augmenter.of(self._audited, target, chosen, BLURRED, blended=True), []
-        moves = [move for move in ALL_MOVES if target.has_masks and (target.label_can_change or not move.changes_main)]
-        for move in moves:
-            if not (made := augmenter.pictures(move, sources_of(target, move, chosen), PHOTOS_PER_MOVE)):
-                continue
-            rows, originals = np.array(list(made)), [Picture(picture.photo) for picture in made.values()]
-            before = self._answers(target, originals, rows, np.full(len(rows), has_main(move.source)), exact=True)
-            after = self._answers(
-                target, list(made.values()), rows, np.full(len(rows), has_main(move.target)), exact=False
-            )
-            original, edited = (
-                {name: float(own.correct.mean()) for name, own in view.items()} for view in (before, after)
-            )
-            counterfactuals.append(Counterfactual(**move._asdict(), photos=len(made), original=original, edited=edited))
-        return counterfactuals
+    def costs(self, target: Target, chosen: np.ndarray) -> dict[str, Cost | None]:
+        """From the real photos alone, as the fields of `PatternScores`."""
+        meters = {name: Meter(self._models[name]) for name in ("before", "after")}
+        return {f"cost_{name}": meter.measure(target, chosen, []).cost for name, meter in meters.items()}
 
     def by_class(self, chosen: np.ndarray) -> list[ClassChange]:
         if not chosen.any():
