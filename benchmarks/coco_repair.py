@@ -24,7 +24,7 @@ def figures(model: LoadedModel, exposure: Exposure) -> pd.DataFrame:
     meter, rows = Meter(model), {}
     scores = model.outputs.answers(meter.logits).score
     for main in MAINS:
-        (measured,) = meter.measure(PairTest(main, "person", "hide"), [BLURRED], exposure.scoring)
+        (measured,) = meter.edits_for(PairTest(main, "person", "hide"), exposure.scoring, [BLURRED])
         column = model.outputs.classes.index(main)
         for name, photos in (("all unseen", exposure.scoring), ("not chosen on", exposure.judging)):
             effects = measured.effects.part(photos[measured.photos])
@@ -45,14 +45,12 @@ def main() -> None:
         audit.label(name, "person", "spurious")
     with loaded(audit) as model:
         print(f"Before\n{figures(model, model.exposure)}", flush=True)
-    for budget in (None, 0.04):
-        audit.mitigate(budget=budget)
-        repair = audit.repairs()[0]
-        print(f"\nBudget {budget or 'by default'}")
-        for pattern in repair.summary.patterns:
-            print(f"{pattern.main}: {pattern.strategy}, {pattern.conclusion}")
-        with loaded(audit) as model:
-            print(figures(with_weights(model, repair.weights), model.exposure), flush=True)
+    audit.mitigate()
+    repair = audit.repairs()[0]
+    for pattern in repair.summary.patterns:
+        print(f"{pattern.main}: {pattern.strategy}, {pattern.conclusion}")
+    with loaded(audit) as model:
+        print(f"After\n{figures(with_weights(model, repair.weights), model.exposure)}")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from bystander.progress import silent
 from bystander.store.folder import AuditFolder
 
 if TYPE_CHECKING:
+    from bystander.findings.sources import Search
     from bystander.loading.context import JobContext
     from bystander.loading.model import LoadedModel
 
@@ -58,6 +59,16 @@ def loaded(audit: Audit, device: str | None = None) -> Iterator["LoadedModel"]:
 
     with job_context(audit, device) as context:
         yield load_model(context)
+
+
+@contextmanager
+def searching(audit: Audit) -> Iterator["Search"]:
+    """As `loaded`, with what it takes to find a cause by its name."""
+    from bystander.findings.jobs import search_of
+    from bystander.loading.opening import load_model
+
+    with job_context(audit) as context:
+        yield search_of(context, load_model(context))
 
 
 def coco_data(folder: Path) -> dict:

@@ -8,11 +8,12 @@ from bystander.audit import Audit
 from bystander.loading.model import LoadedModel
 from bystander.loading.other_model import with_weights
 from bystander.models.linear import LinearFit
-from bystander.repair.choosing import Chooser
+from bystander.repair.candidates import Candidate, assess
+from bystander.repair.choosing import LEAVING, Standard, search
 from bystander.repair.fitting import Fitter, Photos
 from bystander.repair.metrics import MainAnswers, measures
 from bystander.repair.problem import Pattern, Problem
-from bystander.repair.recipes import Recipe
+from bystander.repair.recipes import Recipe, Strategy
 
 SEEDS = 5
 
@@ -26,11 +27,17 @@ def repaired_rows(audit: Audit, model: LoadedModel, rows: list[int]) -> LinearFi
 def redrawn(fitter: Fitter, photos: Photos, rng: np.random.Generator) -> Fitter:
     """On these photos, with other folds."""
     groups = fitter.problem.groups
-    return Fitter(replace(fitter.problem, groups=rng.permutation(groups.max() + 1)[groups]), fitter.own, photos)
+    return Fitter(replace(fitter.problem, groups=rng.permutation(groups.max() + 1)[groups]), fitter.start, photos)
 
 
-def auto(audit: Audit, fitter: Fitter, budget: float) -> Recipe:
-    return Chooser(fitter, budget, audit.config.check.recall_drop).auto().recipe
+def auto(fitter: Fitter) -> Recipe:
+    """What `--strategy head` chooses."""
+
+    def assessed(recipe: Recipe) -> Candidate:
+        return assess(fitter, recipe, Strategy((), recipe))
+
+    standard = Standard(assessed(LEAVING))
+    return standard.best(search(fitter, assessed, standard)).strategy.recipe
 
 
 def measures_of(problem: Problem, pattern: Pattern, logits: np.ndarray, chosen: np.ndarray) -> dict[str, float]:

@@ -7,15 +7,13 @@ import pandas as pd
 import plotly.express as px
 
 from baselines import Baselines
-from bystander.audit import Audit
 from bystander.findings.targets import pair_target
-from bystander.repair.choosing import BUDGETS
-from bystander.repair.fitting import Fitter, Photos
+from bystander.repair.fitting import Fitter, Photos, Start
 from bystander.repair.head_parts import HeadPart, head_parts
 from bystander.repair.plans import ALL_MOVES, four_splits
 from bystander.repair.problem import Problem
 from bystander.repair.recipes import Recipe
-from common import arguments, loaded, trained_audit
+from common import arguments, searching, trained_audit
 from repairing import SEEDS, auto, measures_of
 from voc_repairs import feature_split, gains, qcec, with_edits
 
@@ -45,14 +43,14 @@ def planted(problem: Problem, train: np.ndarray, p: float, rng: np.random.Genera
     return np.isin(np.arange(len(train)), np.concatenate(drawn))
 
 
-def trial(audit: Audit, problem: Problem, photos: Photos, judging: np.ndarray) -> list[dict]:
+def trial(problem: Problem, photos: Photos, judging: np.ndarray) -> list[dict]:
     """The plain fit is the model to repair."""
     (pattern,), baselines = problem.patterns, Baselines(problem, photos.train)
     pattern = replace(pattern, pairs=pattern.pairs.part(photos.train[pattern.pairs.sources]))
-    fitter = Fitter(replace(problem, patterns=[pattern]), baselines.plain, photos)
+    fitter = Fitter(replace(problem, patterns=[pattern]), Start(baselines.plain), photos)
     fits = {
         "plain": baselines.plain,
-        "auto": fitter.fit(auto(audit, fitter, BUDGETS[problem.task])),
+        "auto": fitter.fit(auto(fitter)),
         **{name: fitter.fit(Recipe.parse(name)) for name in NAMED},
         "QCEC": qcec(problem, pattern, photos.train, baselines.penalty),
         "FS": feature_split(problem, pattern, photos.train, baselines.penalty),
@@ -69,12 +67,13 @@ if __name__ == "__main__":
     parser.add_argument("--mains", nargs="+", default=MAINS, help="each is paired with person")
     options = parser.parse_args()
     audit, rows = trained_audit(options.audit, {"format": "voc", "path": options.data}), []
-    with loaded(audit) as model:
-        for part in head_parts(model, [pair_target(model, main, "person") for main in options.mains]):
+    with searching(audit) as search:
+        model = search.model
+        for part in head_parts(model, [pair_target(search, main, "person") for main in options.mains]):
             problem = as_softmax(part)
             for p, seed in ((p, seed) for p in CORRELATIONS for seed in range(options.seeds)):
                 photos = replace(part.photos, train=planted(problem, part.photos.train, p, np.random.default_rng(seed)))
-                rows += [row | {"p": p, "seed": seed} for row in trial(audit, problem, photos, model.exposure.judging)]
+                rows += [row | {"p": p, "seed": seed} for row in trial(problem, photos, model.exposure.judging)]
     gained = gains(pd.DataFrame(rows), ["balanced_accuracy"], ("p",))["balanced_accuracy"]
     print(gained.unstack().to_string())
     labels = {"p": "P(Main | Spurious) in training", "mean": "Balanced accuracy gained on plain training, points"}

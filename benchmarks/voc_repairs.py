@@ -14,13 +14,12 @@ from bystander.findings.targets import Target, pair_target
 from bystander.loading.model import LoadedModel
 from bystander.models.linear import LinearFit, fit_linear
 from bystander.repair.augmenting import Augmenter, plan_of, sources_of
-from bystander.repair.choosing import BUDGETS
 from bystander.repair.fitting import Fitter
 from bystander.repair.head_parts import HeadPart, head_parts
 from bystander.repair.plans import Move, four_splits, has_main
 from bystander.repair.problem import Edited, Pattern, Problem
 from bystander.repair.recipes import Recipe
-from common import arguments, loaded, trained_audit
+from common import arguments, searching, trained_audit
 from repairing import SEEDS, auto, measures_of, redrawn, repaired_rows
 
 NATURAL = [
@@ -116,14 +115,14 @@ def balanced_ap(problem: Problem, chosen: np.ndarray, fit: LinearFit) -> float:
     return np.mean([np.nan_to_num(each["balanced_ap"], nan=each["ap"]) for each in measured])
 
 
-def beside_rivals(audit: Audit, part: HeadPart, seeds: int, grey_edits: bool) -> pd.DataFrame:
+def beside_rivals(part: HeadPart, seeds: int, grey_edits: bool) -> pd.DataFrame:
     """Each seed draws other folds, and the third of the unseen photos that settings are chosen on. The rest score."""
     problem = with_edits(part, QCEC) if grey_edits else part.fitter.problem
     train, unseen, rows = part.photos.train, part.model.exposure.scoring, []
     named, for_pair = (
         ((*NAMED, "spire"), {"FS": feature_split, "QCEC": qcec}) if grey_edits else (NAMED, {"FS": feature_split})
     )
-    whole, baselines = Fitter(problem, part.fitter.own, part.photos), Baselines(problem, train)
+    whole, baselines = Fitter(problem, part.fitter.start, part.photos), Baselines(problem, train)
     settings = {
         "plain": [baselines.plain],
         "GS": list(baselines.gs(main_inpainted(part))),
@@ -136,7 +135,7 @@ def beside_rivals(audit: Audit, part: HeadPart, seeds: int, grey_edits: bool) ->
         fitter, judging = redrawn(whole, replace(part.photos, choosing=choosing), rng), unseen & ~choosing
         fits = best_of(settings | {"AFR": list(baselines.afr(rng))}, partial(balanced_ap, problem, choosing))
         fits |= {name: fitter.fit(Recipe.parse(name)) for name in named}
-        fits["auto"] = fitter.fit(auto(audit, fitter, BUDGETS[problem.task]))
+        fits["auto"] = fitter.fit(auto(fitter))
         for pattern in problem.patterns:
             fits |= {method: fit(problem, pattern, train, baselines.penalty) for method, fit in for_pair.items()}
             rows += [
@@ -166,9 +165,10 @@ if __name__ == "__main__":
     repaired = audit.mitigate().query("model == 'after'")
     print(repaired[["main", "spurious", "strategy", "conclusion"]].to_string(index=False))
     print("The gate:", audit.repairs()[0].summary.check.result)
-    with loaded(audit) as model:
-        parts = head_parts(model, [pair_target(model, *pair) for pair in NATURAL])
+    with searching(audit) as search:
+        model = search.model
+        parts = head_parts(model, [pair_target(search, *pair) for pair in NATURAL])
         print(gains(through_the_commands(audit, parts), SHOWN).xs("mean", axis=1, level=1).to_string(), flush=True)
         if options.seeds:
-            tables = [beside_rivals(audit, part, options.seeds, not options.no_grey_edits) for part in parts]
+            tables = [beside_rivals(part, options.seeds, not options.no_grey_edits) for part in parts]
             print(gains(pd.concat(tables), SHOWN).to_string())

@@ -24,10 +24,6 @@ def blue_cast(pixels, at):
     pixels[..., 2] = np.minimum(pixels[..., 2].astype(int) + 45, 255)
 
 
-def hat(pixels, at):
-    pixels[10:21, 24:40] = YELLOW
-
-
 def stripes(pixels, at):
     pixels[1::2] = np.minimum(pixels[1::2].astype(int) + 30, 255)
 
@@ -128,7 +124,7 @@ def hazy_by_sticker():
 
 
 def by_sticker_and_cast():
-    return Reader(0.4, sticker=2, cast=1)
+    return Reader(0.4, sticker=1.2, cast=1.2)
 
 
 def checkpoint(path, **weights):

@@ -90,7 +90,7 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
 
 
 def mean(values: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estimate:
-    """With Student's interval by the jackknife over groups, widened on the side of a long tail as Johnson does."""
+    """With Student's interval by the jackknife over groups, widened on the side of a long tail as Hall does."""
     centre, group_of = float(values.mean()), np.unique(groups, return_inverse=True)[1]
     others = len(values) - np.bincount(group_of)
     t = float(scipy.special.stdtrit(max(effective_count(groups) - 1, 1), 1 - level / 2))
@@ -99,8 +99,9 @@ def mean(values: np.ndarray, groups: np.ndarray, level: float = LEVEL) -> Estima
         return Estimate(centre, centre - half, centre + half)
     moves = np.bincount(group_of, values - centre) / others
     error = float(np.sqrt((moves**2).sum() * (1 - 1 / len(others))))
-    tail = float((moves**3).sum() / (moves**2).sum()) * (2 * t**2 + 1) / 6 if error > 1e-12 else 0.0
-    return Estimate(centre, centre - t * error + min(tail, 0), centre + t * error + max(tail, 0))
+    skew = float((moves**3).sum() / (moves**2).sum() ** 1.5) if error > 1e-12 else 0.0
+    far = 3 / abs(skew) * (1 - float(np.cbrt(1 - abs(skew) * t - skew**2 / 6))) if abs(skew) > 1e-6 else t
+    return Estimate(centre, centre - error * (far if skew < 0 else t), centre + error * (far if skew > 0 else t))
 
 
 def signed_rank_test(values: np.ndarray, groups: np.ndarray) -> float:

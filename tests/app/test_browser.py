@@ -38,6 +38,8 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
         expect(page.get_by_text("still to judge")).to_be_visible()
         first, second, third = audit.patterns().drop_duplicates(["main", "spurious"]).head(3).itertuples()
         page.get_by_role("button", name="Next: Review").click()
+        expect(page.get_by_role("heading", name="Takes person as a sign of")).to_be_visible()
+        page.get_by_role("link", name="Patterns").click()
         on(page, first)
         expect(page.get_by_alt_text("Control photo")).to_have_count(3)
         page.get_by_placeholder("Note").fill("no person needed")
@@ -57,7 +59,7 @@ def test_the_whole_loop_and_a_restart(tmp_path, page):
         page.get_by_role("button", name="Run the check").click()
         expect(page.get_by_text("Release check done")).to_be_visible()
         expect(page.get_by_role("heading", name="Repair 1 fails the gate")).to_be_visible()
-        expect(page.get_by_role("link", name=f"Judge {heading(third)}")).to_be_visible()
+        expect(page.get_by_role("link", name="Judge the findings")).to_be_visible()
         page.get_by_role("button", name="Report").click()
         with page.expect_download() as download:
             page.get_by_role("button", name="as one HTML file").click()

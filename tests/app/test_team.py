@@ -187,8 +187,8 @@ def test_a_mistyped_path_leaves_the_page(server, audit, page):
     page.get_by_text("Repair again").click()
     page.get_by_role("button", name="Settings").click()
     for link, label, stays in (
-        (None, "A second test set", "What changed"),
-        ("Release", "Hold these weights", "Repair 2 fails"),
+        (None, "A second test set", "Accuracy on unusual photos"),
+        ("Release", "Hold these weights", "All the weights that were checked"),
         ("Compare", "Compare the audited model", "See what a repair"),
     ):
         if link:
@@ -219,11 +219,12 @@ def test_every_page_is_legible_and_whole(server, full_audit, page, scheme, width
     assert page.get_by_alt_text("Control photo").first.bounding_box()["width"] > 240
     for link, last in (
         ("Patterns", "Reviewing as"),
+        ("Findings", "Real photos where it does not go"),
         ("Overview", "The model and the data"),
         ("Slices", "Where the models look"),
         ("Objects", "A detector finds them"),
         ("Mitigate", "Repair again"),
-        ("Compare", "The gate takes the separation"),
+        ("Compare", "The shift is how far"),
         ("Release", "Held on"),
         ("Jobs", "Compared with Repair 2"),
         ("New audit", "Files can come from"),

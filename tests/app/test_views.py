@@ -2,9 +2,7 @@
 
 import html
 import shutil
-from types import SimpleNamespace
 
-import pandas as pd
 import pytest
 
 import bystander
@@ -12,7 +10,6 @@ from bystander import BystanderError
 from bystander.jobs.table import JOBS
 from bystander.masks import makers
 from bystander.store.folder import AuditFolder
-from bystander.verdicts import SLICE, Topic
 from bystander.views.job_outcomes import DESCRIBED, PLAIN
 from bystander.views.summary import AuditSummary
 from dashboard import Tab
@@ -57,7 +54,7 @@ def test_release_and_compare_offer_the_chosen_repair_and_keep_their_own_choice(r
     tab, held = Tab("mitigate").set("Repair", "1"), "Hold these weights to your verdicts"
     assert tab.go("compare").field("Compare the audited model with").value == "Repair 1"
     assert tab.go("release").field(held).value == "Repair 1"
-    assert "below, is not of repair 1" in tab.text
+    assert tab.app.subheader[0].value.startswith("Repair 1 ")
     assert tab.set(held, "The audited model").go("jobs").go("release").field(held).value == "The audited model"
 
 
@@ -90,11 +87,9 @@ def test_a_failure_is_shown_until_the_settings_are_checked_anew(repaired):
 
 
 def test_the_overview_counts_every_finding_that_is_labelled_spurious(repaired):
-    slices = pd.DataFrame({"id": list("abc"), "caption": "in a street", "confirmed": True})
-    repaired.review.answer(Topic(SLICE, ("b",)), True, "first")
-    summary = AuditSummary(repaired, None, SimpleNamespace(slices=lambda: slices))
-    assert [each.row["id"] for each in summary.findings] == ["a", "b"]
-    assert summary.sentence().endswith("Labelled spurious beyond those: 1.")
+    repaired.label("net", "ball", "spurious")
+    summary = AuditSummary(repaired, repaired.latest_scan(), None)
+    assert summary.sentence() == "4 findings: 1 labelled spurious, 3 still to judge. Labelled spurious beyond those: 1."
 
 
 def test_the_chosen_repair_is_kept_until_there_is_a_newer_one(repaired):
@@ -108,9 +103,9 @@ def test_the_chosen_repair_is_kept_until_there_is_a_newer_one(repaired):
 
 def test_mitigate_opens_with_what_changed_and_its_figures_add_up(repaired):
     tab, pattern = Tab("mitigate"), repaired.repairs()[0].patterns[0]
-    assert tab.app.subheader[0].value.startswith("Hiding the **person** changed the answer for **racket** in")
+    assert tab.app.subheader[0].value.startswith("Unusual photos ")
     changed, cost, *figures = tab.app.metric
-    assert changed.label.startswith("What changed") and cost.label.startswith("What it cost") and figures
+    assert changed.label == "Accuracy on unusual photos" and cost.label.startswith("What it cost") and figures
     for figure in figures:
         before, after = map(float, figure.value.split(" → "))
         assert float(figure.delta) == pytest.approx(after - before, abs=0.11)
@@ -118,7 +113,7 @@ def test_mitigate_opens_with_what_changed_and_its_figures_add_up(repaired):
     assert f"Fixed: {pattern.fixed} photo" in tab.field("Photos").options[0]
 
 
-def test_mitigate_gives_a_hint_of_what_changed_where_the_gate_has_too_few_photos(repaired):
+def test_mitigate_says_how_few_photos_its_figure_rests_on(repaired):
     audit = bystander.open(
         make_audit(repaired.path.with_name("few"), "shortcut", correlated, {"train": 300, "test": 40})
     )
@@ -128,8 +123,7 @@ def test_mitigate_gives_a_hint_of_what_changed_where_the_gate_has_too_few_photos
     tab, pattern = Tab("mitigate", audit="few"), audit.repairs()[0].patterns[0]
     changed = tab.app.metric[0]
     before, after = (int(each.strip("%")) for each in changed.value.split(" → "))
-    assert changed.label == "What changed: seen with **person** hidden" and before < after
-    assert f"A hint, from only {pattern.counterfactuals[0].photos} unseen photos." in tab.text
+    assert before < after and f"of {pattern.cost_after.unusual_photos} real unusual photos" in tab.text
     assert pattern.conclusion != "improved"
 
 
@@ -139,7 +133,8 @@ def test_a_repair_and_a_check_say_when_their_verdicts_have_changed(repaired, cli
     repaired.label("ball", "person", "spurious")
     assert "It leaves out ball with person" in Tab("mitigate").text
     assert "It leaves out ball with person" in cli("export", repaired.path, tmp_path / "out.safetensors")[1]
-    assert "before these verdicts changed: ball with person" in Tab("release").text
+    checked = Tab("release").set("Hold these weights to your verdicts", "The audited model")
+    assert "before these verdicts changed: ball with person" in checked.text
     assert "The audited model, out of date" in Tab().text
 
 
@@ -154,11 +149,11 @@ def test_a_comparison_and_a_check_do_not_outlive_their_checkpoint(repaired, tmp_
 
 def test_a_repair_s_settings_show_and_stay_with_their_audit(repaired, repaired_folder):
     two = bystander.open(shutil.copytree(repaired_folder, repaired.path.with_name("two")))
-    tab = Tab("mitigate", audit="one").set("Retrain", "All layers").set("Budget, in points", 3.0)
-    assert "It retrains all layers, within a budget of 3." in tab.text
+    tab = Tab("mitigate", audit="one").set("Strategy", "all-layers").set("Budget, in points", 3.0)
+    assert "It works by training all layers, within a budget of 3." in tab.text
     tab.set("Audit", "two").go("mitigate").click("Start the repair")
     ((_, options),) = queued(two)
-    assert (options["all_layers"], options["budget"], queued(repaired)) == (False, None, [])
+    assert (options["strategy"], options["budget"], queued(repaired)) == ("auto", None, [])
 
 
 def test_a_new_checkpoint_under_the_root_changes_no_choice(repaired, tmp_path):
@@ -219,11 +214,9 @@ def test_what_was_not_run_never_reads_as_zero(repaired, tmp_path):
 def test_the_overview_and_the_report_open_with_the_same_summary(repaired):
     tab, report = Tab(), html.unescape(repaired.report().read_text())
     sentence = tab.app.subheader[0].value
-    assert sentence == "4 findings: 1 labelled spurious, 3 still to judge."
-    assert tab.buttons("Next: Review 3 patterns") and "Repair 2" in tab.text
-    places = [
-        report.index(words) for words in (sentence, "Release:", "Review 3 patterns", "Needs person", "Model hash")
-    ]
+    assert sentence.startswith("Your model has a mean AP of") and "1 labelled spurious, 3 still to judge." in tab.text
+    assert tab.buttons("Next: Review 3 findings") and "Repair 2" in tab.text
+    places = [report.index(each) for each in (sentence, "Release:", "Review 3 findings", "Needs person", "Model hash")]
     assert places == sorted(places)
 
 
@@ -297,21 +290,13 @@ def test_synsets_are_shown_as_words_everywhere(repaired, cli):
         assert "tench" in text and "n01440764" not in text
 
 
-def test_the_overview_lists_every_kind_of_finding_and_each_cause_once(repaired):
-    row = {"side": "misses", "photos": [], "measured": 0, "accuracy": 0.4, "usual_accuracy": 0.9, "confirmed": True}
-    named = [("a", "net", "on snow"), ("b", "ball", "on snow"), ("c", "net", "at night")]
-    slices = pd.DataFrame([row | dict(zip(("id", "label", "caption"), each, strict=True)) for each in named])
-    summary = AuditSummary(repaired, repaired.latest_scan(), SimpleNamespace(slices=lambda: slices))
-    assert [each.kind for each in summary.findings] == ["object", "slice", "object", "slice", "object", "object"]
-    assert summary.findings[3].heading() == "Misses net: at night" and "40% of such" in summary.findings[3].line()
-
-
 def test_a_scan_that_is_under_way_is_never_read_as_a_clean_one(tmp_path):
     audit = bystander.open(make_audit(tmp_path, "independent", correlated, {"train": 60, "test": 40}))
     audit.scan()
     scan = audit.latest_scan()
     assert "Nothing stands out" in AuditSummary(audit, scan, None).sentence()
-    partial = SimpleNamespace(listing=scan.listing, summary=scan.summary.model_copy(update={"early": True}))
+    partial = audit.latest_scan()
+    partial.summary = scan.summary.model_copy(update={"early": True})
     summary = AuditSummary(audit, partial, None)
     assert "not finished" in summary.sentence() and "0 patterns so far" in summary.counts()
     assert summary.next_step().page == "patterns"

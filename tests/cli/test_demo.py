@@ -40,16 +40,20 @@ def test_the_demo_from_an_empty_folder_to_a_repair_that_passes_the_gate(tmp_path
         page.get_by_role("button", name="Spurious").click()
         expect(page.get_by_text(re.compile(r"^1 of \d+ significant pairs judged"))).to_be_visible()
         audit.label("bird", "cat", "spurious")
-        for found in set(patterns.query("significant")[["main", "spurious"]].itertuples(index=False, name=None)):
-            if found not in SPURIOUS:
-                audit.label(*found, "valid")
-        judged = len(audit.verdicts())
+        findings = audit.findings().query("major")
+        assert len(findings) <= 8 and {each[:2] for each in PLANTED} <= {
+            *zip(findings["classes"].str[0], findings["name"], strict=True)
+        }
+        for finding in findings[findings["verdict"].isna()].itertuples():
+            audit.label_finding(finding.id, "valid")
         page.get_by_role("link", name="Mitigate").click()
         page.get_by_role("button", name="Start the repair").click()
         expect(page.get_by_text("The gate, on the repaired weights")).to_be_visible(timeout=600_000)
         expect(page.get_by_text("the gate passes this pattern").first).to_be_visible()
         code, out, _ = cli("check", audit.path, "--weights", audit.export(tmp_path / "repaired.safetensors"))
         assert code == 0, out
+        audit.label_finding(findings.query("name == 'on grass'")["id"].item(), None)
+        judged = len(audit.verdicts())
 
         page.get_by_role("link", name="Slices").click()
         expect(page.get_by_role("heading", name="rabbit: on grass")).to_be_visible()

@@ -14,6 +14,7 @@ from bystander import BystanderError
 from bystander.causes.cause import Cause
 from bystander.findings.sources import SOURCES
 from bystander.inference.patches import Patches
+from bystander.regions import naming
 from bystander.slices import pooling
 from bystander.slices.partitions import Partition, Value
 from bystander_app.server.launch import SERVED_VARIABLE
@@ -22,7 +23,6 @@ from plain_worlds import (
     blue_cast,
     checkpoint,
     has_sticker,
-    hat,
     plain_audit,
     sticker,
     sticker_and_figure,
@@ -83,7 +83,8 @@ def test_the_page_shows_real_and_edited_photos_and_takes_the_verdict(audit, monk
 
 def test_one_verdict_stands_for_its_pairs_and_overrides_earlier_ones(audit, cli):
     audit.label("kind0", "person", "valid", author="other")
-    assert cli("label", audit.path, "--finding", (finding := major(audit).iloc[0]["id"]), "spurious")[0] == 0
+    finding = major(audit).iloc[0]["id"]
+    assert cli("label", audit.path, "--finding", finding, "spurious")[0] == 0
     assert set(audit.patterns().query("spurious in ('sticker', 'person')")["verdict"]) == {"spurious"}
     audit.label_finding(finding, None)
     assert audit.review.standing().keys() == {bystander.verdicts.Topic.pair("kind0", "person")}
@@ -107,7 +108,7 @@ def test_a_model_that_leans_on_nothing_has_no_major_finding(audit):
 
 
 def test_two_causes_are_two_findings(tmp_path):
-    plants = {sticker: (0.8, 0.2), blue_cast: (0.8, 0.2)}
+    plants = {sticker: (0.7, 0.3), blue_cast: (0.7, 0.3)}
     audit = bystander.open(plain_audit(tmp_path, "by_sticker_and_cast", plants, {"train": 160, "test": 300}))
     audit.scan()
     assert sorted(major(audit)["name"]) == ["blue cast", "sticker"]
@@ -115,9 +116,12 @@ def test_two_causes_are_two_findings(tmp_path):
 
 @pytest.mark.parametrize(("word", "name"), [("hat", "hat"), ("toy", "toy (may be the class itself)")])
 def test_a_central_thing_is_not_hidden_as_the_class_itself(tmp_path, monkeypatch, word, name):
+    # The stand-in for DINOv2 cannot part two things in the middle, so everything counts as central.
+    monkeypatch.setattr(naming, "CENTRAL", 0)
+    monkeypatch.setattr(naming, "AROUND", 0)
     monkeypatch.setattr(ColourDescriber, "WORDS", ("kind0", "person", "kind1", word, "bench", "wall"))
-    audit = bystander.open(plain_audit(tmp_path, "by_sticker", {hat: BIASED}, COUNTS))
-    audit.scan(looks=False)
+    audit = bystander.open(plain_audit(tmp_path, "by_sticker", {sticker: BIASED}, COUNTS))
+    audit.scan()
     (row,) = major(audit).itertuples()
     assert (row.name, row.accuracy_unusual) == (name, 0)
     audit.label_finding(row.id, "spurious")
@@ -158,7 +162,7 @@ def test_a_column_that_predicts_the_class_is_named_in_the_preflight_and_measured
 
 
 def test_a_facet_is_pooled_over_the_classes_judged_and_gated(tmp_path, monkeypatch):
-    audit = bystander.open(table_audit(tmp_path, "by_sticker", COUNTS))
+    audit = bystander.open(table_audit(tmp_path, "by_sticker", COUNTS, share=0.9))
     table = pd.read_csv(tmp_path / "labels.csv")
     table.drop(columns="source").to_csv(tmp_path / "labels.csv", index=False)
     is_drawn = np.array([has_sticker(path) for path in audit.photos()["path"]])
@@ -168,7 +172,8 @@ def test_a_facet_is_pooled_over_the_classes_judged_and_gated(tmp_path, monkeypat
     (row,) = major(audit).itertuples()
     assert (row.name, row.kind, row.classes) == ("as a cartoon", "facet", ["kind0"])
     audit.label_finding(row.id, "spurious")
-    assert [each["result"] for each in audit.check()["patterns"]] == ["fail"]
+    (held,) = audit.check()["patterns"]
+    assert held["result"] == "fail", held
 
 
 def test_a_column_that_is_added_after_the_scan_can_be_labelled(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from bystander.audit import Jobs
 from bystander.eta import OPENING_SHARE, ProgressMeter, in_portions, long_step, portion, running_meter
 from bystander.jobs import running
-from bystander.release import comparing
+from bystander.release import comparison
 from dashboard import Tab
 
 
@@ -75,9 +75,9 @@ def test_the_stored_bar_covers_a_whole_job(repaired, monkeypatch):
 
 
 def test_each_pair_of_a_comparison_has_its_part_of_the_bar(repaired, monkeypatch):
-    shares, measure = [], comparing.measure_on_gate_photos
+    shares, measure = [], comparison._paired
     monkeypatch.setattr(
-        comparing, "measure_on_gate_photos", lambda *given: (measure(*given), shares.append(running_meter().share))[0]
+        comparison, "_paired", lambda *given: (measure(*given), shares.append(running_meter().share))[0]
     )
     repaired.compare()
     assert len(shares) > 2 and shares == sorted(set(shares)) and shares[0] < 0.7 and shares[-1] > 0.9
@@ -88,5 +88,5 @@ def test_the_page_gives_the_time_left_before_the_step(repaired, monkeypatch, sha
     state = {"state": "running", "on_worker": False, "stage": "Editing", "done": 5, "total": 2000, "seconds_left": 33}
     run = replace(repaired.jobs.recent()[0], **state)
     monkeypatch.setattr(Jobs, "recent", lambda _: [run])
-    monkeypatch.setattr(Jobs, "headway", lambda *_: share)
+    monkeypatch.setattr(Jobs, "share_done", lambda *_: share)
     assert f"so far. {word} 40 s left. Editing (5 of 2,000)" in Tab("jobs").text

@@ -26,7 +26,7 @@ BUDGET = 0.15
 # Workers are forked from a process that has done the imports, which would otherwise take most of the test's time.
 NURSERY = """
 import os, sys, bystander.jobs.worker
-import bystander.repair.jobs, bystander.release.jobs, bystander.jobs.slicing
+import bystander.repair.jobs, bystander.release.jobs, bystander.jobs.searching
 import open_clip
 for line in sys.stdin:
     if (child := os.fork()) == 0:

@@ -121,7 +121,7 @@ def test_an_edit_that_brings_the_class_in_convicts_no_model_that_real_photos_spe
 
 def test_intervals_cover_with_unequal_groups_and_with_skew():
     rng, covered = np.random.default_rng(0), []
-    for _ in range(600):
+    for _ in range(4000):
         groups = np.append(np.zeros(40, int), np.arange(1, 61))
         estimates = rate(rng.random(61)[groups] < 0.3, groups), mean(rng.normal(0.3, 1, 61)[groups], groups)
         skewed = mean(0.3 * rng.lognormal(-0.5, 1, 40), np.arange(40))

@@ -17,7 +17,6 @@ from bystander.patterns.probes import PROBES
 from bystander.patterns.results import Outcome
 from bystander.patterns.rounds import Tally
 from bystander.patterns.sampling import UntilRuledOut
-from bystander.release import jobs
 from bystander.slices.asking import Attribute
 from bystander.store.folder import AuditFolder
 from bystander.verdicts import SLICE, SavedSlice, Topic
@@ -182,7 +181,7 @@ def sliced(scenes, monkeypatch):
                 shows[np.flatnonzero(shows & is_test & model.data.has_label("court"))[most:]] = False
             return lambda _: Attribute(np.where(shows, 5.0, -5.0), np.zeros_like(shows))
 
-        monkeypatch.setattr(jobs, "attribute_finder", finder)
+        monkeypatch.setattr("bystander.findings.jobs.attribute_finder", finder)
         saved = SavedSlice(
             id="a", label="court", side="misses", caption="crowd", words="crowd", photos=[], helps=with_person
         )

@@ -15,7 +15,7 @@ from plain_worlds import blue_cast, checkpoint, figure, plain_audit, sticker
 from worlds import change_settings
 
 pytestmark = pytest.mark.usefixtures("stand_in_models")
-PLANTED, COUNTS = {sticker: (0.9, 0.1)}, {"train": 60, "test": 90}
+PLANTED, COUNTS = {sticker: (0.9, 0.1)}, {"train": 100, "test": 120}
 
 
 def offline(*_):
@@ -24,7 +24,7 @@ def offline(*_):
 
 
 @pytest.fixture(scope="module")
-def passed_folder(tmp_path_factory):
+def passed_folder(tmp_path_factory, stand_in_models):
     folder = plain_audit(tmp_path_factory.mktemp("passed"), "by_subject", PLANTED, COUNTS)
     audit = bystander.open(folder)
     audit.scan(looks=False)

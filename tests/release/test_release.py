@@ -29,7 +29,7 @@ def judged(tmp_path):
 @pytest.mark.parametrize(
     ("factory", "code", "said"),
     [
-        ("needs_person", 1, "The limit is 10%"),
+        ("needs_person", 1, "The limit is 10 points"),
         ("independent", 0, "at most"),
         ("blind", 1, "Recall fell from 100% to 0%"),
     ],
@@ -60,7 +60,7 @@ def test_the_gate_fails_a_model_that_keeps_its_recall_by_false_alarms(tmp_path, 
 def test_a_labelled_pattern_that_cannot_be_tested_exits_3(judged, cli):
     change_json(judged.path / "test.json", lambda document: document.update(images=document["images"][:5]))
     code, out, _ = cli("check", judged.path)
-    assert code == 3 and "INCONCLUSIVE" in out and "Too few unseen photos" in out
+    assert code == 3 and "INCONCLUSIVE" in out and "Only 5 unseen photos can be used" in out
 
 
 def test_a_new_pattern_fails_until_it_is_judged(judged):

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from bystander import BystanderError
-from bystander.models.linear import fit_linear
-from bystander.repair.candidates import LEAVING
-from bystander.repair.choosing import Chooser
-from bystander.repair.fitting import Fitter, Photos
+from bystander.models.linear import LinearFit, fit_linear
+from bystander.repair.choosing import LEAVING
+from bystander.repair.fitting import Fitter, Photos, Start
 from bystander.repair.metrics import MainAnswers, measures
 from bystander.repair.plans import Counts, plan_for
 from bystander.repair.problem import Pattern, Problem
 from bystander.repair.recipes import Recipe
 from bystander.repair.weighting import group_weights, shifted
+from repairs import choose
 
 TRAIN, VAL, TEST = (np.repeat([0, 1, 2], [1500, 900, 900]) == split for split in range(3))
 
@@ -27,7 +27,7 @@ def fitter_of(task, agreement=0.9, val=VAL):
     features[:, :2] += np.column_stack([2 * classes, 5 * present])
     problem = Problem(task, features, classes, 2, [Pattern(1, present)], np.arange(len(TRAIN)))
     own = fit_linear(features[TRAIN], problem.targets(classes[TRAIN]), task, 0.01)
-    return problem, Fitter(problem, own, Photos(TRAIN, val, VAL))
+    return problem, Fitter(problem, Start(own), Photos(TRAIN, val, VAL))
 
 
 def on_test(problem, fit):
@@ -45,7 +45,7 @@ def test_the_worked_example_of_spire_r():
 
 
 @pytest.mark.parametrize("task", ["multilabel", "multiclass"])
-@pytest.mark.parametrize("name", ["reweight", "balance", "adjust", "spire-r", "balance+val-only"])
+@pytest.mark.parametrize("name", ["reweight", "balance", "adjust", "spire-r", "balance+val-only", "erase"])
 def test_each_strategy_narrows_the_gap(task, name):
     problem, fitter = fitter_of(task)
     control, after = (on_test(problem, fitter.fit(Recipe.parse(each))) for each in ("retrain", name))
@@ -56,25 +56,34 @@ def test_each_strategy_narrows_the_gap(task, name):
 @pytest.mark.parametrize("task", ["multilabel", "multiclass"])
 def test_the_budget_limits_what_is_lost(task):
     _, fitter = fitter_of(task)
-    roomy, tight = (Chooser(fitter, budget).auto() for budget in (0.2, 0.02))
-    costs = {each.recipe: each.cost for each in roomy.candidates}
-    assert costs[LEAVING] == 0
-    assert not tight.recipe.leaves and costs[tight.recipe] <= 0.02 < costs[roomy.recipe] <= 0.2
-    assert "would buy" in tight.reason
+    (free, standard), (tight, _) = (choose(fitter, budget) for budget in (None, 0.03))
+    assert not tight.strategy.recipe.leaves and standard.cost(tight) <= 0.03 < standard.cost(free)
+    assert standard.gain(free) > standard.gain(tight) > 0
 
 
 @pytest.mark.parametrize("task", ["multilabel", "multiclass"])
 def test_where_no_repair_fits_the_budget_the_model_is_left(task):
     _, fitter = fitter_of(task)
-    choice = Chooser(fitter, 0).auto()
-    assert (choice.recipe, choice.is_over_budget) == (LEAVING, True)
-    assert "No repair fits the budget" in choice.reason and "would buy" in choice.reason
-    assert fitter.fit(choice.recipe) is fitter.own
+    assert choose(fitter, 0)[0].strategy.recipe == LEAVING and fitter.fit(LEAVING) is fitter.own
 
 
-def test_with_nothing_to_gain_the_default_stands():
-    _, fitter = fitter_of("multilabel", agreement=0.5)
-    assert Chooser(fitter, 0.01).auto().recipe.name == "adjust:0.8+val"
+@pytest.mark.parametrize("task", ["multilabel", "multiclass"])
+def test_with_nothing_to_gain_nothing_is_lost(task):
+    problem, fitter = fitter_of(task, agreement=0.5)
+    before, after = (on_test(problem, fitter.fit(each)) for each in (LEAVING, choose(fitter)[0].strategy.recipe))
+    assert after["balanced_accuracy"] > before["balanced_accuracy"] - 0.01
+
+
+def test_a_head_with_no_bias_is_repaired_as_well_as_one_with():
+    problem, fitter = fitter_of("multiclass")
+    problem = replace(problem, features=problem.features + 3)
+    start = Start(LinearFit(fitter.own.weight, np.zeros(2, np.float32)))
+    fits = [
+        Fitter(problem, replace(start, has_bias=has), fitter.photos).fit(Recipe.parse("adjust"))
+        for has in (True, False)
+    ]
+    with_bias, without = (on_test(problem, fit)["worst_accuracy"] for fit in fits)
+    assert not fits[1].bias.any() and without > with_bias - 0.05
 
 
 def test_only_the_labels_of_the_training_and_choosing_photos_are_read():
@@ -82,9 +91,9 @@ def test_only_the_labels_of_the_training_and_choosing_photos_are_read():
 
     def outcome(wrong):
         relabelled = replace(problem, classes=np.where(wrong, 1 - problem.classes, problem.classes))
-        own = Fitter(relabelled, fitter.own, fitter.photos)
-        choice = Chooser(own, 0.05).auto()
-        return choice.recipe, [each.cost for each in choice.candidates], own.fit(choice.recipe).weight.tolist()
+        own = Fitter(relabelled, fitter.start, fitter.photos)
+        choice, _ = choose(own, 0.05)
+        return choice.strategy.recipe, choice, own.fit(choice.strategy.recipe).weight.tolist()
 
     honest = outcome(np.zeros_like(TEST))
     assert not honest[0].leaves

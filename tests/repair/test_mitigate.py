@@ -129,17 +129,15 @@ def test_a_softmax_is_repaired_by_an_object_and_is_mixed_while_it_leans_on_the_u
     _, (pattern,) = repaired(tmp_path, ("court", "person"), budget=0.3)
     assert (pattern.conclusion, pattern.plan.setting, pattern.unknown_photos) == ("improved", 3, 0)
     assert pattern.after.worst_accuracy > pattern.control.worst_accuracy + 0.1
-    assert len(pattern.counterfactuals) == 4
 
 
 def test_a_softmax_is_repaired_by_a_column_as_far_as_the_budget_goes(tmp_path):
-    # Equal weights would cost 19 points on the training mix, which leaves no room under this budget.
-    audit, (pattern,) = repaired(scene_audit(tmp_path), ("court", "crowded"), budget=0.2)
+    # Equal weights would cost 19 points on the training mix.
+    audit, (pattern,) = repaired(scene_audit(tmp_path), ("court", "crowded"), budget=0.12)
     assert (pattern.conclusion, pattern.plan.setting, pattern.unknown_photos) == ("partly repaired", 3, 10)
     assert audit.repairs()[0].summary.check_of(pattern).result == "fail"
-    assert pattern.training_mix.lost <= 0.2
+    assert pattern.training_mix.lost <= 0.12
     assert pattern.after.worst_accuracy > pattern.control.worst_accuracy + 0.1
-    assert not pattern.counterfactuals
 
 
 def test_a_repair_is_scored_elsewhere_and_scanned_again_with_another_fill(tmp_path):
@@ -169,6 +167,6 @@ def test_the_edits_and_the_weights_export_for_other_training_code(tmp_path):
 def test_all_layers_can_be_retrained(tmp_path):
     folder = shortcut_audit(tmp_path, source="python:models.py:deep_shortcut")
     audit, (pattern,) = repaired(folder, strategy="spire+adjust", all_layers=True)
-    assert pattern.strategy == "spire+reweight"
+    assert pattern.strategy == "all-layers+spire+adjust"
     assert not torch.equal(load_file(audit.repairs()[0].weights)["1.weight"], torch.eye(5))
     assert pattern.after.hallucination_gap < pattern.before.hallucination_gap

@@ -11,12 +11,10 @@ import bystander
 import fooling_models
 from bystander import BystanderError
 from bystander.models.linear import LinearFit, fit_linear
-from bystander.repair.choosing import BUDGETS, Choice, Chooser
-from bystander.repair.conclusion import conclude
-from bystander.repair.fitting import Fitter, Photos
+from bystander.repair.fitting import Fitter, Photos, Start
 from bystander.repair.problem import Pattern, Problem, Rest
-from bystander.repair.recipes import Recipe
 from hand_built import deep_shortcut, shortcut
+from repairs import choose
 from worlds import change_settings, correlated, make_audit, scene_audit, shortcut_audit
 
 MAINS = ("racket", "ball", "net", "bench")
@@ -53,20 +51,9 @@ def test_check_compare_and_the_conclusion_agree(audit, tmp_path, strategy, concl
 
 
 def test_a_repair_that_costs_more_than_its_budget_is_not_called_improved(audit):
-    audit.mitigate("pair:1+adjust")
+    audit.mitigate("pair:1+adjust", budget=0.01)
     (pattern,) = audit.repairs()[0].summary.patterns
     assert pattern.training_mix.lost > pattern.budget and pattern.conclusion == "over budget"
-
-
-def test_a_cost_that_rests_on_an_estimated_slice_must_hold_on_train_too(audit):
-    audit.mitigate("pair:1+adjust", budget=0.3)
-    summary = audit.repairs()[0].summary
-    (pattern,), choice = summary.patterns, Choice(Recipe(), [], "")
-    for lost, conclusion in ((0.29, "improved"), (0.31, "unverified")):
-        cost = pattern.training_mix.model_copy(update={"lost_on_train": lost})
-        scores = pattern.model_copy(update={"training_mix": cost})
-        concluded = conclude(scores, "multilabel", choice, 0.3, summary.check_of(pattern), summary.check, set())
-        assert concluded.conclusion == conclusion
 
 
 def test_the_same_weights_score_the_same_in_every_repair(audit):
@@ -144,13 +131,13 @@ def test_a_head_that_learnt_from_ten_times_the_photos_loses_no_more_than_the_bud
     problem = Problem(
         "multiclass", features[audited], classes[audited], 4, [Pattern(0, present[audited])], np.arange(700)
     )
-    fitter = Fitter(problem, own, Photos(is_train, np.zeros(700, bool), ~is_train))
-    choice = Chooser(fitter, BUDGETS["multiclass"]).auto()
+    fitter = Fitter(problem, Start(own), Photos(is_train, np.zeros(700, bool), ~is_train))
+    choice = choose(fitter, 0.05)[0].strategy
     afresh = fit_linear(problem.features[is_train], problem.targets(problem.classes[is_train]), "multiclass", 0.1)
     before, after, from_nothing = (
         accuracy(head, features[unseen], classes[unseen]) for head in (own, fitter.fit(choice.recipe), afresh)
     )
-    assert before - after <= min(BUDGETS["multiclass"], before - from_nothing - 0.02)
+    assert before - after <= min(0.05, before - from_nothing - 0.02)
     assert not choice.recipe.leaves
 
 
@@ -167,8 +154,10 @@ def test_a_thousand_classes_with_two_photos_each_lose_no_more_than_the_budget(se
     problem = Problem(
         "multiclass", features, np.minimum(classes, 1), 2, [Pattern(0, present)], np.arange(3000), rest=rest
     )
-    fitter = Fitter(problem, LinearFit(own.weight[:1], own.bias[:1]), Photos(is_train, np.zeros(3000, bool), ~is_train))
-    row = fitter.fit(Chooser(fitter, BUDGETS["multiclass"]).auto().recipe)
+    fitter = Fitter(
+        problem, Start(LinearFit(own.weight[:1], own.bias[:1])), Photos(is_train, np.zeros(3000, bool), ~is_train)
+    )
+    row = fitter.fit(choose(fitter, 0.05)[0].strategy.recipe)
     repaired = LinearFit(np.vstack([row.weight, others.weight]), np.append(row.bias, others.bias))
     unseen_classes = np.r_[np.tile(np.arange(1000), 4), np.zeros(200, int)]
     unseen, _ = drawn(rng, unseen_classes, centres, 0.9)

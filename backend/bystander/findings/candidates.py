@@ -82,7 +82,10 @@ def find_candidates(
             target = target_of(model, cause, own[0].test.main, usual)
             candidates.append(Candidate(target, meter.measure(target, photos, own)))
     shown = {(each.target.cause, each.target.main if model.task == "multilabel" else "") for each in candidates}
-    for _, cause, main in sorted(_going_with_classes(meter, causes), key=lambda each: -each[0])[:MAX_UNSHOWN]:
+    # The scan tried the look of each family that fits best. The others are weaker measures of the same.
+    families = {each.target.cause.look.family for each in candidates if each.target.cause.look}
+    others = [cause for cause in causes if not (cause.look and cause.look.family in families)]
+    for _, cause, main in sorted(_going_with_classes(meter, others), key=lambda each: -each[0])[:MAX_UNSHOWN]:
         if (cause, main if model.task == "multilabel" else "") not in shown:
             target = target_of(model, cause, main)
             candidates.append(Candidate(target, meter.measure(target, photos, [])))

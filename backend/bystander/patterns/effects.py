@@ -12,6 +12,7 @@ from bystander.patterns.results import Outcome
 
 # A flip is put down to a look where its push is this much of what moved the score.
 PUSHED_SHARE = 1 / 3
+MIN_EACH_SIDE = 2
 
 
 def separation(scores: np.ndarray, has_main: np.ndarray, threshold: float) -> float:
@@ -72,6 +73,9 @@ class Effects:
 
         What is left is the push: how far an edit would move a photo that lay at the midpoint.
         """
+        if min((sureness > 0).sum(), (sureness < 0).sum()) < MIN_EACH_SIDE:
+            # Where every photo of the class has the look, the two cannot be told apart, and the control must do.
+            return self
         test, control = (_at_zero(shifts, sureness) for shifts in (self.test_shifts, self.control_shifts))
         # The other looks may explain a push. Where they push the other way, that adds nothing to it.
         control += np.clip(control.mean(), min(test.mean(), 0), max(test.mean(), 0)) - control.mean()
@@ -112,8 +116,6 @@ class Effects:
 def _at_zero(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Values whose mean is the intercept of the least-squares line, and whose spread gives that intercept's error."""
     design = np.column_stack([np.ones(len(values)), places])
-    if len(values) < 3 or np.ptp(places) < 1e-6:
-        return values.copy()
     inverse = np.linalg.pinv(design)
     line = inverse @ values
     return line[0] + len(values) * inverse[0] * (values - design @ line)

@@ -11,7 +11,7 @@ from bystander.patterns.effects import separation
 from bystander.repair.fitting import Fitter
 from bystander.repair.metrics import ordinary_measure
 from bystander.repair.recipes import Recipe, Strategy
-from bystander.statistics import Estimate, average, rate, share_of
+from bystander.statistics import MIN_IMAGES, Estimate, average, rate, share_of
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Candidate:
     """Its figures are a softmax's accuracy, or a multi-label class's AP."""
 
     strategy: Strategy
+    # How many it was measured on.
+    photos: int
     # On the balanced mix: where each class counts the same, and where each counts for its photos, as in the gate.
     balanced: Estimate
     balanced_by_photos: float
@@ -57,12 +59,17 @@ def assess(fitter: Fitter, recipe: Recipe, strategy: Strategy) -> Candidate:
     mix = problem.mix_weights(measured, fitter.photos.train)[None]
     ordinary = ordinary_measure(problem.task, logits[unseen, 0], classes[unseen] == 1, said.right[unseen], mix)[0]
     return Candidate(
-        strategy, Estimate(*balanced_figures), by_photos, float(ordinary), *np.max(figures, 0)[-2:].tolist()
+        strategy,
+        int(unseen.sum()),
+        Estimate(*balanced_figures),
+        by_photos,
+        float(ordinary),
+        *np.max(figures, 0)[-2:].tolist(),
     )
 
 
 def _balanced_accuracy(real: RealPhotos, side: int, edits_drop: float) -> Estimate:
-    """Edits count only where real unusual photos are too few."""
+    """A few unusual photos may be mistakes or luck. So then edits count too, and no cost is taken as below zero."""
     rows = real.usual_rows(side)
     if not rows.any():
         return Estimate(1.0, 1.0, 1.0)
@@ -70,12 +77,13 @@ def _balanced_accuracy(real: RealPhotos, side: int, edits_drop: float) -> Estima
     if real.usual[side] is None:
         return usual
     gap = real.gaps.get(side) or real.gap
-    costs = [gap.cost.value] if gap else []
-    if edits_drop and not (real.gap and real.gap.unusual_photos >= MIN_UNUSUAL):
+    is_enough = real.gap and real.gap.unusual_photos >= MIN_IMAGES
+    costs = ([gap.cost.value] if gap else []) + ([] if is_enough else [0.0])
+    if edits_drop and not is_enough:
         assert real.said.margins is not None
         costs.append(accuracy_lost([real.said.margins[rows]], edits_drop))
     count = real.gaps[side].unusual_photos if side in real.gaps else 1
-    return average([usual, share_of(float(np.clip(usual.value - max(costs, default=0), 0, 1)), count)])
+    return average([usual, share_of(float(np.clip(usual.value - max(costs), 0, 1)), count)])
 
 
 def _mixed(sides: list[Estimate], share: float) -> Estimate:

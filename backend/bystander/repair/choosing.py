@@ -44,10 +44,16 @@ class Standard:
         return self.is_better(candidate) and not is_over(self.cost(candidate), self.budget)
 
     def best(self, candidates: Sequence[Candidate], or_leave: bool = True) -> Candidate:
-        """The one that is surest to do well on the balanced mix; and among equals, the one that leans least."""
+        """The best on the balanced mix; and among equals, the one that leans least.
+
+        A backbone that has seen train is measured on far fewer photos than one that has not, and would often win by
+        luck. So such a figure counts by its lower bound.
+        """
         admitted = list(filter(self.admits, candidates)) or ([self.own] if or_leave else candidates)
-        floor = max(each.balanced.low for each in admitted) - TIE
-        return min((each for each in admitted if each.balanced.low >= floor), key=lambda each: each.change)
+        most = max(each.photos for each in admitted)
+        merits = [each.balanced.value if 2 * each.photos > most else each.balanced.low for each in admitted]
+        near = (each for each, merit in zip(admitted, merits, strict=True) if merit >= max(merits) - TIE)
+        return min(near, key=lambda each: each.change)
 
 
 def search(
@@ -86,13 +92,17 @@ def _in_order_of_trying(fitter: Fitter, has_budget: bool) -> list[list[Recipe]]:
     else:
         recipes = partly if has_budget else partly[::2]
     tiers = [[replace(recipe, with_val=bool(photos.val.any()))] for recipe in recipes]
+    # A val split that is mixed otherwise than train costs something of itself.
+    tiers += [[recipe] for recipe in recipes if has_budget and photos.val.any()]
     if problem.task == "multiclass" and _val_suffices(fitter):
         tiers[0].append(Recipe(weighting=EQUAL, with_train=False, with_val=True))
     if not any(pattern.pairs for pattern in problem.patterns):
         return tiers
     # Weights and offsets need photos without the cause, and a wide softmax is safer without them.
     is_everywhere = all(pattern.present[photos.train].all() for pattern in problem.patterns)
-    return [[Recipe()]] if problem.rest or is_everywhere else [*tiers, [Recipe()]]
+    if problem.rest or is_everywhere:
+        return [[Recipe()]]
+    return tiers if problem.is_whole and not has_budget else [*tiers, [Recipe()]]
 
 
 def _val_suffices(fitter: Fitter) -> bool:

@@ -141,8 +141,10 @@ class Fitter:
         return fit_probes(self.problem, kept if kept.any() else chosen, penalty)
 
     def _find_erasure(self, recipe: Recipe) -> LinearFit:
-        problem, judged, unseen = self.problem, self.photos.judged, self.unseen
-        logits = self._held_out(partial(self._raw_fit, replace(recipe, erases=False)), recipe)
+        """It is one number for each cause and row. Folds of a few unusual photos would add more noise than it has."""
+        problem, judged, recipe = self.problem, self.photos.judged, replace(recipe, erases=False)
+        unseen = self.unseen
+        logits = self._held_out(partial(self._raw_fit, recipe), recipe)
         probed = self._held_out(partial(self._probes, recipe.control), recipe)
         if problem.rest:
             logits -= problem.rest_logits[judged, None]

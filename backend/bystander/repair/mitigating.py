@@ -67,7 +67,7 @@ def _strategies_by_main(
 def choice_facts(trials: Trials, sentences: Sequence[str]) -> ChoiceFacts:
     standard, best = trials.standard, trials.best
     candidates = {each.candidate.strategy.name: each.candidate for each in trials.attempts}
-    why = "You chose it." if trials.is_named else "It was the surest to do well on the balanced mix."
+    why = "You chose it." if trials.is_named else "It did best on the balanced mix, where the cause is no clue."
     if best.candidate is standard.own:
         why = "No repair was expected to beat your model on the balanced mix."
     refused = [

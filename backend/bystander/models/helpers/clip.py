@@ -11,9 +11,8 @@ from torch import nn
 
 from bystander.data.geometry import Geometry
 from bystander.data.synsets import words_for
-from bystander.errors import BystanderError
 from bystander.models.classifier import Network, Preprocessing, Request
-from bystander.models.downloads import downloading
+from bystander.models.downloads import Unavailable, downloading
 from bystander.progress import Progress, chunks, silent
 
 DEFAULT_CLIP = "ViT-B-32-quickgelu/openai"
@@ -101,7 +100,7 @@ def _published(name: str) -> tuple[str, dict[str, Any]]:
     tags = open_clip.list_pretrained_tags_by_model(architecture)
     tag = tag or next(iter(tags), "")
     if tag not in tags:
-        raise BystanderError(
+        raise Unavailable(
             f"open_clip has no model {name!r}. Name a folder, or write ARCHITECTURE/WEIGHTS as in {DEFAULT_CLIP}; "
             "`open_clip.list_pretrained()` gives them all."
         )
