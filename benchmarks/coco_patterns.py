@@ -21,9 +21,13 @@ if __name__ == "__main__":
     hidden = patterns[patterns["probe"] == "hide"]
     top = hidden.head(10)
     print(top[["main", "spurious", "images", "flip_rate", "control_rate", "unseen_flip_rate"]].round(2))
+    first = audit.findings().head(10)
     report(
         mean_ap=audit.latest_scan().summary.accuracy.mean_ap,
         tested=int((hidden["status"] == "tested").sum()),
         significant=int(hidden["significant"].sum()),
         top_10_in_the_paper=sum(row.main in PAPER.get(row.spurious, "").split(", ") for row in top.itertuples()),
+        first_10_findings_in_the_paper=sum(
+            row.classes[0] in PAPER.get(row.name, "").split(", ") for row in first.itertuples()
+        ),
     )

@@ -15,7 +15,7 @@ from streamlit.testing.v1 import AppTest
 import bystander
 import bystander_app
 
-PAGES = ("overview", "patterns", "slices", "objects", "mitigate", "compare", "release", "jobs")
+PAGES = ("overview", "findings", "patterns", "slices", "objects", "mitigate", "compare", "release", "jobs")
 
 
 def seconds(action, *arguments) -> float:

@@ -1,21 +1,23 @@
 """Audits without annotations: stickers by colour, tennis by name, and Waterbirds' backgrounds."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from baselines import Baselines
+from bystander.edits.edit import Picture
 from bystander.edits.fills import INPAINTED
+from bystander.findings.sources import Search
 from bystander.findings.targets import pair_target
-from bystander.loading.model import LoadedModel
 from bystander.repair.augmenting import Augmenter, sources_of
-from bystander.repair.fitting import Fitter, Photos
+from bystander.repair.fitting import Fitter, Photos, Start
 from bystander.repair.head_parts import head_parts
 from bystander.repair.plans import Move
 from bystander.repair.recipes import Recipe
-from common import arguments, audit_of, coco_data, loaded, report, trained_audit
+from common import arguments, audit_of, coco_data, report, searching, trained_audit
 from repairing import measures_of
 
 SHOWN = ["main", "spurious", "probe", "images", "flip_rate", "control_rate", "direction", "significant"]
@@ -37,18 +39,19 @@ def isic(data: Path, folder: Path, picked: list[int]) -> None:
     found = truth.index.isin("images/" + masks.photos.loc[masks.table["photo"].unique(), "name"])
     report(recall=found[truth].mean(), precision=truth[found].mean())
     print(audit.scan()[SHOWN].round(2).to_string())
-    with loaded(audit) as model:
-        print(sticker_repair(model).groupby("model").agg(["mean", "std"]).round(3).to_string())
+    with searching(audit) as search:
+        print(sticker_repair(search).groupby("model").agg(["mean", "std"]).round(3).to_string())
 
 
-def sticker_repair(model: LoadedModel) -> pd.DataFrame:
+def sticker_repair(search: Search) -> pd.DataFrame:
     """Cross-validated, since the test split alone has only some 70 malignant lesions. Each seed draws other folds."""
-    target, rows = pair_target(model, "malignant", "sticker"), []
+    model, target, rows = search.model, pair_target(search, "malignant", "sticker"), []
     (part,) = head_parts(model, [target], {target.main: Recipe.parse("spire")})
     everything, move = np.ones(len(model.data.photos), bool), Move("just_main", "both")
-    pasted = Augmenter.of(model, target, ~part.photos.train, INPAINTED, blended=True).pictures(
+    made = Augmenter.of(model, target, ~part.photos.train, INPAINTED).pictures(
         move, sources_of(target, move, everything), 1000
     )
+    pasted = {at: Picture(each.photo, replace(each.edit, blended=True)) for at, each in made.items()}
     with_sticker, sources = model.features.of(list(pasted.values())), np.array(list(pasted))
     problem, main = part.fitter.problem, part.fitter.problem.patterns[0].main
     for seed in range(5):
@@ -60,7 +63,7 @@ def sticker_repair(model: LoadedModel) -> pd.DataFrame:
         for fold in range(FOLDS):
             train = part.photos.train & (folds != fold)
             # The audited head has seen this fold, so one that has not stands in for it.
-            fitter = Fitter(problem, Baselines(problem, train).plain, Photos(train, ~everything, ~everything))
+            fitter = Fitter(problem, Start(Baselines(problem, train).plain), Photos(train, ~everything, ~everything))
             for name, own in found.items():
                 fit = fitter.fit(Recipe.parse(name))
                 own["plain"][folds == fold] = fit.logits(problem.features[folds == fold])

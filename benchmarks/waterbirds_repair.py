@@ -1,109 +1,111 @@
-"""Repair Waterbirds from its top slice and from a typed concept. truth.csv is read only to score."""
+"""Waterbirds as a user has it: a fine-tuned network, a val split as biased as train, and no group labels.
 
-from dataclasses import replace
-from functools import partial
+The true groups go only to DFR and to the scores. The rivals take their best setting on the official, balanced val
+split with its true groups, as in their papers. Bystander never sees that split.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
+from safetensors.torch import load_file
+from scipy.special import softmax
 
-from baselines import Baselines, best_of
-from bystander.audit import Audit
-from bystander.findings.targets import targets_of
-from bystander.loading.model import LoadedModel
-from bystander.models.linear import LinearFit
-from bystander.repair.fitting import Fitter, Photos
-from bystander.repair.head_parts import HeadPart, head_parts
-from bystander.repair.problem import Problem
-from bystander.repair.recipes import Recipe
-from bystander.slices.jobs import attribute_finder
-from common import arguments, job_context, loaded, trained_audit
-from repairing import SEEDS, auto, measures_of, redrawn, repaired_rows
+from bystander.models.linear import LinearFit, feature_scale, fit_linear
+from common import arguments
+from users_network import audit_of, by_group, features_and_logits, fine_tuned, pixels_of
 
-WORDS = "water"
-BUDGETS = (0.05, 0.1)
-NAMED = ("leave", "retrain+val-only", "balance+val-only", "spire-r")
-KEPT_OF_VAL = 0.95
+TRAIN, VAL, EPOCHS = 1600, 400, 3
+PENALTIES, DFR_DRAWS, AFR_GAMMAS, JTT_FACTORS = (1.0, 0.1, 0.01), 10, (0, 2, 4, 8, 14), (10, 50)
 
 
-def scores(part: HeadPart, on_water: np.ndarray, fit: LinearFit) -> dict[str, float]:
-    """On test, by the true groups."""
-    problem, test = part.fitter.problem, part.model.exposure.judging
-    groups, is_right = 2 * problem.classes + on_water, fit.logits(problem.features).argmax(axis=1) == problem.classes
-    by_group = np.bincount(groups[test], is_right[test]) / np.bincount(groups[test])
-    mix = np.bincount(groups[part.photos.train]) / part.photos.train.sum()
-    return {"worst_group": by_group.min(), "on_training_mix": by_group @ mix}
+def waterbirds(data: Path) -> dict[str, pd.DataFrame]:
+    table = pd.read_csv(data / "labels.csv").merge(pd.read_csv(data / "truth.csv"), on="image")
+    table = table.assign(
+        image=[data / name for name in table["image"]],
+        target=(table["label"] == "waterbird").astype(int),
+        has=table["background"] == "water",
+    )
+    biased = table.query("split == 'train'").sample(TRAIN + VAL, random_state=0)
+    official = {"tuning": table.query("split == 'val'"), "test": table.query("split == 'test'")}
+    return {"train": biased[:TRAIN], "val": biased[TRAIN:].assign(split="val")} | official
 
 
-def worst_estimated_group(problem: Problem, val: np.ndarray, fit: LinearFit) -> float:
-    return measures_of(problem, problem.patterns[0], fit.logits(problem.features[val]), val)["worst_accuracy"]
+def users_weights(scratch: Path, train: pd.DataFrame) -> Path:
+    return fine_tuned(scratch / "waterbirds.safetensors", pixels_of(train["image"]), train["target"].to_numpy(), EPOCHS)
 
 
-def part_of(audit: Audit, model: LoadedModel) -> HeadPart:
-    with job_context(audit) as context:
-        (verdict,) = context.folder.verdicts.labelled_spurious()
-        (part,) = head_parts(model, targets_of(model, verdict, attribute_finder(context, model)))
-    return part
+def dfr(features: np.ndarray, val: pd.DataFrame) -> Iterator[LinearFit]:
+    """Kirichenko et al. 2023: the mean of heads that are fitted on group-balanced draws of val."""
+    groups, rng = 2 * val["target"].to_numpy() + val["has"].to_numpy(), np.random.default_rng(0)
+    for penalty in np.array(PENALTIES) * feature_scale(features) ** 2:
+        least, fits = np.bincount(groups).min(), []
+        for _ in range(DFR_DRAWS):
+            rows = np.concatenate([rng.permutation(np.flatnonzero(groups == each))[:least] for each in range(4)])
+            fits.append(fit_linear(features[rows], np.eye(2)[groups[rows] // 2], "multiclass", penalty))
+        yield LinearFit(np.mean([each.weight for each in fits], axis=0), np.mean([each.bias for each in fits], axis=0))
 
 
-def through_the_commands(audit: Audit, part: HeadPart, on_water: np.ndarray) -> pd.DataFrame:
-    rows = []
-    for budget in BUDGETS:
-        audit.mitigate(budget=budget)
-        repair = audit.repairs()[0]
-        (pattern,) = repair.patterns
-        print(f"At {budget}: {pattern.why} {pattern.reason}", flush=True)
-        rows.append(
-            {"budget": budget, "strategy": pattern.strategy}
-            | scores(part, on_water, repaired_rows(audit, part.model, part.rows))
-            | {"printed_before": pattern.training_mix.before, "printed_after": pattern.training_mix.after}
-            | {"conclusion": pattern.conclusion, "check": repair.summary.check.result}
-        )
-    return pd.DataFrame(rows)
+def afr(features: np.ndarray, val: pd.DataFrame, own: LinearFit) -> Iterator[LinearFit]:
+    """Qiu et al. 2023: refit near the user's head on unseen photos, the most on those that it doubts."""
+    classes = val["target"].to_numpy()
+    sure = softmax(own.logits(features), axis=1)[np.arange(len(classes)), classes]
+    for gamma, penalty in product(AFR_GAMMAS, np.array(PENALTIES) * feature_scale(features) ** 2):
+        weights = np.exp(-gamma * sure) / np.bincount(classes)[classes]
+        change = fit_linear(features, np.eye(2)[classes], "multiclass", penalty, weights, offsets=own.logits(features))
+        yield LinearFit(own.weight + change.weight, own.bias + change.bias)
 
 
-def beside_rivals(audit: Audit, part: HeadPart, on_water: np.ndarray, seeds: int) -> pd.DataFrame:
-    """The rivals get the groups that Bystander estimates. Each seed draws other folds, and leaves out some of val."""
-    problem, train, rows = part.fitter.problem, part.photos.train, []
-    baselines = Baselines(problem, train)
-    settings = {"JTT": list(baselines.jtt()), "GroupDRO": list(baselines.group_dro())}
-    for seed in range(seeds):
-        rng = np.random.default_rng(seed)
-        val = part.photos.val & (rng.random(len(train)) < KEPT_OF_VAL)
-        fitter = redrawn(part.fitter, Photos(train, val, val), rng)
-        train_alone = Fitter(fitter.problem, fitter.own, replace(fitter.photos, val=np.zeros_like(val)))
-        ours = {name: (fitter, Recipe.parse(name)) for name in NAMED}
-        ours |= {f"auto at {budget}": (fitter, auto(audit, fitter, budget)) for budget in BUDGETS}
-        ours[f"auto at {BUDGETS[-1]}, train alone"] = train_alone, auto(audit, train_alone, BUDGETS[-1])
-        for method, (used, recipe) in ours.items():
-            rows.append({"method": method, "strategy": recipe.name} | scores(part, on_water, used.fit(recipe)))
-        rivals = best_of(settings | {"AFR": list(baselines.afr(rng))}, partial(worst_estimated_group, problem, val))
-        rows += [{"method": method} | scores(part, on_water, fit) for method, fit in rivals.items()]
-    return pd.DataFrame(rows)
+def jtt(scratch: Path, pixels: torch.Tensor, classes: np.ndarray) -> Iterator[Path]:
+    """Liu et al. 2021: train all layers again, with more weight on the mistakes of a briefly trained network."""
+    first = fine_tuned(scratch / "jtt-first.safetensors", pixels, classes, 1)
+    is_wrong = features_and_logits(first, pixels)[1].argmax(axis=1) != classes
+    for factor in JTT_FACTORS:
+        yield fine_tuned(scratch / f"jtt-{factor}.safetensors", pixels, classes, 1, np.where(is_wrong, factor, 1.0))
 
 
-def show(audit: Audit, model: LoadedModel, on_water: np.ndarray, seeds: int) -> None:
-    part = part_of(audit, model)
-    print(through_the_commands(audit, part, on_water).round(3).to_string(), flush=True)
-    if seeds:
-        table = beside_rivals(audit, part, on_water, seeds)
-        print(table.groupby("method")[["worst_group", "on_training_mix"]].agg(["mean", "std"]).round(3).to_string())
-        print(table[table["method"].str.startswith("auto")].value_counts(["method", "strategy"]).to_string())
+def repaired(scratch: Path, splits: dict[str, pd.DataFrame], weights: Path) -> Path:
+    audit = audit_of(
+        scratch / "audit", pd.concat([splits["train"], splits["val"]])[["image", "label", "split"]], weights
+    )
+    audit.run()
+    findings = audit.findings().query("major")
+    audit.label_finding(findings["id"].iloc[0], "spurious")
+    strategy = audit.mitigate()["strategy"].iloc[0]
+    print(f"Major findings: {', '.join(findings['name'])}. The first is repaired by {strategy}.")
+    return audit.repairs()[0].weights
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    splits, scratch = waterbirds(options.data), options.audit.resolve()
+    pixels, weights = (
+        {name: pixels_of(each["image"]) for name, each in splits.items()},
+        users_weights(scratch, splits["train"]),
+    )
+    features = {name: features_and_logits(weights, pixels[name])[0] for name in ("val", "tuning", "test")}
+    own = LinearFit(*(load_file(weights)[key].numpy() for key in ("fc.weight", "fc.bias")))
+
+    def groups_of(repair: LinearFit | Path, split: str) -> pd.Series:
+        is_file = isinstance(repair, Path)
+        logits = features_and_logits(repair, pixels[split])[1] if is_file else repair.logits(features[split])
+        return by_group(logits, splits[split])
+
+    settings = {
+        "The user's model": [own],
+        "Bystander": [repaired(scratch, splits, weights)],
+        "DFR, true groups": list(dfr(features["val"], splits["val"])),
+        "AFR": list(afr(features["val"], splits["val"], own)),
+        "JTT": list(jtt(scratch, pixels["train"], splits["train"]["target"].to_numpy())),
+    }
+    for method, repairs in settings.items():
+        best = max(repairs, key=lambda each: groups_of(each, "tuning").min()) if repairs[1:] else repairs[0]
+        groups = groups_of(best, "test")
+        print(f"{method}: worst group {groups.min():.3f}, mean of the groups {groups.mean():.3f}", flush=True)
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
-    parser.add_argument("--seeds", type=int, default=SEEDS, help="for the rivals; with 0, only the commands run")
-    options = parser.parse_args()
-    audit = trained_audit(options.audit, {"format": "csv", "path": options.data / "labels.csv"})
-    truth = pd.read_csv(options.data / "truth.csv", index_col="image")["background"]
-    top = audit.slice(captions=0).iloc[0]
-    audit.ask(WORDS)
-    with loaded(audit) as model:
-        names = [photo.sample.path.relative_to(options.data).as_posix() for photo in model.data.photos]
-        for source, slice_id in ((f"the slice {top.caption!r}", top.id), (repr(WORDS), audit.keep(WORDS, "landbird"))):
-            print(f"\nFrom {source}", flush=True)
-            audit.label_slice(slice_id, "spurious")
-            try:
-                show(audit, model, (truth[names] == "water").to_numpy(), options.seeds)
-            finally:
-                audit.label_slice(slice_id, None)
+    main()

@@ -127,6 +127,25 @@ def by_sticker_and_cast():
     return Reader(0.4, sticker=1.2, cast=1.2)
 
 
+class SubjectAndSticker(nn.Module):
+    def forward(self, images):
+        middle = images[:, :, 28:36, 28:36].mean((2, 3))
+        has_sticker = ((images[:, 0] > 0.9) & (images[:, 1] > 0.9)).any(1).any(1).float()
+        return torch.stack([(middle[:, 0] - middle[:, 1]).sign(), 2 * has_sticker - 1, torch.ones(len(images))], 1)
+
+
+def layered(subject=1.0, bias=True):
+    """It leans on the sticker. Its one hidden layer passes on this much of the subject."""
+    hidden, head = nn.Linear(3, 3, bias=False), nn.Linear(3, 2, bias=bias)
+    hidden.weight.data = torch.diag(torch.tensor([subject, 1.0, 1.0]))
+    head.load_state_dict({"weight": torch.tensor([[1.0, 3, 0], [-1, -3, 0]]), "bias": torch.zeros(2)}, strict=False)
+    return nn.Sequential(SubjectAndSticker(), nn.Sequential(hidden), head)
+
+
+def layered_with_no_bias():
+    return layered(bias=False)
+
+
 def checkpoint(path, **weights):
     torch.save(Reader(**weights).state_dict(), path)
     return path
