@@ -12,6 +12,8 @@ import bystander
 from bystander.cli.main import main
 from bystander_app import ROOTS_VARIABLE, SERVED_VARIABLE
 
+# Or it asks PyPI for its newest version as it is imported.
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -83,7 +83,7 @@ Side = Annotated[int, Field(ge=8, le=2048)]
 Spread = Annotated[float, Field(gt=0)]
 Task = Literal["multilabel", "multiclass"]
 Resize = Literal["pad", "crop", "stretch", "border"]
-Channels = Literal["rgb", "bgr", "grey"]
+Channels = Literal["rgb", "bgr", "grey", "grey3"]
 Scaling = Literal["imagenet", "0..1", "-1..1", "0..255", "caffe"]
 Split = Annotated[Literal["train", "val", "test"], AnyCase]
 Absence = Annotated[Literal["no", "unknown"], AnyCase]
@@ -129,7 +129,7 @@ class DataConfig(TableOptions):
 
     @property
     def annotates_objects(self) -> bool:
-        return self.format not in ("folders", "csv")
+        return self.format not in ("folders", "names", "csv")
 
     @property
     def caption_paths(self) -> list[Path]:
@@ -164,6 +164,11 @@ class ModelConfig(_Table):
     mean: Annotated[tuple[float, float, float] | None, ForEachChannel] = None
     std: Annotated[tuple[Spread, Spread, Spread] | None, ForEachChannel] = None
     outputs: Annotated[Literal["logits", "probabilities"] | None, AnyCase] = None
+
+    @property
+    def shape(self) -> tuple[int, int] | None:
+        """`size` as height and width."""
+        return (self.size, self.size) if isinstance(self.size, int) else self.size
 
 
 class RepairConfig(_Table):

@@ -21,6 +21,13 @@ GREY = Image.fromarray(LEVELS)
 COLOUR = Image.fromarray(np.stack([LEVELS, LEVELS[:, ::-1], LEVELS // 2], axis=-1))
 
 
+def table_of_levels(levels):
+    table = pydicom.Dataset()
+    table.add_new("LUTDescriptor", "US", [len(levels), 0, 8])
+    table.add_new("LUTData", "US", levels)
+    return table
+
+
 def decoded(path):
     return np.asarray(decode_photo(path, file_digest(path))).astype(int)
 
@@ -82,6 +89,9 @@ def test_heic_is_read_upright(tmp_path):
             {"RescaleSlope": 1, "RescaleIntercept": -1000, "WindowCenter": 0, "WindowWidth": 400},
             [0, 128, 255],
         ),
+        ("MONOCHROME2", {"WindowCenter": 1000, "WindowWidth": 4000, "VOILUTFunction": "SIGMOID"}, [69, 128, 244]),
+        ("MONOCHROME2", {"RescaleSlope": -1, "RescaleIntercept": 0}, [255, 193, 0]),
+        ("MONOCHROME2", {"VOILUTSequence": [table_of_levels([0] * 500 + [200] * 1000 + [255])]}, [0, 200, 255]),
     ],
 )
 def test_dicom_is_read_as_a_viewer_shows_it(tmp_path, monkeypatch, kind, tags, expected):
@@ -93,6 +103,17 @@ def test_dicom_is_read_as_a_viewer_shows_it(tmp_path, monkeypatch, kind, tags, e
     monkeypatch.setitem(sys.modules, "pydicom", None)
     with pytest.raises(UnusablePhoto, match="`dicom` extra"):
         decoded(tmp_path / "a.dcm")
+
+
+def test_dicom_with_no_window_keeps_its_levels_and_a_truncated_one_is_skipped(tmp_path):
+    scan = pydicom.examples.ct
+    scan.save_as(path := tmp_path / "a.dcm")
+    assert len(np.unique(decoded(path))) > 200
+    scan.file_meta.TransferSyntaxUID = pydicom.uid.DeflatedExplicitVRLittleEndian
+    scan.save_as(path)
+    path.write_bytes(path.read_bytes()[:-2000])
+    with pytest.raises(UnusablePhoto, match="damaged"):
+        decoded(path)
 
 
 def save_turned(path, orientation, size=(64, 32)):

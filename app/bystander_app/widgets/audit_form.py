@@ -60,7 +60,7 @@ class Form:
 def data_overrides(form: Form) -> dict[str, object]:
     before, (left, right) = set(form.typed), st.columns(2)
     with left:
-        form.choice("format", "Format", ["coco", "voc", "yolo", "labelme", "folders", "csv"])
+        form.choice("format", "Format", ["coco", "voc", "yolo", "labelme", "folders", "names", "csv"])
         form.text("image_column", "Image column")
         form.text("label_column", "Label column")
         form.text("class_columns", "Class columns", "Columns of yes and no, as a,b,c")

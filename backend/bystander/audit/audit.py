@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -30,6 +30,9 @@ from bystander.views.preflight import Preflight
 from bystander.views.releases import check_table
 from bystander.views.results import Comparison, Repair, Scan
 from bystander.views.stored import StoredResults
+
+if TYPE_CHECKING:
+    from torch import nn
 
 Place = str | PathLike[str]
 
@@ -308,8 +311,9 @@ class Audit:
         """Write SPIRE's edited photos and their COCO JSON to a new folder, and give their number."""
         return self.jobs.run("augment", progress, out=out, fill=fill)
 
-    def compare(self, other: Place | None = None, *, progress: Progress = silent) -> pd.DataFrame:
-        """With a checkpoint, with another audit's model, or else with the latest repair. See also `comparisons()`."""
+    def compare(self, other: "Place | nn.Module | None" = None, *, progress: Progress = silent) -> pd.DataFrame:
+        """With a checkpoint, a module or another audit's model; or else the latest repair. See `comparisons()`."""
+        other = self._as_file(other)
         latest = None if other else self._folder.repairs.latest()
         self.jobs.run("compare", progress, other=other, repair=latest and latest.id)
         return self.comparisons()[0].patterns
@@ -320,17 +324,25 @@ class Audit:
 
     def check(
         self,
-        weights: Place | None = None,
+        weights: "Place | nn.Module | None" = None,
         *,
         limit: float | None = None,
         recall_drop: float | None = None,
         accuracy_drop: float | None = None,
         progress: Progress = silent,
     ) -> dict[str, Any]:
-        """Hold a checkpoint, or the audited model, to the verdicts. `result` is pass, fail or inconclusive."""
+        """Hold a checkpoint, a module or the audited model to the verdicts. `result` is pass, fail or inconclusive."""
+        weights = self._as_file(weights)
         return self.jobs.run(
             "check", progress, weights=weights, limit=limit, recall_drop=recall_drop, accuracy_drop=accuracy_drop
         ).as_json()
+
+    def _as_file(self, weights: "Place | nn.Module | None") -> Place | None:
+        if weights is None or isinstance(weights, str | PathLike):
+            return weights
+        from bystander.models.sources.module_source import saved_weights
+
+        return saved_weights(weights, self._folder.cache_path / "modules")
 
     def checks(self) -> pd.DataFrame:
         """The gate's latest word on each set of weights that it has checked, the newest first."""

@@ -24,7 +24,7 @@ def _guess(words: str) -> Any:
 
 def _write_settings(
     audit: Path,
-    data: Annotated[Path | None, typer.Option(help="COCO, VOC, YOLO, Labelme, class folders or a table.")] = None,
+    data: Annotated[Path | None, typer.Option(help="Class folders, a table, annotations, a zip, or hf:NAME.")] = None,
     model: Annotated[str | None, typer.Option(help="timm:, torchvision:, hf:, clip:, onnx: or python:.")] = None,
     weights: Annotated[Path | None, typer.Option(help="Your checkpoint.")] = None,
     base: Base = None,
@@ -52,7 +52,9 @@ def _write_settings(
     white_level: Annotated[int | None, _guess("White in photos of more than 8 bits, such as 4095.")] = None,
     weights_key: Annotated[str | None, _guess("The checkpoint's key or prefix, such as state_dict.")] = None,
     scaling: Annotated[str | None, _guess("imagenet, 0..1, -1..1, 0..255 or caffe.")] = None,
-    channels: Annotated[str | None, _guess("rgb, bgr or grey.")] = None,
+    mean: Annotated[str | None, _guess("Of your Normalize, as 0.49,0.48,0.45.")] = None,
+    std: Annotated[str | None, _guess("Likewise.")] = None,
+    channels: Annotated[str | None, _guess("rgb, bgr, grey, or grey3 for grey in three channels.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace audit.toml, keeping a copy.")] = False,
 ) -> None:
     from bystander.onboarding.creating import create_audit
@@ -64,6 +66,7 @@ def _write_settings(
     }
     settings |= {"base": base, "task": task, "size": size, "resize": resize}
     settings |= {"weights_key": weights_key, "scaling": scaling, "channels": channels}
+    settings |= {"mean": _numbers(mean, "--mean"), "std": _numbers(std, "--std")}
     if model is None and any(settings.values()):
         raise BystanderError("Those options describe a model. Name it with --model, as in --model timm:resnet18.")
     if model and trained_on is None and sys.stdin.isatty():
@@ -128,6 +131,13 @@ def _classes(typed: str | None) -> Path | list[str] | None:
         return None
     is_list = "," in typed or not (Path(typed).suffix or Path(typed).exists())
     return [name.strip() for name in typed.split(",")] if is_list else Path(typed)
+
+
+def _numbers(typed: str | None, option: str) -> list[float] | None:
+    try:
+        return [float(each) for each in typed.strip("[]() ").replace(",", " ").split()] if typed else None
+    except ValueError as error:
+        raise BystanderError(f"{option} takes one number or three, as 0.49,0.48,0.45, and not {typed!r}.") from error
 
 
 def _splits(typed: str | None) -> list[str] | None:

@@ -3,9 +3,10 @@
 import ast
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from bystander.data.names import NameIndex
 from bystander.data.synsets import SYNSET
@@ -31,6 +32,22 @@ def read_class_list(path: Path, data_classes: Collection[str] = ()) -> list[str]
         raise BystanderError(
             f"{path} is no list of classes: {error}. Write one name on each line, in the order of the outputs."
         ) from error
+
+
+def class_names(given: Any) -> list[str]:
+    """From any sequence, or from a table between names and numbers."""
+    try:
+        if isinstance(given, Mapping):
+            return _tidied(_of_document({_item(key): _item(value) for key, value in given.items()}))
+        if isinstance(given, Set):
+            raise ValueError("a set has no order")
+        return _tidied(_of_document(list(map(_item, given))))
+    except (ValueError, TypeError) as error:
+        raise BystanderError(f"`classes` must name the classes in the order of the outputs: {error}.") from error
+
+
+def _item(value: Any) -> object:
+    return value.item() if hasattr(value, "item") else value
 
 
 def parse_class_list(text: str, data_classes: Collection[str] = ()) -> list[str]:

@@ -1,13 +1,17 @@
 """HEIC and DICOM, which Pillow cannot open by itself. Their libraries are extras."""
 
 import io
+import struct
+import zlib
 from functools import cache
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 HEIC_SUFFIXES = (".heic", ".heif")
 DICOM_SUFFIXES = (".dcm", ".dicom")
+DAMAGE = (AttributeError, ValueError, TypeError, LookupError, EOFError, OSError, zlib.error, struct.error)
 
 
 class CannotDecode(Exception):
@@ -24,7 +28,7 @@ def allow_heic() -> None:
 
 
 def open_dicom(content: bytes, max_pixels: int) -> Image.Image:
-    """As a viewer shows it: through the file's own window, or else over the range that its bits can hold."""
+    """As a viewer shows it: through the file's own window or table, or else from its darkest level to its brightest."""
     try:
         import pydicom
     except ImportError as error:
@@ -33,19 +37,32 @@ def open_dicom(content: bytes, max_pixels: int) -> Image.Image:
         scan = pydicom.dcmread(io.BytesIO(content))
         if int(scan.get("NumberOfFrames") or 1) > 1 or scan.Rows * scan.Columns > max_pixels:
             raise CannotDecode(f"it is DICOM of several frames, or of over {max_pixels // 10**6} megapixels")
-        levels, low, span = scan.pixel_array, 0.0, 2.0**scan.BitsStored - 1
+        levels = scan.pixel_array
         if scan.PhotometricInterpretation == "PALETTE COLOR":
             levels = pydicom.pixels.apply_color_lut(levels, scan)
-            span = np.iinfo(levels.dtype).max
-        elif levels.ndim == 2 and scan.get("WindowCenter") is not None and scan.get("WindowWidth"):
-            centre, width = (float(np.ravel(each)[0]) for each in (scan.WindowCenter, scan.WindowWidth))
-            levels, low, span = pydicom.pixels.apply_modality_lut(levels, scan), centre - width / 2, max(width - 1, 1)
-        elif scan.PixelRepresentation:
-            low = -(span + 1) / 2
+            shares = levels / np.iinfo(levels.dtype).max
+        else:
+            shares = _grey_shares(scan) if levels.ndim == 2 else levels / (2.0**scan.BitsStored - 1)
     except (RuntimeError, NotImplementedError) as error:
         raise CannotDecode("it is DICOM that pydicom cannot decompress without a plugin such as pylibjpeg") from error
-    except (pydicom.errors.InvalidDicomError, AttributeError, ValueError, TypeError, EOFError, OSError) as error:
+    except (pydicom.errors.InvalidDicomError, pydicom.errors.BytesLengthException, *DAMAGE) as error:
         raise CannotDecode("it is DICOM that is damaged, or holds no picture") from error
-    shares = ((levels - low) / span).clip(0, 1)
     shares = 1 - shares if scan.PhotometricInterpretation == "MONOCHROME1" else shares
-    return Image.fromarray((shares * 255).round().astype(np.uint8))
+    return Image.fromarray((shares.clip(0, 1) * 255).round().astype(np.uint8))
+
+
+def _grey_shares(scan: Any) -> np.ndarray:
+    from pydicom import pixels
+
+    levels = pixels.apply_modality_lut(scan.pixel_array, scan)
+    if scan.get("VOILUTSequence"):
+        entries, first, bits = (descriptor := scan.VOILUTSequence[0].LUTDescriptor)
+        # pydicom looks up in the table's own type, which must be able to count its entries.
+        descriptor[2] = 16
+        inside = levels.round().astype(np.int64).clip(first, first + (entries or 2**16) - 1)
+        return pixels.apply_voi(inside, scan) / (2**bits - 1)
+    low, high = levels.min().astype(float), levels.max().astype(float)
+    if scan.get("WindowCenter") is not None and scan.get("WindowWidth"):
+        with np.errstate(over="ignore"):
+            levels, (low, high) = (pixels.apply_windowing(each, scan) for each in (levels, np.array([-np.inf, np.inf])))
+    return (levels - low) / ((high - low) or 1)

@@ -34,6 +34,8 @@ class Geometry:
     like_torch: bool = False
     # False resizes as OpenCV does: a few pixels are sampled, where Pillow blends all that a frame pixel covers.
     antialias: bool = field(default=True, repr=False)
+    # For crop: albumentations rounds the longer side, where torchvision cuts its fraction off.
+    rounds_sides: bool = field(default=False, repr=False)
     # For border: the colour around the photo.
     fill: tuple[int, int, int] = field(default=(0, 0, 0), repr=False)
     # The data set's white, for photos of more than 8 bits.
@@ -128,9 +130,10 @@ class Geometry:
         if self.resize == "border":
             ratio = max(size[0] / width, size[1] / height)
             return max(round(size[0] / ratio), 1), max(round(size[1] / ratio), 1)
+        whole = round if self.rounds_sides else math.floor
         if size[0] * height <= size[1] * width:
-            return width, int(width * size[1] / size[0])
-        return int(height * size[0] / size[1]), height
+            return width, whole(width * size[1] / size[0])
+        return whole(height * size[0] / size[1]), height
 
     def _crop_corner(self, resized: tuple[int, int]) -> tuple[int, int]:
         left, top = (resized[0] - self.width) / 2, (resized[1] - self.height) / 2

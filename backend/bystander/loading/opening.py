@@ -1,6 +1,7 @@
 """Loading what audit.toml names."""
 
 from contextlib import closing
+from dataclasses import replace
 
 from bystander.config import IN_MEMORY, ModelConfig
 from bystander.data.calibration import lined_up, on_one_scale
@@ -17,6 +18,7 @@ from bystander.loading.causes import with_causes
 from bystander.loading.context import JobContext
 from bystander.loading.copies import with_copies
 from bystander.loading.data import LoadedData, MadeObjects
+from bystander.loading.framing import is_guessed, with_best_framing
 from bystander.loading.intake import decodable_photos, inspect_photos
 from bystander.loading.model import LoadedModel
 from bystander.loading.scaling import with_best_scaling
@@ -65,5 +67,14 @@ def line_up(
     if classifier.scaling_is_guess:
         classifier = with_best_scaling(LoadedModel.of(data, config, classifier, Engine(runner), file_digests))
         runner = Runner(classifier, runner.device)
+    if is_guessed(config, classifier):
+        classifier = with_best_framing(LoadedModel.of(data, config, classifier, Engine(runner), file_digests))
+        runner, frames = Runner(classifier, runner.device), data.frames.fitted_to(classifier.preprocessing.geometry)
+        # Thumbnails are kept for each framing.
+        data = replace(
+            data,
+            frames=frames,
+            photos=decodable_photos(data.photos, dataset, frames, context.folder.thumbnails, context.progress),
+        )
     engine = context.resources.enter_context(cluster_engine(runner, ray)) if ray else Engine(runner)
     return LoadedModel.of(data, config, classifier, engine, file_digests)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bystander.config import load_config
 from bystander.errors import BystanderError
+from bystander.loading.framing import is_guessed, with_best_framing
 from bystander.loading.model import LoadedModel
 from bystander.loading.scaling import with_best_scaling
 from bystander.models.checkpoint import read_checkpoint
@@ -31,4 +32,6 @@ def model_of_audit(model: LoadedModel, folder: Path) -> LoadedModel:
     if (config := load_config(folder).model) is None:
         raise BystanderError(f"The audit {folder} has no [model] to compare with.")
     other = model.with_classifier(load_classifier(config, folder, model.data.dataset.classes), config)
+    if is_guessed(config, other.classifier):
+        return other.with_classifier(with_best_framing(other))
     return other.with_classifier(with_best_scaling(other)) if other.classifier.scaling_is_guess else other

@@ -92,13 +92,13 @@ def _record_inputs(
 def _listed_files(data: LoadedData) -> list[Path]:
     """The files of the formats that find their photos or annotations by listing folders."""
     kind = data.config.format
-    photos = [photo.sample.path for photo in data.photos] if kind in ("folders", "yolo") else []
+    photos = [photo.sample.path for photo in data.photos] if kind in ("folders", "names", "yolo") else []
     per_photo = {"voc": ".xml", "yolo": ".txt", "labelme": ".json"}.get(kind)
     return photos + [path for path in data.dataset.files if path.suffix.lower() == per_photo]
 
 
 def _listed_trees(data: LoadedData) -> list[Path]:
-    named = (data.config.path, *data.config.split_paths.values()) if data.config.format == "folders" else ()
+    named = (data.config.path, *data.config.split_paths.values()) if data.config.format in ("folders", "names") else ()
     return [path for path in named if path]
 
 

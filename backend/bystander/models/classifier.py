@@ -24,6 +24,13 @@ def for_each_channel(values: Sequence[float]) -> Rgb:
     return red, green, blue
 
 
+def ready(module: nn.Module) -> nn.Module:
+    """For inference. A visit to training mode empties what a layer has cached of its weights, as LeViT's do."""
+    module.train()
+    module.eval()
+    return module.requires_grad_(False)
+
+
 @dataclass(frozen=True)
 class Preprocessing:
     geometry: Geometry

@@ -1,7 +1,7 @@
 """Finding a model's final linear layer by watching it run."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,8 @@ from bystander.models.classifier import Head, Preprocessing
 from bystander.models.memory import one_kind_of_error
 from bystander.models.outputs import task_of_outputs
 
+# An attribute of a module with several outputs: the key or the place of its class scores.
+SCORES_KEY = "_bystander_scores"
 # What a model may do to its head's logits before it returns them, and the task that this shows it was built for.
 FINAL_STEPS: tuple[tuple[Callable[[torch.Tensor], torch.Tensor], Task | None], ...] = (
     (lambda logits: logits, None),
@@ -38,6 +40,21 @@ class Ending:
 
 def scores_of(module: nn.Module, batch: torch.Tensor) -> torch.Tensor:
     """Run the user's module, and give its class scores as (images, classes)."""
+    outputs = outputs_of(module, batch)
+    return outputs[getattr(module, SCORES_KEY, next(iter(outputs)))]
+
+
+def choose_scores(module: nn.Module, batch: torch.Tensor, count: int) -> None:
+    """Of several outputs, have `scores_of` take the one with a score for each of `count` classes."""
+    with torch.no_grad():
+        outputs = outputs_of(module, batch)
+    fitting = {key: each for key, each in outputs.items() if each.shape[1] == count and each.is_floating_point()}
+    if len(outputs) > 1 and fitting:
+        setattr(module, SCORES_KEY, next(iter(fitting)))
+
+
+def outputs_of(module: nn.Module, batch: torch.Tensor) -> dict[object, torch.Tensor]:
+    """Those with a row for each image, by their key or place. `logits` comes first."""
     try:
         with one_kind_of_error():
             output: Any = module(batch)
@@ -48,11 +65,19 @@ def scores_of(module: nn.Module, batch: torch.Tensor) -> torch.Tensor:
             f"The model failed on a batch of shape {list(batch.shape)}: {type(error).__name__}: {error}. "
             "Check `size` and `source` in audit.toml."
         ) from error
-    scores = output["logits"] if isinstance(output, dict) and "logits" in output else output
-    scores = scores[0] if isinstance(scores, tuple | list) else scores
-    if not torch.is_tensor(scores) or scores.numel() % len(batch) or (len(batch) > 1 and len(scores) != len(batch)):
+    parts = (
+        dict(output)
+        if isinstance(output, Mapping)
+        else dict(enumerate(output if isinstance(output, tuple | list) else [output]))
+    )
+    outputs = {
+        key: each.reshape(len(batch), -1)
+        for key, each in sorted(parts.items(), key=lambda part: part[0] != "logits")
+        if torch.is_tensor(each) and (len(batch) == 1 or each.shape[:1] == batch.shape[:1])
+    }
+    if not outputs:
         raise BystanderError("The model must return a tensor with one row of class scores for each image.")
-    return scores.reshape(len(batch), -1)
+    return outputs
 
 
 def probe_batch(preprocessing: Preprocessing) -> torch.Tensor:

@@ -28,8 +28,9 @@ def normalised(pixels: Pixels, preprocessing: Preprocessing, device: torch.devic
     batch = on_device(pixels, device).float()
     if preprocessing.channels == "bgr":
         batch = batch.flip(-1)
-    elif preprocessing.channels == "grey":
+    elif preprocessing.channels.startswith("grey"):
         batch = (batch * torch.tensor(LUMA, device=device)).sum(-1, keepdim=True)
+        batch = batch.repeat(1, 1, 1, 3) if preprocessing.channels == "grey3" else batch
     # Tiled to the length of a row, since arithmetic over an axis of three values is not vectorised.
     mean, std = (torch.tensor(values, device=device).repeat(batch.shape[2], 1) for values in preprocessing.mean_and_std)
     return batch.div_(255).sub_(mean).div_(std).permute(0, 3, 1, 2)

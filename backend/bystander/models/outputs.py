@@ -83,6 +83,10 @@ def match_outputs(
         spellings = [*_synonyms(output), synset or words_for(output)]
         if name := mapped.get(column, next(filter(None, map(known.match, spellings)), None)):
             columns.setdefault(name, []).append(column)
+    for first in (0, 1):
+        # The data may only number the classes that the model names.
+        if not columns and set(classes) == set(numbers := [str(at + first) for at in range(len(outputs))]):
+            columns = {number: [at] for at, number in enumerate(numbers)}
     matched = tuple(name for name in classes if name in columns)
     if not matched:
         raise BystanderError(

@@ -10,7 +10,7 @@ import torch
 from bystander.config import ModelConfig, resolve_path
 from bystander.errors import BystanderError
 from bystander.models.checkpoint import read_checkpoint
-from bystander.models.classifier import Classifier
+from bystander.models.classifier import Classifier, ready
 from bystander.models.sources.loaders import LOADERS, load_network
 from bystander.models.weight_keys import SAVED_KEYS, Tensors, tensors_in
 
@@ -33,7 +33,7 @@ class Pretrained:
         module = copy.deepcopy(classifier.module)
         own = module.state_dict()
         module.load_state_dict(own | {key: own[key].lerp(tensor, share) for key, tensor in self.tensors.items()})
-        return replace(classifier, module=module)
+        return replace(classifier, module=ready(module))
 
 
 def find_pretrained(classifier: Classifier, config: ModelConfig, folder: Path, base: str | None) -> Pretrained | str:

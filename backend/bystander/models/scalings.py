@@ -29,5 +29,7 @@ def scaling_sentence(preprocessing: Preprocessing) -> str:
     numbers = " and ".join(
         f"{word} {', '.join(f'{value:.3g}' for value in values)}" for word, values in (("mean", mean), ("std", std))
     )
-    channels = {"rgb": "RGB", "bgr": "BGR", "grey": "one grey channel"}[preprocessing.channels]
+    channels = {"rgb": "RGB", "bgr": "BGR", "grey": "one grey channel", "grey3": "grey in three channels"}[
+        preprocessing.channels
+    ]
     return f"Its input is {channels}, scaled as {next(named, 'its own')}: {numbers}."

@@ -3,10 +3,10 @@
 Masks must follow the photo's geometry, so a transform cannot simply be called: it has to be understood.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import compress
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import compress, product
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -20,44 +20,77 @@ from bystander.models.inputs import LUMA
 INTERPOLATIONS = ("bilinear", "bicubic", "lanczos", "nearest", "box")
 TEST_SHAPES = ((403, 301), (290, 377), (351, 240))
 MAX_MEAN_ERROR = 1.5
+# A step that is taken half of the time all but surely shows in this many pairs of runs.
+REPEATS = 12
 # Noise that is shrunk this much stays rough only where it is not antialiased.
 SHARP_SCALE = 4.3
 MAX_ROUGHNESS_RATIO = 1.4
 
-Transform: TypeAlias = Callable[[Image.Image], Any]
+
+@dataclass(frozen=True)
+class Transform:
+    """torchvision's, albumentations' or a Hugging Face processor, as one function from pixels to pixels."""
+
+    given: Callable[..., Any]
+    # Whether it takes an array by the name `image`, and not a PIL image.
+    by_name: bool = False
+
+    @classmethod
+    def of(cls, given: Callable[..., Any]) -> "Transform":
+        problems = []
+        for transform in (cls(given), cls(given, by_name=True)):
+            try:
+                transform(np.zeros((256, 256, 3)))
+                return transform
+            except (TypeError, ValueError, RuntimeError, LookupError, AttributeError) as error:
+                problems.append(error)
+        raise BystanderError(
+            f"The transform must turn a PIL image into a tensor of one channel or three: {problems[0]}"
+        )
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        """As (height, width, channels)."""
+        pixels = pixels.astype(np.uint8)
+        output = self.given(image=pixels) if self.by_name else self.given(Image.fromarray(pixels))
+        if isinstance(output, Mapping):
+            output = output["pixel_values" if "pixel_values" in output else "image"]
+        frame = np.atleast_3d(np.asarray(output, dtype=np.float64).squeeze())
+        frame = frame if frame.shape[2] in (1, 3) else frame.transpose(1, 2, 0)
+        return frame.reshape(*frame.shape[:2], 1 if frame.shape[2] == 1 else 3)
+
+    @property
+    def keeps_size(self) -> bool:
+        return all(self(np.zeros((*size, 3))).shape[:2] == size for size in TEST_SHAPES)
 
 
-def preprocessing_of(transform: Transform) -> Preprocessing:
-    """`transform` takes a PIL image and gives an array of (channels, height, width)."""
-    black, white, red = (_run(transform, np.full((256, 256, 3), level)) for level in (0, 255, (255, 0, 0)))
+def preprocessing_of(given: Callable[..., Any], size: tuple[int, int] | None = None) -> Preprocessing:
+    """`size` is the photos' own height and width, for a transform that does not resize."""
+    transform = Transform.of(given)
+    noise = np.random.default_rng(0).integers(0, 256, (*TEST_SHAPES[0], 3))
+    if any(not np.array_equal(transform(noise), transform(noise)) for _ in range(REPEATS)):
+        raise BystanderError("The transform is random, as one for training is. Give the evaluation transform.")
+    black, white, red = (transform(np.full((256, 256, 3), level)) for level in (0, 255, (255, 0, 0)))
     height, width, count = black.shape
     low, high, reds = (frame[height // 2, width // 2] for frame in (black, white, red))
     span = high - low
     if span.all():
-        channels: Channels = "grey" if count == 1 else "bgr" if ((reds - low) / span).argmax() == 2 else "rgb"
+        reds = (reds - low) / span
+        channels: Channels = "bgr" if reds.argmax() == 2 else "rgb"
+        if np.ptp(reds) < 0.01:
+            channels = "grey" if count == 1 else "grey3"
 
         def frame_of(pixels: np.ndarray) -> np.ndarray:
-            levels = (_run(transform, pixels) - low) / span * 255
-            return levels[..., ::-1] if channels == "bgr" else levels
+            levels = (transform(pixels) - low) / span * 255
+            return levels[..., ::-1] if channels == "bgr" else levels[..., :1] if channels == "grey3" else levels
 
-        if geometry := _geometry_of(frame_of, width, height):
+        unresized = Geometry(size[1], size[0], "stretch") if size and transform.keeps_size else None
+        if geometry := unresized or _geometry_of(frame_of, width, height):
             mean, std = (for_each_channel(values) for values in np.round([-low / span, 1 / span], 6).tolist())
             return Preprocessing(geometry, mean, std, channels)
     raise BystanderError(
-        "The model's transform does more than resize, pad or centre-crop to one size and normalise, so masks cannot "
-        "follow it. Give its evaluation transform, and move any other step into the model."
+        "The transform must bring every photo to one size by resizing, padding or a centre crop, and then only "
+        "normalise it, or masks cannot follow it. Move any other step into the model."
     )
-
-
-def _run(transform: Transform, pixels: np.ndarray) -> np.ndarray:
-    try:
-        output = np.asarray(transform(Image.fromarray(pixels.astype(np.uint8))), dtype=np.float64)
-        count = 1 if output.size == output.shape[-2] * output.shape[-1] else 3
-        return output.reshape(count, *output.shape[-2:]).transpose(1, 2, 0)
-    except (TypeError, ValueError, RuntimeError, LookupError, AttributeError) as error:
-        raise BystanderError(
-            f"The transform must turn a PIL image into a tensor of one channel or three: {error}"
-        ) from error
 
 
 def _geometry_of(frame_of: Callable[[np.ndarray], np.ndarray], width: int, height: int) -> Geometry | None:
@@ -80,7 +113,8 @@ def _geometry_of(frame_of: Callable[[np.ndarray], np.ndarray], width: int, heigh
     corner = for_each_channel(frame_of(np.full((64, 512, 3), 255))[0, 0].round().tolist())
     shapes = (shape for each in filters for shape in _shapes(each, (int(corner[0]), int(corner[1]), int(corner[2]))))
     rough = sorted(shapes, key=lambda geometry: error(geometry, 1))[: 2 * len(filters)]
-    refined = (replace(shape, rounds_down=down) for shape in rough for down in (False, True))
+    roundings = list(product((False, True), repeat=2))
+    refined = (replace(shape, rounds_down=down, rounds_sides=sides) for shape in rough for down, sides in roundings)
     best = min(refined, key=error)
     # The two ways of rounding a crop's corner differ for one shape in four, so one of these tells them apart.
     trials += [trial((best.longest_side + extra, best.longest_side)) for extra in range(4)]
@@ -119,5 +153,5 @@ def _shapes(plain: Geometry, corner: tuple[int, int, int]) -> Iterator[Geometry]
         shape = replace(plain, crop_fraction=plain.width / side)
         yield replace(shape, resize="crop")
         yield shape
-        if 0 < sum(corner) < 3 * 255:
+        if sum(corner) < 3 * 255:
             yield replace(shape, resize="border", fill=corner)

@@ -15,6 +15,8 @@ Tensors: TypeAlias = dict[str, torch.Tensor]
 
 # An attribute that a loader may give a module: from the keys that its library saves to the module's own.
 SAVED_KEYS = "bystander_saved_keys"
+# Another: the prefixes of layers that a checkpoint may have, and that play no part in inference.
+TRAINING_ONLY = "_bystander_training_only"
 WRAPPERS = re.compile(r"((module|_orig_mod|model)\.)*")
 # Batch norm's step counter plays no part in inference, and older files lack it.
 STEP_COUNTER = "num_batches_tracked"
@@ -68,7 +70,7 @@ def tensors_in(stored: Mapping[str, object]) -> Tensors:
 def matches_of(module: nn.Module, state_dicts: Mapping[str, Tensors]) -> list[Match]:
     """For each state dict, the prefixes that give most of the module's keys, or else the likeliest."""
     expected, renamed = module.state_dict(), getattr(module, SAVED_KEYS, {})
-    matches = []
+    matches, unused = [], getattr(module, TRAINING_ONLY, ())
     for key, stored in state_dicts.items():
         counts = Counter(
             name[:at]
@@ -79,7 +81,7 @@ def matches_of(module: nn.Module, state_dicts: Mapping[str, Tensors]) -> list[Ma
         most = max(counts.values(), default=0)
         for prefix in [prefix for prefix, count in counts.items() if 2 * count > most] or [""]:
             names = {name.removeprefix(prefix): name for name in tensors_in(stored) if name.startswith(prefix)}
-            keys = {renamed.get(own, own): name for own, name in names.items()}
+            keys = {renamed.get(own, own): name for own, name in names.items() if not own.startswith(unused)}
             matches.append(_match(key, prefix, stored, keys, expected))
     return sorted(matches, key=lambda match: -len(match.keys.keys() & expected.keys()))
 

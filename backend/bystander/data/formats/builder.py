@@ -18,7 +18,7 @@ from bystander.files import seed_of
 
 MADE_SPLIT_PERCENT = {"train": 70, "val": 85, "test": 100}
 # An audit may lie among the data, and what it writes is none of the user's.
-AUDIT_FOLDERS = ("results", "cache", "jobs", "model")
+AUDIT_FOLDERS = ("results", "cache", "jobs", "model", "imported")
 
 
 class DatasetBuilder:

@@ -28,6 +28,8 @@ class Place:
     split: str
     # None for a photo that is in no class's folder.
     label: str | None
+    # The folder below the class's, if any.
+    inner: str | None = None
 
 
 def folder_layout(photos: Sequence[Path], root: Path, split: str = NO_SPLIT) -> dict[Path, Place]:
@@ -47,7 +49,7 @@ def folder_layout(photos: Sequence[Path], root: Path, split: str = NO_SPLIT) -> 
     if depth and not any(map(_tops, by_split.values())):
         by_split = {own: {folder: trails[folder][depth - 1 :] for folder in below} for own, below in by_split.items()}
     places = {
-        folder: Place(own, trail[0].strip() if trail else None)
+        folder: Place(own, trail[0].strip() if trail else None, next(iter(trail[1:]), None))
         for own, below in by_split.items()
         for folder, trail in below.items()
     }
@@ -60,6 +62,15 @@ def class_folders(places: Mapping[Path, Place]) -> list[str]:
     stems = {re.sub(r"\d+", "", name) for name in names}
     is_store = len(stems) == 1 and bool(STORAGE_WORDS & words_in(stems.pop()))
     return [] if len(names) < 2 or is_store or all(map(_is_storage, names)) else names
+
+
+def rival_classes(places: Mapping[Path, Place]) -> list[str]:
+    """The folders that recur inside class folders that hold no photos themselves. These may be the classes."""
+    pairs = {(place.label, place.inner) for place in places.values() if place.label}
+    counts = Counter(inner for _, inner in pairs if inner and not (_is_storage(inner) or split_named_in(inner)))
+    recurring = sorted(name for name, count in counts.items() if count > 1)
+    is_grid = all(inner for _, inner in pairs) and 2 * sum(counts[name] for name in recurring) > len(pairs)
+    return recurring if is_grid and len(recurring) > 1 and not all(map(str.isdecimal, recurring)) else []
 
 
 def masks_among(pictures: Sequence[Path], root: Path) -> set[Path]:

@@ -10,6 +10,7 @@ from bystander.data.formats.columns import image_column
 from bystander.data.formats.folder_layout import NO_CLASS_FOLDER, folder_layout, masks_among
 from bystander.data.formats.header import read_sheet, tables_in
 from bystander.data.formats.locate import NO_SPLIT, PhotoIndex, split_named_in
+from bystander.data.formats.split_lists import listed_splits
 from bystander.errors import BystanderError
 
 
@@ -25,9 +26,10 @@ def read_folders(config: DataConfig, builder: DatasetBuilder) -> None:
             raise no_classes_but_masks(root)
         loose = {place.split for place in places.values() if place.label is None} - {NO_SPLIT}
         listed = _listed_classes(index, loose, classes, config, builder) if loose else {}
+        splits = {} if any(place.split for place in places.values()) else listed_splits(index, builder)
         for path, place in places.items():
             if label := place.label or listed.get(path):
-                builder.add(Sample(path, place.split, frozenset({label})))
+                builder.add(Sample(path, splits.get(path, place.split), frozenset({label})))
             else:
                 builder.leave_out(path, NO_CLASS_FOLDER, str(path.relative_to(root)))
 

@@ -6,6 +6,7 @@ from bystander.config import DataConfig
 from bystander.data.dataset import Dataset
 from bystander.data.formats.builder import DatasetBuilder
 from bystander.data.formats.coco import read_coco
+from bystander.data.formats.file_names import read_file_names
 from bystander.data.formats.folders import read_folders
 from bystander.data.formats.labelme import read_labelme
 from bystander.data.formats.table import apply_labels, read_csv
@@ -19,6 +20,7 @@ READERS: dict[str, Callable[[DataConfig, DatasetBuilder], None]] = {
     "yolo": read_yolo,
     "labelme": read_labelme,
     "folders": read_folders,
+    "names": read_file_names,
     "csv": read_csv,
 }
 

@@ -1,11 +1,13 @@
 """Working out [data] from one path."""
 
+from codecs import BOM_UTF8
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from bystander.config import DataConfig
 from bystander.data.formats.coco import annotation_files_in
+from bystander.data.formats.file_names import file_name_advice
 from bystander.data.formats.labelme import is_labelme
 from bystander.data.formats.locate import files_under
 from bystander.data.formats.sheets import TABLE_SUFFIXES
@@ -17,6 +19,15 @@ from bystander.files import first_bytes, read_json
 FILE_FORMATS = {".json": "coco", ".txt": "csv"} | dict.fromkeys(YAML_SUFFIXES, "yolo")
 FILE_FORMATS |= dict.fromkeys(TABLE_SUFFIXES, "csv")
 FILES_LOOKED_AT = 5
+AS_DATASET = "Write the photos out as files, or give `bystander.init` a Dataset that reads it."
+PACKED_AS = {
+    **dict.fromkeys((".npz", ".npy", ".h5", ".hdf5", ".mat"), f"a file of arrays. {AS_DATASET}"),
+    **dict.fromkeys(
+        (".tfrecord", ".tfrecords", ".tfrec", ".mdb", ".rec", ".beton"), f"a file of records. {AS_DATASET}"
+    ),
+    **dict.fromkeys((".pkl", ".pickle", ".pt"), f"a pickle, which Bystander never opens. {AS_DATASET}"),
+    **dict.fromkeys((".7z", ".rar", ".zip", ".gz"), "an archive. Unpack it, and point at the folder."),
+}
 NOTHING_STATED = DataConfig(format="")
 
 
@@ -25,14 +36,26 @@ def recognise(path: Path, stated: DataConfig = NOTHING_STATED) -> dict[str, Any]
     if not path.exists():
         raise BystanderError(f"{path} does not exist. Check the path of the data.")
     kind = stated.format or (_folder_format(path) if path.is_dir() else _file_format(path))
-    if path.is_dir() and kind in (None, "csv") and (found := tables_or_folders(path, stated)):
-        return found
+    try:
+        if path.is_dir() and kind in (None, "csv") and (found := tables_or_folders(path, stated)):
+            return found
+    except BystanderError as error:
+        raise BystanderError(f"{error}{file_name_advice(path)}") from error
     if kind is None or (kind == "csv" and path.is_dir()):
         raise BystanderError(
             f"Cannot tell what kind of data {path} holds. Point at COCO JSON, VOC XML, a YOLO YAML file, Labelme "
-            "files, a folder for each class, or a table of image and label."
+            "files, a folder for each class, or a table of image and label." + _advice(path)
         )
     return {"format": kind, "path": path} | _companions(kind, path, stated)
+
+
+def _advice(path: Path) -> str:
+    files = [path] if path.is_file() else list(files_under(path, {*PACKED_AS, ".json"}))
+    if packed := next((each for each in files if each.suffix.lower() in PACKED_AS), None):
+        return f" {packed.name} is {PACKED_AS[packed.suffix.lower()]}"
+    if path.is_dir() and files:
+        return f" If {files[0].name} has the classes, save them as a CSV table.{file_name_advice(path)}"
+    return file_name_advice(path) if path.is_dir() else ""
 
 
 def _companions(kind: str, path: Path, stated: DataConfig) -> dict[str, Path | list[Path]]:
@@ -51,6 +74,11 @@ def _companions(kind: str, path: Path, stated: DataConfig) -> dict[str, Path | l
 
 def _file_format(path: Path) -> str | None:
     kind = FILE_FORMATS.get(path.suffix.lower())
+    if kind == "coco" and first_bytes(path).removeprefix(BOM_UTF8).lstrip().startswith(b"["):
+        raise BystanderError(
+            f"{path} is a list, as Label Studio and COCO's detections are, and no COCO annotations. "
+            "Export the classes as a CSV table, or the objects as COCO."
+        )
     return "labelme" if kind == "coco" and _is_labelme(path) else kind
 
 

@@ -125,8 +125,8 @@ def _parquet(path: Path) -> list[Reading]:
         file = parquet.ParquetFile(path)
         if held := [each.name for each in file.schema_arrow if "binary" in str(each.type)]:
             raise BystanderError(
-                f"{path} holds the photos themselves, in {listing(held)}. A Parquet table must name them as files: "
-                "save them in a folder for each class, and point at that."
+                f"{path} holds the photos themselves, in {listing(held)}. Give it to `init` as the data, "
+                "which unpacks it."
             )
         _require_small(path, sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)))
         return _of_records(file.read().to_pylist())
@@ -141,10 +141,13 @@ def _workbook(path: Path) -> list[Reading]:
     try:
         _require_small(path, sum(each.file_size for each in zipfile.ZipFile(content).infolist()))
         readings: list[Reading] = []
-        for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
-            # Some programs state a sheet's extent wrongly, which would cut rows off.
-            sheet.reset_dimensions()
-            readings.append(partial(_numbered, list(sheet.values)))
+        for sheet in openpyxl.load_workbook(content, data_only=True).worksheets:
+            rows = [list(row) for row in sheet.values]
+            # A value that spans rows holds for each. One that spans columns is a title.
+            for span in sheet.merged_cells.ranges:
+                for row in rows[span.min_row : span.max_row]:
+                    row[span.min_col - 1] = rows[span.min_row - 1][span.min_col - 1]
+            readings.append(partial(_numbered, rows))
         return readings
     except (zipfile.BadZipFile, KeyError, ValueError, TypeError, SyntaxError, OSError) as error:
         raise BystanderError(f"{path} is not a readable workbook. Save it again, or export it as CSV.") from error

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from bystander.config import DataConfig, TableOptions, resolve_path
 from bystander.data.dataset import Dataset
 from bystander.data.formats.columns import LabelsUnclear, image_column
-from bystander.data.formats.folder_layout import Place, class_folders, folder_layout, masks_among
+from bystander.data.formats.folder_layout import Place, class_folders, folder_layout, masks_among, rival_classes
 from bystander.data.formats.folders import no_classes_but_masks
 from bystander.data.formats.header import read_sheet, table_files_in, tables_in
 from bystander.data.formats.locate import PhotoIndex, folder_holding, has_photo_suffix, split_named_in
@@ -30,6 +30,12 @@ def tables_or_folders(folder: Path, stated: DataConfig) -> dict[str, str | Path]
     if not tables or (stated.labels and class_folders(places)):
         if masks and not class_folders(places):
             raise no_classes_but_masks(folder)
+        if classes and (inner := rival_classes(places)):
+            raise BystanderError(
+                f"The folders {listing(classes, 3)} each hold the folders {listing(inner, 3)}, so either may be the "
+                "classes. For the inner ones, point at one outer folder. "
+                "For the outer, set `format` (--format) to folders."
+            )
         return as_folders if class_folders(places) or has_classes else None
     filed = {path: place for path, place in places.items() if place.label}
     try:

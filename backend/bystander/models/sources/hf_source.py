@@ -28,6 +28,10 @@ def load_hf(request: Request) -> Network:
     transformers = quiet_transformers()
     folder = resolve_path(request.folder, request.name)
     place = str(folder) if folder.is_dir() else request.name
+    if (folder / "adapter_config.json").is_file() and not (folder / "config.json").is_file():
+        raise BystanderError(
+            f"{folder} holds a PEFT adapter alone. Save the result of `merge_and_unload()`, and name that."
+        )
     if (folder / "config.json").is_file() and not any((folder / name).is_file() for name in PROCESSOR_FILES):
         raise BystanderError(
             f"{folder} has no preprocessor_config.json, which says how photos are prepared. Copy it from the model "
@@ -67,7 +71,7 @@ def load_hf(request: Request) -> Network:
 
 def _module(kind: Any, place: str, config: Any, request: Request) -> tuple[Any, set[str]]:
     if not request.pretrained:
-        return kind.from_config(config, trust_remote_code=False), set()
+        return kind.from_config(config, trust_remote_code=False, dtype="float32"), set()
     module, report = kind.from_pretrained(
         place,
         config=config,

@@ -11,8 +11,8 @@ from bystander.config import IN_MEMORY, ModelConfig
 from bystander.data.class_list import read_class_list
 from bystander.errors import BystanderError
 from bystander.models.checkpoint import read_checkpoint
-from bystander.models.classifier import Classifier, Network, Preprocessing, Request
-from bystander.models.head import Ending, find_ending
+from bystander.models.classifier import Classifier, Network, Preprocessing, Request, ready
+from bystander.models.head import Ending, choose_scores, find_ending, probe_batch
 from bystander.models.scalings import scaled
 
 # The module that holds load_<prefix>. Each is imported when it is asked for, since its library takes seconds.
@@ -24,6 +24,7 @@ LOADERS = {
     "onnx": "sources.onnx_source",
     "python": "sources.python_source",
 }
+OTHER_FRAMEWORKS = (".keras", ".h5", ".hdf5", ".tflite", ".pb", ".mlmodel", ".mlpackage")
 # In the metadata of weights that `train` wrote.
 TRAINED_BY = {"trained_by": "bystander"}
 
@@ -76,18 +77,24 @@ def load_network(
             "This audit's model lives in a Python program. Run it there, with "
             "`bystander.open(path, model=..., transform=...)`, or name a `python:` source in audit.toml."
         )
+    if Path(config.source).suffix.lower() in OTHER_FRAMEWORKS:
+        raise BystanderError(
+            f"{config.source} is no PyTorch model. Export it to ONNX, and name that as onnx:model.onnx."
+        )
     if prefix not in LOADERS or not (name or prefix == "clip"):
         raise BystanderError(
             f"Unknown model source {config.source!r}. Start it with one of "
             f"{', '.join(f'{known}:' for known in LOADERS)}, as in timm:resnet18.tv_in1k."
         )
     load = getattr(importlib.import_module(f"bystander.models.{LOADERS[prefix]}"), f"load_{prefix}")
-    return load(Request(name.strip(), folder, pretrained, outputs, _size(config), tuple(classes)))
+    return load(Request(name.strip(), folder, pretrained, outputs, config.shape, tuple(classes)))
 
 
 def assemble(network: Network, config: ModelConfig, classes: Sequence[str] | None) -> Classifier:
-    module = network.module.cpu().float().eval().requires_grad_(False)
-    preprocessing, ending = _first_run(module, _preprocessing(network.preprocessing, config), config)
+    module = ready(network.module.cpu().float())
+    preprocessing, ending = _first_run(
+        module, _preprocessing(network.preprocessing, config), config, len(classes or ())
+    )
     outputs = ending.outputs
     if classes is None:
         raise BystanderError(
@@ -115,27 +122,29 @@ def assemble(network: Network, config: ModelConfig, classes: Sequence[str] | Non
     )
 
 
-def _first_run(module: nn.Module, preprocessing: Preprocessing, config: ModelConfig) -> tuple[Preprocessing, Ending]:
+def _first_run(
+    module: nn.Module, preprocessing: Preprocessing, config: ModelConfig, count: int
+) -> tuple[Preprocessing, Ending]:
     """A model that cannot take three channels is given one."""
+
+    def run(tried: Preprocessing) -> tuple[Preprocessing, Ending]:
+        choose_scores(module, probe_batch(tried), count)
+        return tried, find_ending(module, tried, config.head)
+
     try:
-        return preprocessing, find_ending(module, preprocessing, config.head)
+        return run(preprocessing)
     except BystanderError as error:
         if config.channels or preprocessing.channels == "grey":
             raise
-        grey = replace(preprocessing, channels="grey")
         try:
-            return grey, find_ending(module, grey, config.head)
+            return run(replace(preprocessing, channels="grey"))
         except BystanderError:
             raise error from error.__cause__
 
 
-def _size(config: ModelConfig) -> tuple[int, int] | None:
-    return (config.size, config.size) if isinstance(config.size, int) else config.size
-
-
 def _preprocessing(own: Preprocessing, config: ModelConfig) -> Preprocessing:
-    geometry = own.geometry
-    if size := _size(config):
+    geometry, is_learnt = own.geometry, not config.source.lower().startswith(("timm:", "python:"))
+    if size := config.shape:
         geometry = replace(geometry, height=size[0], width=size[1])
     if config.resize and (config.resize not in ("crop", "border") or geometry.resize != config.resize):
         geometry = replace(geometry, resize=config.resize, crop_fraction=1.0, fill=(0, 0, 0))
@@ -147,7 +156,7 @@ def _preprocessing(own: Preprocessing, config: ModelConfig) -> Preprocessing:
     )
     own = scaled(own, config.scaling) if config.scaling else own
     mean = config.mean or own.mean
-    if geometry.resize == "border" and geometry.fill == (0, 0, 0):
+    if geometry.resize == "border" and geometry.fill == (0, 0, 0) and (config.resize or not is_learnt):
         # As timm does.
         geometry = replace(geometry, fill=(round(255 * mean[0]), round(255 * mean[1]), round(255 * mean[2])))
     return Preprocessing(geometry, mean, config.std or own.std, config.channels or own.channels)

@@ -10,12 +10,14 @@ from bystander.errors import BystanderError
 from bystander.models.classifier import Network, Request
 from bystander.models.downloads import downloading
 from bystander.models.transforms import preprocessing_of
+from bystander.models.weight_keys import TRAINING_ONLY
 
 # torchvision builds these differently when it loads its own weights, and fine-tuned weights descend from those.
 AS_PRETRAINED = {
     "googlenet": {"transform_input": True, "init_weights": False, "aux_logits": False},
-    "inception_v3": {"transform_input": True, "init_weights": False},
+    "inception_v3": {"transform_input": True, "init_weights": False, "aux_logits": False},
 }
+SIDE_HEADS = ("AuxLogits.", "aux1.", "aux2.")
 
 
 def load_torchvision(request: Request) -> Network:
@@ -36,6 +38,7 @@ def load_torchvision(request: Request) -> Network:
         module = models.get_model(
             name, num_classes=request.outputs or len(categories), **AS_PRETRAINED.get(name.lower(), {})
         )
+    setattr(module, TRAINING_ONLY, SIDE_HEADS if name.lower() in AS_PRETRAINED and not request.pretrained else ())
     classes = None if request.outputs else categories
     task: Any = "multiclass" if classes else None
     return Network(module, preprocessing_of(weights.transforms()), f"torchvision:{name.lower()}", classes, task)
