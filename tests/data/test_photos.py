@@ -42,7 +42,7 @@ def inspect(path, size=None, box=(0, 0, 1, 1)):
         ("cmyk.JPG", COLOUR.convert("CMYK"), COLOUR, 6),
         ("grey.png", GREY, GREY, 0),
         ("grey and alpha.png", GREY.convert("LA"), GREY, 0),
-        ("palette.png", COLOUR.quantize(256), COLOUR, 0),
+        ("palette.png", COLOUR.quantize(256, Image.Quantize.MEDIANCUT), COLOUR, 0),
         ("rgba.png", COLOUR.convert("RGBA"), COLOUR, 0),
         ("16 bits.png", Image.fromarray(LEVELS.astype(np.uint16) * 257), GREY, 0),
         ("12 bits in 16.png", Image.fromarray(LEVELS.astype(np.uint16) * 16), GREY, 0),

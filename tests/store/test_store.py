@@ -184,3 +184,14 @@ def test_a_second_model_does_not_read_the_photos_again(tmp_path, monkeypatch):
     )
     audit.compare(tmp_path / "new.pt")
     assert len(inspected) == 45
+
+
+def test_an_audit_of_format_3_opens_whole(tmp_path):
+    stored = bystander.open(shutil.copytree(Path(__file__).with_name("stored_audit_3"), tmp_path / "stored"))
+    first = stored.findings().query("verdict == 'spurious'").iloc[0]
+    assert (first["name"], first["classes"], first["major"]) == ("person", ["racket"], True) and first["photos"]
+    (pattern,) = stored.repairs()[0].patterns
+    assert pattern.cost_before.unusual.value < pattern.cost_after.unusual.value and pattern.budget is None
+    assert stored.checks()["name"].tolist() == ["The audited model", "Repair 1"]
+    assert stored.comparisons()[0].summary.check.result == stored.repairs()[0].summary.check.result
+    assert stored.export(tmp_path / "out.safetensors").is_file() and "no person needed" in stored.report().read_text()

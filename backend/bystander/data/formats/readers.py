@@ -6,7 +6,7 @@ from bystander.config import DataConfig
 from bystander.data.dataset import Dataset
 from bystander.data.formats.builder import DatasetBuilder
 from bystander.data.formats.coco import read_coco
-from bystander.data.formats.file_names import read_file_names
+from bystander.data.formats.file_names import file_name_advice, read_file_names
 from bystander.data.formats.folders import read_folders
 from bystander.data.formats.labelme import read_labelme
 from bystander.data.formats.table import apply_labels, read_csv
@@ -40,4 +40,8 @@ def read_dataset(config: DataConfig) -> Dataset:
     if config.labels:
         builder.require_photos(source)
         apply_labels(config.labels, config, builder)
-    return builder.build(config.labels or source)
+    try:
+        return builder.build(config.labels or source)
+    except BystanderError as error:
+        advice = file_name_advice(source) if source.is_dir() and config.format != "names" else ""
+        raise BystanderError(f"{error}{advice}") from error

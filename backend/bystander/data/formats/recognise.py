@@ -40,7 +40,9 @@ def recognise(path: Path, stated: DataConfig = NOTHING_STATED) -> dict[str, Any]
         if path.is_dir() and kind in (None, "csv") and (found := tables_or_folders(path, stated)):
             return found
     except BystanderError as error:
-        raise BystanderError(f"{error}{file_name_advice(path)}") from error
+        if (advice := file_name_advice(path)) in str(error):
+            raise
+        raise BystanderError(f"{error}{advice}") from error
     if kind is None or (kind == "csv" and path.is_dir()):
         raise BystanderError(
             f"Cannot tell what kind of data {path} holds. Point at COCO JSON, VOC XML, a YOLO YAML file, Labelme "

@@ -44,7 +44,10 @@ def unpacked(typed: Path, folder: Path) -> Path:
         raise
     # The library passes on the errors of Arrow, tar and its own, with no common base.
     except Exception as error:
-        raise BystanderError(f"Cannot unpack {path}: {error.__cause__ or error}. Check that it is whole.") from error
+        kind = "an archive" if path.name.lower().endswith(ARCHIVES) else "Hugging Face data"
+        raise BystanderError(
+            f"Cannot unpack {path} as {kind}: {error.__cause__ or error}. Check that it is whole."
+        ) from error
 
 
 def _imported(data: Any, folder: Path) -> Path:
