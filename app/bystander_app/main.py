@@ -17,6 +17,7 @@ PAGES = {
     "slices": "scatter_plot",
     "objects": "select",
     "mitigate": "build",
+    "collect": "add_photo_alternate",
     "compare": "difference",
     "release": "verified",
     "jobs": "pending_actions",

@@ -241,7 +241,7 @@ def test_a_finished_job_has_an_outcome_and_a_link(repaired):
     tab = Tab("jobs")
     assert "Found 4 patterns." in tab.text and "Repair 1: " in tab.text
     assert ["repair=1" in each.proto.query_string for each in tab.app.page_link] == [False, True, False]
-    assert set(JOBS) - {*DESCRIBED, *PLAIN} == {"photos", "predict", "augment"}
+    assert set(JOBS) - {*DESCRIBED, *PLAIN} == {"photos", "predict", "augment", "ingredients"}
 
 
 def test_the_release_page_checks_a_repair_by_its_number(repaired):

@@ -10,6 +10,7 @@ from bystander.presentation.release_wording import (
 )
 from bystander.presentation.wording import in_words
 from bystander.release.results import FAIL, INCONCLUSIVE, PASS, Judgement
+from bystander_app.widgets.places import link
 from bystander_app.widgets.text import bold, literal
 
 RESULT_BADGES = {
@@ -28,6 +29,8 @@ def show_judgement(judgement: Judgement, title: str, expanded: bool = False) -> 
             st.markdown(leaning)
         if reason := headline_reason(judgement) if expanded else in_words(judgement.reason):
             st.text(reason)
+        if any(each.result == INCONCLUSIVE and each.photos_needed for each in judgement.patterns):
+            link("collect", "See which photos to add")
         with st.expander("Every check, and what to try next", expanded, type="compact"):
             for line in lines[:LINES_SHOWN]:
                 with st.container(gap=None):

@@ -12,6 +12,7 @@ from bystander.audit.jobs import Jobs
 from bystander.audit.pages import Pages
 from bystander.audit.review import Review
 from bystander.audit.running import run_steps
+from bystander.collecting.ingredients import Ingredients
 from bystander.config import Config, load_config
 from bystander.data.names import NameIndex, known_name, tidy_names
 from bystander.edits.looks import LOOKS, ImageFunction, OwnLook
@@ -25,6 +26,7 @@ from bystander.slices.cohorts import FALSE_ALARMS, MISSES
 from bystander.slices.options import tidy_words
 from bystander.store.folder import AuditFolder
 from bystander.verdicts import ATTRIBUTE, COPY, KEPT, SLICE, Topic, Verdict
+from bystander.views import notebook
 from bystander.views.masks import Colours, masks_as_coco, object_table
 from bystander.views.preflight import Preflight
 from bystander.views.releases import check_table
@@ -50,6 +52,9 @@ class Audit:
     def __repr__(self) -> str:
         return f"Audit({str(self.path)!r})"
 
+    def _repr_html_(self) -> str:
+        return notebook.audit_html(self)
+
     @property
     def config(self) -> Config:
         return load_config(self.path)
@@ -67,13 +72,15 @@ class Audit:
         """A row for each photo that was read: `path`, `labels`, `split`, `split_drawn`, `group` and each attribute."""
         return self.jobs.run("photos", progress)
 
-    def predictions(self, *, progress: Progress = silent) -> pd.DataFrame:
-        """`path`, and the model's probability for each class."""
-        return self.jobs.run("predict", progress)
+    def predictions(self, pool: Place | None = None, *, progress: Progress = silent) -> pd.DataFrame:
+        """`path`, and the model's probability for each class. With `pool`, for a folder of unlabelled photos."""
+        return self.jobs.run("predict", progress, pool=pool)
 
-    def export_predictions(self, out: Place, *, overwrite: bool = False, progress: Progress = silent) -> Path:
+    def export_predictions(
+        self, out: Place, *, pool: Place | None = None, overwrite: bool = False, progress: Progress = silent
+    ) -> Path:
         """Write `predictions()` as CSV."""
-        return write_new(_path(out), as_csv(self.predictions(progress=progress)).encode(), overwrite)
+        return write_new(_path(out), as_csv(self.predictions(pool, progress=progress)).encode(), overwrite)
 
     def train(
         self,
@@ -126,7 +133,7 @@ class Audit:
 
     def findings(self) -> pd.DataFrame:
         """The one ranked list: each cause, what it costs in accuracy, and whether it is `major` and needs a verdict."""
-        return self.results.current_findings().table(self.review.standing_as_scanned())
+        return notebook.FindingTable.of(self.results.current_findings(), self.review.standing_as_scanned())
 
     def label_finding(
         self, finding_id: str, verdict: str | None, *, note: str | None = None, author: str | None = None
@@ -302,10 +309,21 @@ class Audit:
             self.results.current(self.results.repair(repair), "mitigate"), _path(out), self.config, overwrite
         )
 
+    def collect(self, pool: Place | None = None, *, progress: Progress = silent) -> dict[str, Any]:
+        """The `needs` for more photos, and `wrong_labels`. With a `pool` of photos, its likeliest `photos`."""
+        self.jobs.run("collect", progress, pool=pool)
+        summary = self.results.current(self.results.collection(), "collect").summary
+        return summary.model_dump(mode="json", include={"needs", "wrong_labels", "pool", "photos"})
+
+    def ingredients(self, *, progress: Progress = silent) -> Ingredients:
+        """For your own training loop: each photo's causes, weight and logit offsets, and the checked edits."""
+        return self.jobs.run("ingredients", progress)
+
     def export_photo_weights(self, out: Place, *, repair: int | None = None, overwrite: bool = False) -> Path:
-        """Write a CSV with a training weight for each photo."""
-        weights = self.results.current(self.results.repair(repair), "mitigate").photo_weights()
-        return write_new(_path(out), as_csv(weights).encode(), overwrite)
+        """Write `ingredients().table` as CSV; or with `repair`, the weights that were stored with it."""
+        stored = None if repair is None else self.results.current(self.results.repair(repair), "mitigate")
+        table = stored.photo_weights() if stored else self.ingredients().table
+        return write_new(_path(out), as_csv(table).encode(), overwrite)
 
     def export_augmented(self, out: Place, *, fill: str = "grey", progress: Progress = silent) -> int:
         """Write SPIRE's edited photos and their COCO JSON to a new folder, and give their number."""
@@ -333,9 +351,8 @@ class Audit:
     ) -> dict[str, Any]:
         """Hold a checkpoint, a module or the audited model to the verdicts. `result` is pass, fail or inconclusive."""
         weights = self._as_file(weights)
-        return self.jobs.run(
-            "check", progress, weights=weights, limit=limit, recall_drop=recall_drop, accuracy_drop=accuracy_drop
-        ).as_json()
+        limits = {"limit": limit, "recall_drop": recall_drop, "accuracy_drop": accuracy_drop}
+        return notebook.CheckResult(self.jobs.run("check", progress, weights=weights, **limits).as_json())
 
     def _as_file(self, weights: "Place | nn.Module | None") -> Place | None:
         if weights is None or isinstance(weights, str | PathLike):

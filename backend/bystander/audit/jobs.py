@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from bystander.audit.notebook_progress import or_in_notebook
 from bystander.edits.looks import OwnLook
 from bystander.jobs import status
 from bystander.jobs.progress_file import share_done
@@ -34,7 +35,8 @@ class Jobs:
         """Run one in this process, and wait for it."""
         checked = job_of(kind).options.parse(options).as_json()
         handed = HandedOver(self._network() if self._network else None, tuple(self.own_looks.values()))
-        return run_here(self._folder, kind, checked, self._device, progress, handed)
+        with or_in_notebook(progress) as shown:
+            return run_here(self._folder, kind, checked, self._device, shown, handed)
 
     @staticmethod
     def title(kind: str) -> str:

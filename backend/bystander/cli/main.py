@@ -9,6 +9,7 @@ import typer
 
 from bystander.cli import (
     cleaning,
+    collecting,
     findings,
     masks,
     onboarding,
@@ -45,7 +46,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         findings.label,
     ],
     "Make masks": [masks.find, masks.colours, masks.refine, masks.objects],
-    "Repair": [repair.mitigate, repair.export],
+    "Repair": [repair.mitigate, collecting.collect, repair.export],
     "Release": [release.compare, release.check, release.checks, release.report, release.verdicts],
 }
 

@@ -11,7 +11,7 @@ import typer
 
 import bystander
 from bystander.cli import terminal
-from bystander.cli.options import AsJson, AuditPath, Base, Device, Overwrite, name_pairs
+from bystander.cli.options import AsJson, AuditPath, Base, Device, Overwrite, Pool, name_pairs
 from bystander.errors import BystanderError
 
 CLASSES_SHOWN = 30
@@ -167,6 +167,7 @@ def preflight(audit: AuditPath, device: Device = None, as_json: AsJson = False) 
 
 def predict(
     audit: AuditPath,
+    pool: Pool = None,
     out: Annotated[Path | None, typer.Option(help="Write the CSV to this file, and not to stdout.")] = None,
     overwrite: Overwrite = False,
     device: Device = None,
@@ -178,10 +179,10 @@ def predict(
     opened = bystander.open(audit, device=device)
     if out:
         with terminal.progress_bar() as progress:
-            written = opened.export_predictions(out, overwrite=overwrite, progress=progress)
+            written = opened.export_predictions(out, pool=pool, overwrite=overwrite, progress=progress)
         return terminal.print_json({"predictions": str(written)}) if as_json else terminal.say(f"Wrote {written}.")
     with terminal.progress_bar() as progress:
-        predictions = opened.predictions(progress=progress)
+        predictions = opened.predictions(pool, progress=progress)
     return terminal.print_json(predictions) if as_json else terminal.say(as_csv(predictions).rstrip("\n"))
 
 

@@ -24,3 +24,4 @@ def name_pairs(typed: list[str] | None, option: str, form: str) -> list[tuple[st
 Base = Annotated[
     str | None, typer.Option(help="The pretrained weights that your model was fine-tuned from: a source or a file.")
 ]
+Pool = Annotated[Path | None, typer.Option(metavar="DIR", help="Photos with no labels, in any folders.")]

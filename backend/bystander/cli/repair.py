@@ -61,10 +61,10 @@ def export(
     out: Annotated[Path, typer.Argument(help="A .safetensors or .pt file, or a folder.")],
     repair: Annotated[int | None, typer.Option(metavar="N", help="An earlier repair, by its number.")] = None,
     augmented: Annotated[
-        bool, typer.Option("--augmented", help="Write SPIRE's edited photos to the folder OUT.")
+        bool, typer.Option("--augmented", help="Write edited training photos to the folder OUT.")
     ] = False,
     photo_weights: Annotated[
-        bool, typer.Option("--photo-weights", help="Write training weights to the CSV OUT.")
+        bool, typer.Option("--photo-weights", help="Write each photo's weight and logit offsets to the CSV OUT.")
     ] = False,
     fill: Annotated[str | None, typer.Option(help="With --augmented: grey, the default, or inpaint.")] = None,
     force: Overwrite = False,
@@ -88,7 +88,7 @@ def export(
         opened.export_photo_weights(out, repair=repair, overwrite=force)
     else:
         out = opened.export(out, repair=repair, overwrite=force)
-    if written := None if augmented else opened.results.repair(repair):
+    if written := None if augmented or (photo_weights and repair is None) else opened.results.repair(repair):
         lines += filter(None, [f"It is from repair {written.id}.", opened.pages.outdated_sentence(written)])
         lines += [] if photo_weights else _about(opened, written, out)
     if as_json:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bystander.causes.cause import BACKGROUND_KIND, COLUMN_KIND, OBJECT_KIND, SLICE_KIND, Cause
 from bystander.causes.directions import Direction
-from bystander.data.attributes import presence
+from bystander.data.attributes import column_values, presence
 from bystander.data.names import NameIndex
 from bystander.errors import BystanderError
 from bystander.findings.sources import SOURCES, Search, editable
@@ -43,6 +43,13 @@ class Target:
     @property
     def spurious(self) -> str:
         return self.cause.name
+
+    @cached_property
+    def presence_name(self) -> str:
+        """What the `present` photos have: a column of two values that goes by its own name stands for its second."""
+        samples = [photo.sample for photo in self.model.data.photos] if self.cause.kind == COLUMN_KIND else []
+        values = column_values(samples).get(self.spurious)
+        return values.names[-1] if values else self.spurious
 
     @property
     def present(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from bystander.data.photos import Photo
 from bystander.inference.devices import batch_size_for, half_precision_of
 from bystander.inference.lanes import feeding
 from bystander.models.helpers.patches import GRID, PATCH_INPUT, PATCH_MODEL, PatchModel
-from bystander.progress import Progress
+from bystander.progress import Progress, silent
 
 # In patches.
 SMOOTHING = 1.0
@@ -42,17 +42,22 @@ def smoothed(features: np.ndarray) -> np.ndarray:
 class Patches:
     """The model is loaded only if something is not in the cache."""
 
-    def __init__(self, cache: Blobs, device: torch.device, progress: Progress) -> None:
-        self._cache, self.device, self.progress = cache, device, progress
+    def __init__(self, cache: Blobs, device: torch.device, progress: Progress, keeps_patches: bool = True) -> None:
+        self._cache, self.device, self.progress, self._keeps_patches = cache, device, progress, keeps_patches
         self._model: PatchModel | None = None
         self._loading = threading.Lock()
+
+    def for_passing_photos(self) -> "Patches":
+        """It reports nothing, and caches the means alone."""
+        return Patches(self._cache, self.device, silent, keeps_patches=False)
 
     def of(self, photos: Sequence[Photo], stage: str) -> Iterator[np.ndarray]:
         """As (patches, features), photo by photo, so that memory need not grow with them."""
         size = 2 * batch_size_for(self.device)
         shards = feeding(self.device, self._decoded, self._computed, photos, size, stage, self.progress)
         for keys, known, computed in shards:
-            self._cache.put(new := {key: smoothed(own).tobytes() for key, own in computed.items()})
+            new = {key: smoothed(own).tobytes() for key, own in computed.items()}
+            self._cache.put(new if self._keeps_patches else {})
             yield from (np.frombuffer(new.get(key) or known[key], np.int8).reshape(GRID**2, -1) for key in keys)
 
     def means(self, photos: Sequence[Photo]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bystander.collecting.options import PoolOptions
 from bystander.data.names import listing
 from bystander.errors import BystanderError
 from bystander.masks.options import FindOptions, PaintOptions, PaletteOptions, RefineOptions
@@ -25,7 +26,7 @@ JOBS = {
     "demo": Job("Demo", Options, "bystander.onboarding.jobs:demo"),
     "preflight": Job("Preflight", Options, "bystander.onboarding.jobs:preflight"),
     "photos": Job("Listing photos", Options, "bystander.onboarding.jobs:photos"),
-    "predict": Job("Predictions", Options, "bystander.onboarding.jobs:predict"),
+    "predict": Job("Predictions", PoolOptions, "bystander.onboarding.jobs:predict"),
     "train": Job("Training", TrainOptions, "bystander.onboarding.jobs:train"),
     "scan": Job("Scan", ScanOptions, "bystander.jobs.searching:scan_and_list"),
     "slice": Job("Slicing", SliceOptions, "bystander.jobs.searching:slice_and_list"),
@@ -37,6 +38,8 @@ JOBS = {
     "refine": Job("Outlining boxes", RefineOptions, "bystander.masks.jobs:refine"),
     "mitigate": Job("Repair", MitigateOptions, "bystander.repair.jobs:mitigate"),
     "augment": Job("Edited photos", AugmentOptions, "bystander.repair.jobs:augment"),
+    "collect": Job("Photos to add", PoolOptions, "bystander.collecting.jobs:collect"),
+    "ingredients": Job("Ingredients", Options, "bystander.collecting.jobs:ingredients"),
     "compare": Job("Comparison", CompareOptions, "bystander.release.jobs:compare"),
     "check": Job("Release check", CheckOptions, "bystander.release.jobs:check"),
 }

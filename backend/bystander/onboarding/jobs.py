@@ -1,9 +1,11 @@
 """The preflight, the tables of photos and predictions, the baseline and the demo, as jobs."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
+from bystander.collecting.options import PoolOptions
 from bystander.config import ModelConfig, load_config, replace_model_table
 from bystander.data.dataset import Dataset
 from bystander.eta import long_step, portion
@@ -13,6 +15,7 @@ from bystander.loading.context import JobContext
 from bystander.loading.model import LoadedModel
 from bystander.loading.opening import line_up, load_data, load_model, read_annotations
 from bystander.loading.provenance import describe_model
+from bystander.loading.unlabelled import UnlabelledFolder
 from bystander.models.chance import ADVICE, is_at_chance
 from bystander.models.scalings import scaling_sentence
 from bystander.models.sources.loaders import load_backbone
@@ -67,10 +70,11 @@ def photos(context: JobContext, _: Options) -> pd.DataFrame:
     return photo_table(load_data(context))
 
 
-def predict(context: JobContext, _: Options) -> pd.DataFrame:
+def predict(context: JobContext, options: PoolOptions) -> pd.DataFrame:
     model = load_model(context)
     with long_step():
-        return prediction_table(model)
+        parts = UnlabelledFolder(Path(options.pool), model).parts("Running the model") if options.pool else [model]
+        return pd.concat(map(prediction_table, parts), ignore_index=True)
 
 
 def train(context: JobContext, options: TrainOptions) -> Baseline:

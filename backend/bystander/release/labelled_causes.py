@@ -21,13 +21,13 @@ from bystander.verdicts import SPURIOUS, PairDetails
 # The share of the real photos' drop in score that an edit must give, to clear a model; and one that trained on edits.
 MIN_STRENGTH, MIN_STRENGTH_IF_TAUGHT = 1 / 3, 3 / 4
 
-REPAIR_ADVICE = "Run `bystander mitigate`, or train again with more unusual photos."
+REPAIR_ADVICE = "Run `bystander mitigate`, or train again with the photos that `bystander collect` asks for."
 FILL_ADVICE = (
     "The model has learnt to read the edit. Repair with `pair`, which trains on two fills and on their controls."
 )
 MORE_ROOM = "Add unseen photos that have the class without the object, which give a large object its control."
 MORE_PHOTOS = "Add unseen photos of this pair."
-MORE_UNUSUAL = "Add unseen photos where it does not go with the class."
+MORE_UNUSUAL = "Add unseen photos where it does not go with the class: `bystander collect` says which."
 
 
 @dataclass(frozen=True)

@@ -57,11 +57,11 @@ from bystander.verdicts import Topic, Verdict
 
 def mitigate(context: JobContext, options: MitigateOptions) -> None:
     stated_budget = context.config.repair.budget if options.budget is None else options.budget
-    labelled, limits = _labelled_spurious(context), context.config.check
+    labelled, limits = labelled_spurious(context), context.config.check
     other_data = DataConfig(**recognise(Path(options.also_score))) if options.also_score else None
     model = load_model(context)
     repairable_head(model)
-    targets = _targets(context, model, labelled)
+    targets = targets_for(context, model, labelled)
     pretrained = find_pretrained(model.classifier, model.config, context.folder.path, options.base)
     with portion(0.5):
         ladder = climbed(model, targets, options, pretrained, stated_budget)
@@ -158,22 +158,22 @@ def _facts(target: Target) -> TargetFacts:
 
 
 def augment(context: JobContext, options: AugmentOptions) -> int:
-    folder, labelled = Path(options.out), _labelled_spurious(context)
+    folder, labelled = Path(options.out), labelled_spurious(context)
     if folder.exists():
         raise BystanderError(f"{folder} already exists. Name a new folder for the edited photos.")
     model = load_model(context)
     with long_step():
-        return write_edited_photos(model, _targets(context, model, labelled), folder, options.fill)
+        return write_edited_photos(model, targets_for(context, model, labelled), folder, options.fill)
 
 
-def _labelled_spurious(context: JobContext) -> list[Verdict]:
+def labelled_spurious(context: JobContext) -> list[Verdict]:
     labelled = context.folder.verdicts.labelled_spurious()
     if not labelled:
         raise BystanderError("Nothing is labelled spurious yet. Label a finding with `bystander label --finding`.")
     return labelled
 
 
-def _targets(context: JobContext, model: LoadedModel, labelled: Sequence[Verdict]) -> list[Target]:
+def targets_for(context: JobContext, model: LoadedModel, labelled: Sequence[Verdict]) -> list[Target]:
     search = search_of(context, model)
     targets = (target for verdict in labelled for target in targets_of(search, verdict))
     return list({target.topic: target for target in targets}.values())

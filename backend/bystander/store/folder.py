@@ -41,6 +41,7 @@ class AuditFolder:
         self.palettes = Results(self.path / "results" / "palettes", keep=2)
         self.comparisons = Results(self.path / "results" / "comparisons", keep=10)
         self.checks = Results(self.path / "results" / "checks")
+        self.collections = Results(self.path / "results" / "collections", keep=2)
         self.repairs = Results(self.path / "results" / "repairs")
         self.thumbnails = Blobs(self.path / "results" / "thumbnails.sqlite")
         self.cache_path = self.path / "cache"

@@ -88,6 +88,7 @@ DESCRIBED: dict[str, Callable[["Audit", Run], Outcome | None]] = {
 PLAIN = {
     "preflight": Outcome("The data and the model were read.", "overview"),
     "train": Outcome("The baseline is now the audited model.", "overview"),
+    "collect": Outcome("It says which photos to add.", "collect"),
     "describe": Outcome("The captions and Grad-CAM maps are ready.", "slices"),
     "find": Outcome("The search for objects has ended.", "objects"),
     "palette": Outcome("The colours are grouped.", "objects"),

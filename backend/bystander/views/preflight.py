@@ -8,8 +8,11 @@ from bystander.data.names import listing
 from bystander.data.synsets import shown_name
 from bystander.onboarding.results import SHEET_FILE, PreflightSummary
 from bystander.presentation import wording
+from bystander.presentation.html_parts import paragraphs, picture_html, table_html
 from bystander.progress import duration
 from bystander.store.results import Result
+
+CLASSES_SHOWN = 10
 
 
 class Preflight:
@@ -19,6 +22,12 @@ class Preflight:
         self.problem: str | None = self.summary.problem
         # A sample as the model sees it, with the masks laid over.
         self.photos: Path = result.path / SHEET_FILE
+
+    def _repr_html_(self) -> str:
+        said = paragraphs([*self.sentences(), self.problem or ""])
+        return (
+            table_html(self.classes().head(CLASSES_SHOWN)) + said + picture_html(self.photos.read_bytes(), "png", 240)
+        )
 
     def classes(self) -> pd.DataFrame:
         """Photos of each class in each split, and the outputs that stand for it."""

@@ -15,6 +15,7 @@ from bystander.slices.results import ConceptSummary
 from bystander.store.folder import AuditFolder
 from bystander.store.inputs import settings_of
 from bystander.store.results import Damaged, Result
+from bystander.views.collection import Collection
 from bystander.views.findings import FindingList, StoredFindings
 from bystander.views.masks import Colours, MadeObject, Masks
 from bystander.views.preflight import Preflight
@@ -91,6 +92,9 @@ class StoredResults:
         intact = (each for each in self._folder.concepts.all() if each.is_intact(ConceptSummary))
         asked = (each for each in intact if folded(each.summary(ConceptSummary).concept) == folded(tidy_words(name)))
         return self._view(Concept, next(asked, None))
+
+    def collection(self) -> Collection | None:
+        return self._view(Collection, self._folder.collections.latest())
 
     def colours(self) -> Colours | None:
         return self._view(Colours, self._folder.palettes.latest())

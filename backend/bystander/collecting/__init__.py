@@ -1,0 +1,1 @@
+"""For those who retrain: which photos to add, which labels to check, and what to put in their loop."""
