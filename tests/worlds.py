@@ -82,9 +82,9 @@ def shortcut_audit(folder, **settings):
     return make_audit(folder, "shortcut", correlated, {"train": 300, "test": 200}, **settings)
 
 
-def scene_audit(folder):
+def scene_audit(folder, test=300):
     """A court is a photo with a racket. The column `crowded` says whether there is a person, but for ten photos."""
-    counts = {"train": 400, "test": 300}
+    counts = {"train": 400, "test": test}
     data, lines = write_data(folder, correlated, counts), ["image,label,crowded"]
     for split, count in counts.items():
         annotations = json.loads((folder / f"{split}.json").read_text())["annotations"]

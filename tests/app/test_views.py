@@ -213,10 +213,10 @@ def test_what_was_not_run_never_reads_as_zero(repaired, tmp_path):
 
 def test_the_overview_and_the_report_open_with_the_same_summary(repaired):
     tab, report = Tab(), html.unescape(repaired.report().read_text())
-    sentence = tab.app.subheader[0].value
+    (sentence,) = (each.value.removeprefix("#### ") for each in tab.app.markdown if each.value.startswith("#### "))
     assert sentence.startswith("Your model has a mean AP of") and "1 labelled spurious, 3 still to judge." in tab.text
     assert tab.buttons("Next: Review 3 findings") and "Repair 2" in tab.text
-    places = [report.index(each) for each in (sentence, "Release:", "Review 3 findings", "Needs person", "Model hash")]
+    places = [report.index(each) for each in (sentence, "Release:", "Review 3 findings", "Takes person", "Model hash")]
     assert places == sorted(places)
 
 

@@ -17,6 +17,7 @@ from bystander.config import ModelConfig
 from bystander.models.helpers import captioner, clip, detection, patches
 from bystander.models.sources.loaders import load_classifier
 from bystander.onboarding.baseline import DEFAULT_BACKBONE
+from bystander.onboarding.importing import packed
 
 cpu, said = torch.device("cpu"), []
 source = lambda name: lambda: load_classifier(ModelConfig(source=name), pathlib.Path())
@@ -26,6 +27,7 @@ for file, load in (
     ("detection", lambda: detection.Detector(cpu, None)),
     ("detection", lambda: detection.Segmenter(cpu, None)),
     ("patches", lambda: patches.PatchModel(cpu, None)),
+    ("packed", lambda: packed.unpacked(pathlib.Path("hf:someone/photos"), pathlib.Path())),
     ("timm_source", source(DEFAULT_BACKBONE)),
     ("hf_source", source("hf:microsoft/resnet-50")),
     ("torchvision_source", source("torchvision:resnet18")),

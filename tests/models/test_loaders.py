@@ -144,10 +144,15 @@ def test_a_module_with_its_transform(tmp_path, steps):
 
 
 @pytest.mark.parametrize(
-    "steps", [[transforms.Resize(32)], [transforms.RandomCrop(32)], [CROP.transforms[1], transforms.Grayscale(3)]]
+    ("steps", "reason"),
+    [
+        ([transforms.Resize(32)], "masks cannot follow"),
+        ([transforms.RandomCrop(32)], "is random"),
+        ([CROP.transforms[1], transforms.Grayscale(3)], "masks cannot follow"),
+    ],
 )
-def test_a_transform_that_masks_cannot_follow_is_refused(steps):
-    with pytest.raises(BystanderError, match="masks cannot follow"):
+def test_a_transform_that_masks_cannot_follow_is_refused(steps, reason):
+    with pytest.raises(BystanderError, match=reason):
         network_of(small(), transforms.Compose([*steps, *NORMALISE]))
 
 

@@ -203,7 +203,7 @@ def test_a_model_that_is_right_on_all_of_a_small_slice_passes(sliced):
 def test_a_shortcut_that_helps_its_own_class_is_held_where_it_hurts(sliced):
     audit = sliced(with_person=True)
     check = labelled(use(audit, "court_by_racket_or_person").check(recall_drop=1, accuracy_drop=1))
-    assert check["result"] == "fail" and "without court" in check["reason"]
+    assert check["result"] == "fail" and "100% of usual photos, and on about 50% of unusual" in check["reason"]
     assert use(audit, "court_by_racket").check()["result"] == "pass"
 
 

@@ -64,7 +64,9 @@ def test_the_budget_limits_what_is_lost(task):
 @pytest.mark.parametrize("task", ["multilabel", "multiclass"])
 def test_where_no_repair_fits_the_budget_the_model_is_left(task):
     _, fitter = fitter_of(task)
-    assert choose(fitter, 0)[0].strategy.recipe == LEAVING and fitter.fit(LEAVING) is fitter.own
+    free_of_cost, standard = choose(fitter, 0)
+    assert standard.cost(free_of_cost) <= 1e-9
+    assert choose(fitter, -0.02)[0].strategy.recipe == LEAVING and fitter.fit(LEAVING) is fitter.own
 
 
 @pytest.mark.parametrize("task", ["multilabel", "multiclass"])

@@ -132,11 +132,11 @@ def test_a_softmax_is_repaired_by_an_object_and_is_mixed_while_it_leans_on_the_u
 
 
 def test_a_softmax_is_repaired_by_a_column_as_far_as_the_budget_goes(tmp_path):
-    # Equal weights would cost 19 points on the training mix.
-    audit, (pattern,) = repaired(scene_audit(tmp_path), ("court", "crowded"), budget=0.12)
+    # Equal weights would cost 19 points on the training mix. It takes this many photos to measure a cost to 4 points.
+    audit, (pattern,) = repaired(scene_audit(tmp_path, test=1200), ("court", "crowded"), budget=0.16)
     assert (pattern.conclusion, pattern.plan.setting, pattern.unknown_photos) == ("partly repaired", 3, 10)
     assert audit.repairs()[0].summary.check_of(pattern).result == "fail"
-    assert pattern.training_mix.lost <= 0.12
+    assert pattern.training_mix.lost <= 0.16
     assert pattern.after.worst_accuracy > pattern.control.worst_accuracy + 0.1
 
 

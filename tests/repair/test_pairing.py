@@ -138,7 +138,9 @@ def test_a_head_that_learnt_from_ten_times_the_photos_loses_no_more_than_the_bud
         accuracy(head, features[unseen], classes[unseen]) for head in (own, fitter.fit(choice.recipe), afresh)
     )
     assert before - after <= min(0.05, before - from_nothing - 0.02)
-    assert not choice.recipe.leaves
+    balanced, _ = drawn(rng, classes[unseen], centres, 0.5)
+    before, after = (accuracy(head, balanced, classes[unseen]) for head in (own, fitter.fit(choice.recipe)))
+    assert after >= before - 0.005
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -188,7 +188,7 @@ def test_a_card_that_was_cut_short_is_not_handed_out(repaired, cli, tmp_path):
     code, _, said = cli("export", repaired.path, tmp_path / "out.safetensors")
     assert code == 2 and "card.json is missing or damaged" in said and not list(tmp_path.glob("out.*"))
     tab = Tab("mitigate")
-    assert "Repair 2 is damaged" in tab.text and "What changed" in tab.text
+    assert "Repair 2 is damaged" in tab.text and "Accuracy on unusual photos" in tab.text
 
 
 @pytest.mark.parametrize("name", ["old.safetensors", "old.pt"])

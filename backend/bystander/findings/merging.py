@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import combinations
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from bystander.causes.cause import DIRECTION_KIND, PART_KIND
 from bystander.causes.gap import Responses
 from bystander.findings.candidates import Candidate
 from bystander.findings.measurement import Measurement, Meter
-from bystander.findings.real_photos import SURE
+from bystander.findings.real_photos import SURE, RealPhotos
 from bystander.findings.targets import SIGN_OF, Prevalence
 from bystander.verdicts import Topic
 
@@ -36,6 +37,25 @@ class Merger:
 
     def merged(self, candidates: Sequence[Candidate], judged: Collection[Topic]) -> list[Merged]:
         """The major ones first, and the costliest of those. A cause that was judged as a finding keeps leading it."""
+        findings = self._costliest_first(candidates, judged)
+        proxies = [each.lead for each in findings if each.lead.target.topic not in judged and self._is_proxy(each)]
+        return (
+            self._costliest_first([each for each in candidates if each not in proxies], judged) if proxies else findings
+        )
+
+    def _is_proxy(self, finding: Merged) -> bool:
+        """Whether it only stands for two separate causes: of the three, it alone adds nothing to the other two."""
+
+        def adds(candidate: Candidate, *fixed: Candidate) -> bool:
+            return _holding(candidate, fixed).p_value <= self.level
+
+        lead = finding.lead
+        return any(
+            _relation(one, two) < RELATED and not adds(lead, one, two) and adds(one, lead, two) and adds(two, lead, one)
+            for one, two in combinations(finding.others, 2)
+        )
+
+    def _costliest_first(self, candidates: Sequence[Candidate], judged: Collection[Topic]) -> list[Merged]:
         findings: list[Merged] = []
         majors: dict[str, list[Merged]] = {}
         ranks = {candidate: self._rank(candidate) for candidate in candidates}
@@ -109,9 +129,7 @@ class Merger:
         if look and any(each.cause.look and each.cause.look.family == look.family for each in targets):
             # Looks of one family are strengths and shades of one thing.
             return replace(measured, real=replace(measured.real, photos=np.zeros_like(measured.real.photos)), edits=[])
-        real = replace(
-            measured.real, said=reduce(Responses.within, (each.present for each in targets), measured.real.said)
-        )
+        real = _holding(candidate, [each.lead for each in leaders])
         is_related = max(_relation(each.lead, candidate) for each in leaders) >= RELATED
         edits = [edit for edit in measured.edits if not edit.probe.only_raises]
         # Where the two come together, an edit that adds one adds the other, and only the real photos can speak.
@@ -126,6 +144,11 @@ class Merger:
                 again = self.meter.edit(edit.test, selection, most=edit.evidence.images)
                 edits += [each for each in again if each.is_significant]
         return replace(measured, real=real, edits=edits)
+
+
+def _holding(candidate: Candidate, fixed: Sequence[Candidate]) -> RealPhotos:
+    real = candidate.measurement.real
+    return replace(real, said=reduce(Responses.within, (each.target.present for each in fixed), real.said))
 
 
 def _adds_something(held: Measurement, is_related: bool) -> bool:

@@ -53,7 +53,8 @@ def assess(fitter: Fitter, recipe: Recipe, strategy: Strategy) -> Candidate:
             balanced = share_of(by_photos, max(inside[unseen].sum(), 1))
         scale = separation(scores[unseen], classes[unseen] == pattern.main, problem.threshold) or 1.0
         figures.append((*astuple(balanced), by_photos, drop / scale, change / scale))
-    *balanced_figures, by_photos, _, _ = np.mean(figures, axis=0).tolist()
+    # Each figure balances one cause and leaves the others as in train, so their mean would flatter a leaning model.
+    *balanced_figures, by_photos, _, _ = min(figures)
     measured = judged.copy()
     measured[judged] = unseen
     mix = problem.mix_weights(measured, fitter.photos.train)[None]
