@@ -72,7 +72,8 @@ def show_confusion(found: Collection) -> None:
 def show_wrong_labels(found: Collection) -> None:
     def caption(each: WrongLabel) -> str:
         unusual = " It is an unusual photo." * each.is_unusual
-        return f"Labelled {literal(words_for(each.label))}, looks like {bold(words_for(each.likely))}.{unusual}"
+        name, label = literal(str(found.photos.at[each.photo, "name"])), literal(words_for(each.label))
+        return f"{name} is labelled {label}, and looks like {bold(words_for(each.likely))}.{unusual}"
 
     listed = found.summary.wrong_labels
     st.text(

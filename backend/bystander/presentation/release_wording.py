@@ -7,6 +7,7 @@ import pandas as pd
 from bystander.data.names import listing
 from bystander.data.synsets import words_for
 from bystander.models.card import Card
+from bystander.models.results import Cost
 from bystander.patterns.probes import words_of
 from bystander.presentation.wording import (
     CLEAR_EXCESS,
@@ -79,8 +80,12 @@ def leaning_sentence(judgement: Judgement, quote: Quote = str) -> str:
     return (
         f"It {way} on {quote(words_for(check.spurious))} than the audited model: it is right on about "
         f"{percent(now.unusual.value)} of unusual photos against {percent(then.unusual.value)}, and on "
-        f"{percent(now.usual.value)} of usual ones against {percent(then.usual.value)}."
+        f"{percent(now.usual.value)} of usual ones against {percent(then.usual.value)}{_basis(then, now)}."
     )
+
+
+def _basis(*costs: Cost) -> str:
+    return "" if all(each.from_real_photos for each in costs) else ", going by edited photos"
 
 
 def history_table(checks: pd.DataFrame) -> pd.DataFrame:
@@ -121,7 +126,7 @@ def repair_headline(pattern: RepairedPattern, quote: Quote = str) -> str:
     before, after, mix = pattern.cost_before, pattern.cost_after, pattern.training_mix
     if before is None or after is None:
         return ""
-    basis = "" if before.from_real_photos and after.from_real_photos else ", going by edited photos"
+    basis = _basis(before, after)
     sentence = f"Unusual photos {percent(before.unusual.value)} to {percent(after.unusual.value)}{basis}."
     if mix is None:
         return sentence
