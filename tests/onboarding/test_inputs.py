@@ -153,6 +153,9 @@ def test_lists_of_splits_as_food_101_has_them(unsplit, newline):
         names = [name.partition("/")[2].removesuffix(".png") for name, _, own in ROWS if own == split]
         (unsplit / "meta" / f"{split}.txt").write_text(newline.join(names), "utf-8-sig")
     assert read(unsplit) == EVERY_PHOTO
+    (unsplit / "meta" / "train.txt").write_text("")
+    with pytest.raises(BystanderError, match=r"train\.txt is empty"):
+        read(unsplit, force=True)
 
 
 def test_lists_of_splits_as_cub_has_them(unsplit):
@@ -187,6 +190,10 @@ def test_merged_cells_hold_for_each_of_their_rows(data):
     )
     table.set_index(["patient", "image"]).to_excel(data / "labels.xlsx")
     assert bystander.init("audit", data / "labels.xlsx").photos()["group"].tolist() == table["patient"].tolist()
+    pd.read_excel(data / "labels.xlsx").to_csv(data / "unmerged.csv", index=False)
+    with pytest.raises(BystanderError, match="blank in the rows between"):
+        read(data / "unmerged.csv", force=True)
+    assert sum(read(data / "unmerged.csv", group_column="", force=True).values()) == len(ROWS)
 
 
 @pytest.mark.parametrize(

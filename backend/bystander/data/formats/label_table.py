@@ -9,6 +9,7 @@ from bystander.data.formats.columns import Columns, Finder, choose_columns
 from bystander.data.formats.header import read_sheet
 from bystander.data.formats.locate import NO_SPLIT, SPLIT_WORDS
 from bystander.data.formats.sheets import Column, Sheet, misaligned
+from bystander.errors import BystanderError
 
 GUESS_ALL = TableOptions()
 NOTHING: frozenset[str] = frozenset()
@@ -53,6 +54,11 @@ def label_table_of(sheet: Sheet, find: Finder, options: TableOptions) -> LabelTa
     for column in filter(None, (columns.image, columns.label, columns.split, columns.group)):
         if broken := next((value for value in column.values if "\n" in value), None):
             raise misaligned(sheet.line_of(column, broken))
+    if columns.group and _names_first_rows_alone(columns.group):
+        raise BystanderError(
+            f"In {sheet.path}, {columns.group.name!r} has each value once and is blank in the rows between, as where "
+            'merged cells were undone. Fill it in on every row, or set `group_column` to "" if it groups nothing.'
+        )
     said, options = [columns.in_words()], _settled(sheet, columns, options)
     classes = _named(sheet, columns.label, options, said) if columns.label else _ticked(sheet, columns, options, said)
     splits = _splits(sheet, columns.split, options, said) if columns.split else [NO_SPLIT for _ in sheet.lines]
@@ -66,6 +72,11 @@ def label_table_of(sheet: Sheet, find: Finder, options: TableOptions) -> LabelTa
         if image:
             rows[image, split] = row
     return LabelTable(list(rows.values()), columns, "; ".join(said), options)
+
+
+def _names_first_rows_alone(column: Column) -> bool:
+    filled = column.values.total()
+    return 1 < len(column.values) == filled <= len(column.cells) / 2 and bool(column.cells[0])
 
 
 def _settled(sheet: Sheet, columns: Columns, options: TableOptions) -> TableOptions:

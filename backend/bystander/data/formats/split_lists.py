@@ -15,13 +15,19 @@ NUMBERED_NAMES, NUMBERED_FLAGS = "images.txt", "train_test_split.txt"
 def listed_splits(index: PhotoIndex, builder: DatasetBuilder) -> dict[Path, str]:
     """Empty where no file lists them."""
     lists: dict[str, list[tuple[Path, list[Path]]]] = {}
+    empty: list[tuple[Path, str]] = []
     for path in (each for each in index.other_files if each.suffix.lower() == ".txt"):
         for split, names in _names_by_split(path).items():
+            empty += [] if names else [(path, split)]
             photos = [
                 found[0] for name in names if len(found := index.matches(name) or index.matches(name.split()[0])) == 1
             ]
             if 2 * len(photos) > len(names):
                 lists.setdefault(split, []).append((path, photos))
+    if lists and (missing := next((path for path, split in empty if split not in lists), None)):
+        raise BystanderError(
+            f"{missing} is empty, and the other lists of splits are not. Write it again, or delete it."
+        )
     if several := next((own for own in lists.values() if len(own) > 1), None):
         raise BystanderError(
             f"{index.root} has several lists of one split ({listing(path.name for path, _ in several)}). "
