@@ -14,6 +14,7 @@ from bystander import BystanderError
 from bystander.causes.cause import Cause
 from bystander.findings.sources import SOURCES
 from bystander.inference.patches import Patches
+from bystander.presentation import finding_wording
 from bystander.regions import naming
 from bystander.slices import pooling
 from bystander.slices.partitions import Partition, Value
@@ -67,6 +68,14 @@ def test_the_command_the_overview_and_the_report_open_with_the_same_sentence(aud
     opening = cli("findings", audit.path)[1].splitlines()[0]
     assert "unseen photos, but would be right on about 0% where sticker does not go with kind0" in opening
     assert opening in Tab().text and opening in audit.report().read_text()
+
+
+def test_among_many_classes_one_class_s_cost_is_not_given_as_the_model_s(audit):
+    listed = audit.results.current_findings()
+    accuracy, first = listed.source.summary.accuracy, listed.major[0]
+    many = accuracy.model_copy(update={"classes": accuracy.classes * 2})
+    one_side = first.model_copy(update={"cost": first.cost.model_copy(update={"sides": (first.cost.gap, None)})})
+    assert "its accuracy for kind0 would fall from 100% to about 0%" in finding_wording.opening(many, one_side)
 
 
 def test_the_page_shows_real_and_edited_photos_and_takes_the_verdict(audit, monkeypatch):

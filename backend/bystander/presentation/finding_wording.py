@@ -38,7 +38,8 @@ def opening(accuracy: Accuracy, first: Finding | None, quote: Quote = str, is_fi
         return f"Your model {scores} your {photos}{', and no major finding lowers that' * is_final}."
     name, classes, unusual = quote(words_for(first.name)), class_words(first, quote), percent(first.cost.unusual.value)
     where = f"where {name} does not go with {classes} as it does in training"
-    if is_softmax and None not in first.cause.usual:
+    # Among many classes, a cause may have been measured on its own alone.
+    if is_softmax and None not in first.cause.usual and (len(accuracy.classes) == 2 or all(first.cost.sides)):
         return f"Your model {scores} your {photos}, but would be right on about {unusual} {where}."
     falls = f"from {percent(first.cost.usual.value)} to about {unusual}"
     return f"Your model {scores} your {photos}, but its accuracy for {classes} would fall {falls} {where}."
