@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bystander.collecting.ingredients import Ingredients
-from bystander.collecting.needs import cells_of, needs_of
+from bystander.collecting.needs import needs_of
 from bystander.collecting.options import PoolOptions
 from bystander.collecting.pool import search_pool
 from bystander.collecting.preparing import prepare
@@ -38,8 +38,8 @@ def collect(context: JobContext, options: PoolOptions) -> None:
     model = load_model(context)
     targets, meter = targets_for(context, model, labelled), Meter(model)
     with portion(0.1 if options.pool else 0.3):
-        cells = [cell for target in targets for cell in cells_of(target)]
-        needs = [need for target in targets for need in needs_of(target, meter, context.config.check.limit)]
+        limit = context.config.check.limit
+        needs = {cell: need for target in targets for cell, need in needs_of(target, meter, limit).items()}
     second, found = SecondOpinion(model, targets, patches_of(context)), dict[str, object]()
     try:
         with long_step(0.2 if options.pool else 0.9):
@@ -50,13 +50,13 @@ def collect(context: JobContext, options: PoolOptions) -> None:
         found = {"wrong_labels": [], "problem": str(error)}
     photos: list[PoolPhoto] = []
     if options.pool:
-        lacking = [cell for cell, need in zip(cells, needs, strict=True) if need.add_to_train or need.add_to_val]
+        lacking = [cell for cell, need in needs.items() if need.add_to_train or need.add_to_val]
         with long_step():
             found["pool"], photos = search_pool(Path(options.pool), second, targets, lacking)
     with context.folder.collections.publishing() as result:
         result.write_table("answers", _answers(meter))
         result.write_table("pictures", _pictures(photos[:PICTURED], model.data.frames.geometry))
-        found |= {"labelled": [each.topic.names for each in labelled], "needs": needs, "photos": photos}
+        found |= {"labelled": [each.topic.names for each in labelled], "needs": list(needs.values()), "photos": photos}
         result.write_summary(CollectionSummary.model_validate(dict(record_model(result, context, model)) | found))
 
 

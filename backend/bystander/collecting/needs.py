@@ -40,9 +40,9 @@ def cells_of(target: Target) -> Iterator[Cell]:
                     yield Cell(target, name, True, not usually_has, photos)
 
 
-def needs_of(target: Target, meter: Meter, limit: float) -> list[Need]:
+def needs_of(target: Target, meter: Meter, limit: float) -> dict[Cell, Need]:
     """A side of many classes is short of photos as a whole, so its classes share what it needs."""
-    exposure, cells, needs = meter.model.held_out, list(cells_of(target)), []
+    exposure, cells, needs = meter.model.held_out, list(cells_of(target)), {}
     cost = meter.measure(target, exposure.scoring, []).cost or target.cost_when_judged
     # A model without the shortcut should score between the two.
     wanted = photos_to_pass((3 * cost.usual.value + cost.unusual.value) / 4 if cost else 0.5, limit)
@@ -57,18 +57,16 @@ def needs_of(target: Target, meter: Meter, limit: float) -> list[Need]:
         usual_train = (
             usual_train if cell.has_label else min(usual_train, int((target.side(0) & exposure.fitting).sum()))
         )
-        needs.append(
-            Need(
-                cause=target.presence_name,
-                label=cell.label,
-                has_label=cell.has_label,
-                has_cause=cell.has_cause,
-                train=train,
-                add_to_train=_rounded(usual_train * UNUSUAL_IN_TRAIN / (1 - UNUSUAL_IN_TRAIN) - train),
-                val=val,
-                add_to_val=_rounded(own - val),
-                add_usual_to_val=_rounded(own - usual_val),
-            )
+        needs[cell] = Need(
+            cause=target.presence_name,
+            label=cell.label,
+            has_label=cell.has_label,
+            has_cause=cell.has_cause,
+            train=train,
+            add_to_train=_rounded(usual_train * UNUSUAL_IN_TRAIN / (1 - UNUSUAL_IN_TRAIN) - train),
+            val=val,
+            add_to_val=_rounded(own - val),
+            add_usual_to_val=_rounded(own - usual_val),
         )
     return needs
 

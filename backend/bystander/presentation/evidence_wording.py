@@ -9,7 +9,7 @@ import pandas as pd
 from bystander.data.synsets import words_for
 from bystander.patterns.probes import PROBES, words_of
 from bystander.patterns.reliance import MIN_EXCESS
-from bystander.presentation.wording import CLEAR_EXCESS, Quote, counted, of_the_gap, percent, probability
+from bystander.presentation.wording import CLEAR_EXCESS, Quote, counted, percent, probability
 
 # After a probability of this size, the digits of a tiny one say nothing.
 PLAIN_FROM = 0.1
@@ -86,13 +86,3 @@ def bars_of(row: Row, cases: pd.DataFrame, quote: Quote = str, noun: str = "phot
     if abs(row["equal_area_flip_rate"] - row["flip_rate"]) >= MIN_EXCESS:
         note = f"Hiding only as much as the control does changes {percent(row['equal_area_flip_rate'])}."
     return Bars(title, [(edit, row["flip_rate"]), (control, row["control_rate"])], note)
-
-
-def short_sentence(row: Row, quote: Quote = str) -> str:
-    """One figure of a significant pattern."""
-    main = quote(words_for(row["main"]))
-    action = words_of(row["probe"]).action.format(spurious=quote(words_for(row["spurious"])))
-    if shows_in_flips(row):
-        flips, control = percent(row["flip_rate"]), percent(row["control_rate"])
-        return f"{action} changes the answer in {flips} of photos, and its control in {control}."
-    return f"{action} moves the score for {main} by {of_the_gap(row['shift'])}."

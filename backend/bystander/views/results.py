@@ -211,9 +211,6 @@ class Scan(ResultView[ScanSummary]):
         behind = ranked.index.isin(covering) | ~is_clear[ranked.index].to_numpy()
         return ranked.iloc[behind.argsort(kind="stable")]
 
-    def clearest_cases(self, row: Mapping[Any, Any], count: int) -> list[dict]:
-        return self.ranked_cases(row).head(count).to_dict("records")
-
 
 def _covers_the_photo(text: str) -> bool:
     edit = Edit.from_text(text)
